@@ -1,0 +1,26 @@
+"""The process's one background event loop, on which all waiting is done.
+
+Connections, rate limits and calls in flight belong to a loop. Keeping them on this one lets scripts,
+threads, notebooks and servers share them.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_lock = threading.Lock()
+_loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process id, since a fork loses the loop's thread
+
+
+def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start `work` on the background loop, from any thread."""
+    with _lock:
+        if (loop := _loops.get(os.getpid())) is None:
+            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            threading.Thread(target=loop.run_forever, name="judge-service", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(work, loop)

@@ -1,0 +1,148 @@
+"""One sample's scores, each with its evidence."""
+
+from collections.abc import Iterable
+from math import fsum
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from judge_service.errors import ErrorKind
+from judge_service.sample import Id, Sample
+
+RESULT_FORMAT = 1
+
+T = TypeVar("T")
+Status = Literal["scored", "skipped", "error"]
+GraderName = Literal["choice", "answer", "judge", "rule"]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+# Left out of the JSON where it does not apply.
+Omittable = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Mark(_Model):
+    """What a judge gave one criterion. On a named scale, `mark` counts levels up from the lowest."""
+
+    reason: str
+    mark: float
+    level: Omittable[str] = None
+
+
+class Verdict(_Model):
+    """One valid reply of one judge. `fallbacks` lists what had to change to get it."""
+
+    model: str
+    repeat: int = 0
+    marks: dict[str, Mark]
+    reply: str
+    fallbacks: list[str] = Field(default_factory=list)
+
+
+class Evidence(_Model):
+    """Why a metric has its value: the rule and the span of the output, or the judges' verdicts."""
+
+    rule: str | None = None
+    span: tuple[int, int] | None = None
+    in_format: Omittable[bool] = None
+    comparison: Omittable[Literal["equal", "different", "cannot_tell"]] = None
+    verdicts: Omittable[list[Verdict]] = None
+
+
+class CriterionResult(_Model):
+    """`value` is the mark over its maximum, never inverted. `values` has each verdict's, where several."""
+
+    value: Fraction
+    reason: str
+    weight: float = 1
+    max: float = 1
+    lower_is_better: bool = False
+    title: Omittable[str] = None
+    ask: Omittable[str] = None  # set where the criterion came from the sample
+    tag: Omittable[str] = None
+    values: Omittable[list[float]] = None
+
+
+class MetricResult(_Model):
+    """One metric of one sample. Only a scored one has a value."""
+
+    status: Status = "scored"
+    value: Fraction | None = None
+    answer: str | None = None
+    reason: Omittable[str] = None
+    kind: Omittable[ErrorKind] = None
+    evidence: Omittable[Evidence] = None
+    criteria: Omittable[dict[str, CriterionResult]] = None
+
+
+class Usage(BaseModel):
+    """What a result cost in this run. `cost_usd` is null unless calls were made at a known price."""
+
+    calls: int = 0
+    cache_hits: int = 0
+    tokens: int = 0
+    cost_usd: float | None = None
+
+
+class Grouping(_Model):
+    """A metadata field to report by. A path such as `a/b/c` is cut at `split` to `depth` levels."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    field: str = Field(min_length=1)
+    split: Omittable[Annotated[str, Field(min_length=1)]] = None
+    depth: Omittable[Annotated[int, Field(ge=1)]] = None
+
+
+class MetricSetup(_Model):
+    grader: GraderName
+    weight: float
+    title: Omittable[str] = None
+
+
+class Setup(_Model):
+    """How a result was scored: what a report needs to know of the rubric, the judges and the program."""
+
+    rubric_hash: str
+    version: str
+    scale: float = 1
+    pass_mark: float = 0.5
+    metrics: dict[str, MetricSetup]
+    group_by: list[Grouping] = Field(default_factory=list)
+    judges: list[str] = Field(default_factory=list)
+    no_images: bool = False
+
+
+class Result(_Model):
+    """One sample's scores. Unless `status` is `scored`, `score` is null and `reason` says why.
+
+    `sample` is the sample without its images. Where the input held none, it has only the metadata.
+    """
+
+    id: Id
+    attempt: int = 0
+    rubric: str
+    status: Status
+    score: Fraction | None = None
+    reason: Omittable[str] = None
+    kind: Omittable[ErrorKind] = None
+    missing: Omittable[Literal[True]] = None  # a dataset question with no output, scored 0
+    metrics: dict[str, MetricResult]
+    usage: Usage = Field(default_factory=Usage)
+    sample: Sample
+    setup: Setup
+    format_version: int = RESULT_FORMAT
+
+
+def weighted_mean(values_and_weights: Iterable[tuple[float, float]]) -> float | None:
+    """The one formula for a score; null if nothing has weight.
+
+    A negative weight is a penalty: it subtracts, stays out of the divisor, and stops at 0.
+    """
+    pairs = list(values_and_weights)
+    divisor = fsum([weight for _, weight in pairs if weight > 0])
+    if not divisor:
+        return None
+    return max(0.0, fsum([value * weight for value, weight in pairs]) / divisor)
