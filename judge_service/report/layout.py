@@ -1,0 +1,58 @@
+"""Numbers and aligned columns, as tables show them."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judge_service.report.model import Interval
+
+NOTHING = "-"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Shows values from 0 to 1 on a rubric's scale."""
+
+    top: float = 1
+    signed: bool = False
+
+    def number(self, value: float | None) -> str:
+        if value is None:
+            return NOTHING
+        return f"{value * self.top:{'+' if self.signed else ''}z.{2 if self.top >= 10 else 3}f}"
+
+    def interval(self, interval: Interval | None) -> str:
+        return NOTHING if interval is None else f"{self.number(interval[0])} to {self.number(interval[1])}"
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def shorten(text: object, most: int = 60) -> str:
+    """One line of at most `most` characters, with nothing in it that a terminal would obey."""
+    line = " ".join(str(text).split())
+    line = line if len(line) <= most else f"{line[: most // 2 - 2]}...{line[-(most // 2 - 1) :]}"
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in line)
+
+
+def align(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """Lines whose first `left` columns are flush left and the rest flush right. A row of one cell is a line."""
+    cells = [row for row in rows if len(row) > 1]
+    columns = range(max(map(len, cells), default=0))
+    widths = [max(_width(row[place]) for row in cells if place < len(row)) for place in columns]
+
+    def padded(place: int, cell: str) -> str:
+        room = " " * (widths[place] - _width(cell))
+        return cell + room if place < left else room + cell
+
+    return [
+        "   ".join(padded(*each) for each in enumerate(row)).rstrip() if len(row) > 1 else "".join(row)
+        for row in rows
+    ]
+
+
+def _width(text: str) -> int:
+    """In a terminal, a Chinese character takes two cells and a combining mark none."""
+    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)

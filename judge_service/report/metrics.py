@@ -1,0 +1,127 @@
+"""What a report says of one metric beside its mean: counts, criteria, tags and the judges' disagreement."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Set
+from statistics import fmean
+
+from judge_service.report.columns import Column
+from judge_service.report.model import CriterionMean, Disagreement, Mean, MetricReport
+from judge_service.result import CriterionResult, Evidence, MetricResult, MetricSetup, Verdict, weighted_mean
+
+_NO_EVIDENCE = Evidence()
+
+
+def is_unanswered(metric: MetricResult, setup: MetricSetup) -> bool:
+    """Whether the output was read for an answer, and gave none."""
+    evidence = metric.evidence or _NO_EVIDENCE
+    return (
+        metric.answer is None
+        and metric.value == 0
+        and setup.grader in ("choice", "answer")
+        and evidence.rule not in ("requires", "otherwise")
+        # With no marked answer, the judge compared the whole output with the target.
+        and not (setup.grader == "answer" and evidence.verdicts)
+    )
+
+
+class MetricTally:
+    def __init__(self, setup: MetricSetup) -> None:
+        self._setup = setup
+        self.skipped = self._no_answer = self._cannot_tell = 0
+        self._formats: Counter[bool] = Counter()
+        self._criteria: dict[str, tuple[CriterionResult, Column]] = {}
+        self._tags: defaultdict[str, Column] = defaultdict(Column)
+        self._panel = _PanelTally()
+
+    def add(self, key: int, metric: MetricResult, missing: bool) -> None:
+        self.skipped += metric.status == "skipped"
+        if missing:
+            return
+        if metric.answer is None:
+            self._no_answer += is_unanswered(metric, self._setup)
+        if evidence := metric.evidence:
+            if evidence.in_format is not None:
+                self._formats[evidence.in_format] += 1
+            self._cannot_tell += evidence.comparison == "cannot_tell"
+            if evidence.verdicts and len(evidence.verdicts) > 1:
+                self._panel.add(key, metric, evidence.verdicts)
+        if metric.criteria:
+            self._add_criteria(key, metric.criteria)
+
+    def _add_criteria(self, key: int, criteria: dict[str, CriterionResult]) -> None:
+        tagged = defaultdict(list)
+        for name, criterion in criteria.items():
+            if criterion.ask is None:  # a sample's own criteria share a name by position only
+                if name not in self._criteria:
+                    self._criteria[name] = criterion, Column()
+                self._criteria[name][1].add(key, criterion.value)
+            if criterion.tag is not None:
+                tagged[criterion.tag].append(criterion)
+        for tag, members in tagged.items():
+            merits = [1 - each.value if _counts_against(each) else each.value for each in members]
+            weights = [abs(each.weight) for each in members]
+            self._tags[tag].add(key, fmean(merits, weights if any(weights) else None))
+
+    def report(self, mean: Mean, errors: int, repeated: Set[int]) -> MetricReport:
+        criteria = {
+            name: CriterionMean(
+                **dict(column.summary(repeated)), title=first.title, lower_is_better=_counts_against(first)
+            )
+            for name, (first, column) in self._criteria.items()
+        }
+        tags = {tag: column.summary(repeated) for tag, column in self._tags.items()}
+        return MetricReport(
+            **dict(mean),
+            **dict(self._setup),
+            skipped=self.skipped,
+            errors=errors,
+            no_answer=self._no_answer,
+            in_format=self._formats[True] if self._formats else None,
+            out_of_format=self._formats[False] if self._formats else None,
+            cannot_tell=self._cannot_tell if self._setup.grader == "answer" else None,
+            criteria=criteria or None,
+            tags=dict(sorted(tags.items(), key=lambda item: (item[1].mean, item[0]))) or None,
+            disagreement=self._panel.report(repeated),
+        )
+
+
+class _PanelTally:
+    def __init__(self) -> None:
+        self._marks = self._split = 0
+        self._gaps = 0.0
+        self._judges: defaultdict[str, Column] = defaultdict(Column)
+
+    def add(self, key: int, metric: MetricResult, verdicts: list[Verdict]) -> None:
+        if not metric.criteria:  # a fallback's verdicts name an option or say yes or no: alike, or not at all
+            marks = {tuple(mark.mark for mark in verdict.marks.values()) for verdict in verdicts}
+            self._add_gap(len(marks) > 1)
+            return
+        for criterion in metric.criteria.values():
+            if criterion.values:
+                self._add_gap(max(criterion.values) - min(criterion.values))
+        for place, verdict in enumerate(verdicts):
+            if (value := _value_by(place, metric.criteria.values())) is not None:
+                self._judges[verdict.model].add(key, value)
+
+    def _add_gap(self, gap: float) -> None:
+        self._marks += 1
+        self._split += gap > 0
+        self._gaps += gap
+
+    def report(self, repeated: Set[int]) -> Disagreement | None:
+        if not self._marks:
+            return None
+        judges = {model: column.by_question(repeated).mean() for model, column in self._judges.items()}
+        return Disagreement(
+            marks=self._marks, split=self._split, spread=self._gaps / self._marks, judges=judges
+        )
+
+
+def _counts_against(criterion: CriterionResult) -> bool:
+    return criterion.lower_is_better or criterion.weight < 0
+
+
+def _value_by(place: int, criteria: Iterable[CriterionResult]) -> float | None:
+    """The metric's value by one verdict alone."""
+    marks = ((each, each.values[place]) for each in criteria if each.values and place < len(each.values))
+    return weighted_mean((1 - mark if each.lower_is_better else mark, each.weight) for each, mark in marks)

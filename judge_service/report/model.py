@@ -1,0 +1,130 @@
+"""What a report holds. Every mean runs from 0 to 1, and is null where nothing stands behind it."""
+
+from pydantic import BaseModel, Field
+
+from judge_service.errors import ErrorKind
+from judge_service.result import GraderName, Omittable, Usage
+from judge_service.sample import Id
+
+Interval = tuple[float, float]
+
+
+class Mean(BaseModel):
+    """A mean over questions, its 95% interval, and the number of samples behind it."""
+
+    mean: float | None = None
+    ci95: Interval | None = None
+    n: int = 0
+
+
+class Score(Mean):
+    """The weighted mean of the metrics' means, each over its own scored values."""
+
+    bounds: Interval | None = Field(None, description="The score if every error were 0, and if it were 1.")
+    floor: float | None = Field(None, description="The score with errors and missing outputs as 0.")
+    uneven: bool = Field(False, description="Its metrics cover different samples.")
+
+
+class CriterionMean(Mean):
+    """The mean mark over its maximum, never inverted."""
+
+    title: Omittable[str] = None
+    lower_is_better: bool = False
+
+
+class Disagreement(BaseModel):
+    """How far a panel's verdicts, or one judge's repeats, lie apart."""
+
+    marks: int = Field(description="Marks that had several verdicts.")
+    split: int = Field(description="Those on which the verdicts differ.")
+    spread: float = Field(description="The mean gap from a mark's lowest verdict to its highest, 0 to 1.")
+    judges: dict[str, float] = Field(description="The metric's mean by each judge's verdicts alone.")
+
+
+class MetricReport(Mean):
+    grader: GraderName
+    weight: float
+    title: Omittable[str] = None
+    skipped: int = 0
+    errors: int = 0
+    no_answer: int = 0
+    in_format: Omittable[int] = None
+    out_of_format: Omittable[int] = None
+    cannot_tell: Omittable[int] = None
+    criteria: Omittable[dict[str, CriterionMean]] = None
+    tags: Omittable[dict[str, Mean]] = None
+    disagreement: Omittable[Disagreement] = None
+
+
+class Group(Mean):
+    """The score of the samples that share a metadata value."""
+
+    wrong: int = Field(0, description="Scored samples with a wrong answer, or below the pass mark.")
+    wrong_rate: float | None = None
+    errors: int = 0
+    metrics: dict[str, Mean] = Field(default_factory=dict)
+
+
+class Attempts(BaseModel):
+    """Where questions have several attempts. Here `n` counts questions."""
+
+    most: int
+    pass_at: dict[int, Mean]
+    majority: Mean | None = None
+
+
+class Dispute(BaseModel):
+    id: Id
+    attempt: int
+    ours: float
+    theirs: float
+    our_answer: str | None
+    their_answer: str | None
+
+
+class Saved(BaseModel):
+    """Our scores beside those of the tool that saved the file, on the samples that have both."""
+
+    tool: str
+    ours: Mean
+    theirs: Mean
+    higher: int = Field(description="Samples that we score higher.")
+    lower: int
+    disputes: list[Dispute] = Field(description="The first 100 samples that differ.")
+
+
+class ErrorCount(BaseModel):
+    count: int
+    first_id: Id
+    first_reason: str
+
+
+class JudgeUsage(Usage):
+    """`cost_usd` is null unless calls were made and all had a known price."""
+
+    models: list[str] = Field(default_factory=list)
+
+
+class Report(BaseModel):
+    """Many results: means, intervals, groups, errors and cost."""
+
+    rubric: str | None = None
+    rubric_hash: str | None = None
+    version: str | None = None
+    scale: float = 1
+    no_images: bool = False
+    samples: int = 0
+    questions: int = 0
+    scored: int = 0
+    skipped: int = 0
+    errors: int = 0
+    truncated: int = 0
+    missing: int = Field(0, description="Dataset questions with no output.")
+    missing_as_zero: bool = Field(False, description="Whether they are among the scored samples, as 0.")
+    score: Score = Field(default_factory=Score)
+    metrics: dict[str, MetricReport] = Field(default_factory=dict)
+    groups: dict[str, dict[str, Group]] = Field(default_factory=dict, description="Worst first.")
+    attempts: Omittable[Attempts] = None
+    saved: Omittable[Saved] = None
+    error_kinds: dict[ErrorKind, ErrorCount] = Field(default_factory=dict)
+    judge: JudgeUsage = Field(default_factory=JudgeUsage)

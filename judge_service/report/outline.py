@@ -1,0 +1,162 @@
+"""What a report says, in order: the rows and sentences that the table and the page both show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from judge_service.report.layout import NOTHING, Scale, count, shorten
+from judge_service.report.model import Attempts, Group, JudgeUsage, Mean, MetricReport, Report, Saved
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    mean: Mean
+    depth: int = 0
+    extras: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: list[Row]
+    extras: list[str] = field(default_factory=list)  # the headings of the rows' extra cells
+    unit: str = "n"
+
+
+def sections(report: Report) -> Iterator[Section]:
+    yield Section("", list(_metric_rows(report)))
+    if report.attempts:
+        yield _attempts(report.attempts)
+    for name, groups in report.groups.items():
+        yield _groups(name, groups, report)
+    if saved := report.saved:
+        rows = [Row("judge-service", saved.ours), Row(saved.tool, saved.theirs)]
+        yield Section("Scored both ways", rows)
+
+
+def headline(report: Report) -> str:
+    parts = [f"{report.scored:,} of {count(report.samples, 'sample')} scored"]
+    if report.questions < report.samples:
+        parts[0] += f" ({count(report.questions, 'question')})"
+    if report.skipped:
+        parts.append(f"{report.skipped:,} skipped")
+    return ", ".join([*parts, count(report.errors, "error")])
+
+
+def provenance(report: Report) -> str:
+    return f"{report.rubric} {report.rubric_hash}, judge-service {report.version}"
+
+
+def notes(report: Report) -> Iterator[tuple[str, str]]:
+    """Each a topic and a sentence: what a reader needs beside the means."""
+    scale = Scale(report.scale)
+    for name, metric in report.metrics.items():
+        prefix = f"{metric.title or name}: " if len(report.metrics) > 1 else ""
+        for topic, text in _metric_notes(metric, report, scale):
+            yield topic, prefix + text
+    if report.score.uneven:
+        yield (
+            "Coverage",
+            "the score weighs each metric's own mean, so it is not the mean of the samples' scores",
+        )
+    if report.truncated:
+        yield "Cut off", f"{count(report.truncated, 'output')} stopped at the token limit"
+    if report.missing:
+        fate = (
+            "scored 0"
+            if report.missing_as_zero
+            else f"left out; as 0, the score is {scale.number(report.score.floor)}"
+        )
+        yield "Missing", f"{count(report.missing, 'question')} with no output, {fate}"
+    yield from (("Errors", text) for text in _error_notes(report, scale))
+    if report.saved:
+        yield "Differences", _differences(report.saved)
+    yield "Judge", _usage(report.judge) + ("; images not shown" if report.no_images else "")
+
+
+def _metric_rows(report: Report) -> Iterator[Row]:
+    yield Row("Score", report.score)
+    for name, metric in report.metrics.items():
+        yield Row((metric.title or name) + ("" if metric.weight else " (weight 0)"), metric, 1)
+        for key, criterion in (metric.criteria or {}).items():
+            yield Row(
+                (criterion.title or key) + " (lower is better)" * criterion.lower_is_better, criterion, 2
+            )
+        for tag, mean in (metric.tags or {}).items():
+            yield Row(f"tag: {tag}", mean, 2)
+
+
+def _attempts(attempts: Attempts) -> Section:
+    rows = [Row(f"pass@{k}", mean) for k, mean in attempts.pass_at.items()]
+    if attempts.majority:
+        rows.append(Row("majority vote", attempts.majority))
+    return Section(f"Up to {attempts.most} attempts", rows, unit="questions")
+
+
+def _groups(name: str, groups: dict[str, Group], report: Report) -> Section:
+    scale = Scale(report.scale)
+    used = {key: metric.title or key for key, metric in report.metrics.items() if metric.n}
+    metrics = used if len(used) > 1 else {}
+    checked = any(
+        metric.weight and metric.grader in ("choice", "answer") for metric in report.metrics.values()
+    )
+    errors = ["errors"] if report.errors else []
+
+    def extras(group: Group) -> list[str]:
+        rate = NOTHING if group.wrong_rate is None else f"{group.wrong_rate:.1%}"
+        means = [scale.number(group.metrics[key].mean) for key in metrics]
+        return [f"{group.wrong:,}", rate, *(f"{group.errors:,}" for _ in errors), *means]
+
+    rows = [Row(label, group, extras=extras(group)) for label, group in groups.items()]
+    headings = ["wrong" if checked else "failed", "rate", *errors, *metrics.values()]
+    return Section(f"By {name}, worst first", rows, headings)
+
+
+def _metric_notes(metric: MetricReport, report: Report, scale: Scale) -> Iterator[tuple[str, str]]:
+    if metric.grader in ("choice", "answer"):
+        parts = [f"{metric.no_answer:,} unanswered"]
+        if metric.in_format is not None:
+            parts.append(f"{metric.in_format:,} in the format asked for, {metric.out_of_format:,} not")
+        if metric.cannot_tell:
+            parts.append(f"{metric.cannot_tell:,} where the rules cannot tell")
+        yield "Answers", "; ".join(parts)
+    if metric.skipped:
+        yield "Coverage", f"covers {metric.n:,} of {count(report.samples, 'sample')}"
+    if metric.errors and not metric.weight:
+        yield "Errors", f"{metric.errors:,}, which do not touch the score"
+    if panel := metric.disagreement:
+        yield (
+            "Panel",
+            f"verdicts differ on {panel.split:,} of {count(panel.marks, 'mark')}; mean spread {scale.number(panel.spread)}",
+        )
+        if len(panel.judges) > 1:
+            yield "Panel", ", ".join(f"{model} {scale.number(mean)}" for model, mean in panel.judges.items())
+
+
+def _error_notes(report: Report, scale: Scale) -> Iterator[str]:
+    if report.errors and (bounds := report.score.bounds):
+        low, high = map(scale.number, bounds)
+        yield f"{report.errors:,} left out; whatever they hide, the score is between {low} and {high}"
+    for kind, errors in report.error_kinds.items():
+        yield f"{errors.count:,} {kind}, first at id {shorten(errors.first_id)}: {shorten(errors.first_reason, 400)}"
+
+
+def _differences(saved: Saved) -> str:
+    if not saved.disputes:
+        return f"none from {saved.tool}"
+    return f"from {saved.tool} on {count(saved.higher + saved.lower, 'sample')}: {saved.higher:,} higher here, {saved.lower:,} lower"
+
+
+def _usage(usage: JudgeUsage) -> str:
+    parts = [count(usage.calls, "call")]
+    if usage.cache_hits:
+        parts.append(f"{usage.cache_hits:,} from the cache")
+    if usage.calls:
+        cost = (
+            "cost unknown"
+            if usage.cost_usd is None
+            else f"${usage.cost_usd:,.{2 if usage.cost_usd >= 1 else 4}f}"
+        )
+        parts += [count(usage.tokens, "token"), cost]
+    models = f"{', '.join(usage.models)}: " if usage.models else ""
+    return models + ", ".join(parts)

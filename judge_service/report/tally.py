@@ -1,0 +1,160 @@
+"""Adding results up, one at a time, into a report."""
+
+from array import array
+from collections.abc import Iterable, Sequence, Set
+
+from judge_service.errors import ErrorKind, InputError
+from judge_service.report.attempts import AttemptTally
+from judge_service.report.columns import find_repeated, is_uneven, question_key
+from judge_service.report.groups import Grouper, make_groupers
+from judge_service.report.metrics import MetricTally
+from judge_service.report.model import ErrorCount, Group, JudgeUsage, Report, Score
+from judge_service.report.outcome import answer_metric, outcome_of
+from judge_service.report.read import find_mismatch
+from judge_service.report.saved import SavedTally
+from judge_service.report.scores import Scores
+from judge_service.result import Grouping, Result, Usage
+
+
+def summarize(results: Iterable[Result], *, group_by: Sequence[Grouping] = (), missing: int = 0) -> Report:
+    """The report of one rubric's results. `missing` counts dataset questions that have no result."""
+    tally = Tally(group_by)
+    for result in results:
+        tally.add(result)
+    return tally.report(missing)
+
+
+class Tally:
+    """Takes one rubric's results as they come, and keeps only their numbers."""
+
+    def __init__(self, group_by: Sequence[Grouping] = ()) -> None:
+        self._group_by = group_by
+        self._run: Run | None = None
+
+    def add(self, result: Result) -> None:
+        if self._run is None:
+            self._run = Run(result, self._group_by)
+        self._run.add(result)
+
+    def report(self, missing: int = 0) -> Report:
+        """`missing` counts dataset questions that have no result."""
+        if self._run is None:
+            return Report(missing=missing, score=Score(floor=0 if missing else None))
+        return self._run.report(missing)
+
+
+class Run:
+    """The numbers of results that share the first one's rubric."""
+
+    def __init__(self, first: Result, group_by: Sequence[Grouping]) -> None:
+        self.first = first
+        self.keys = array("q")
+        self.scores = Scores(first.setup)
+        self.groupers = make_groupers(first.setup, group_by)
+        self.usage = UsageTally()
+        self._setup = first.setup
+        self._models = dict.fromkeys(first.setup.judges)
+        self._checked_by = answer_metric(first.setup)
+        self._metrics = {name: MetricTally(metric) for name, metric in first.setup.metrics.items()}
+        self._attempts, self._saved = AttemptTally(), SavedTally()
+        self._error_kinds: dict[ErrorKind, ErrorCount] = {}
+        self._truncated = self._missing = self._gaps = 0
+
+    def add(self, result: Result) -> None:
+        if result.setup is not self._setup:
+            if mismatch := find_mismatch(self.first, result):
+                raise InputError(f'result "{result.id}" {mismatch}')
+            self._setup = result.setup
+            self._models.update(dict.fromkeys(result.setup.judges))
+        key = question_key(result.id)
+        self.keys.append(key)
+        outcome = outcome_of(result, self._checked_by)
+        right = outcome is not None and outcome.right
+        self.scores.add(key, result, right)
+        for grouper in self.groupers.values():
+            grouper.add(key, result, right)
+        for name, metric in result.metrics.items():
+            self._metrics[name].add(key, metric, bool(result.missing))
+        if outcome:
+            self._attempts.add(key, right, outcome.answer)
+            self._saved.add(key, result, outcome)
+        elif result.status == "error":
+            self._add_error(result)
+        self._truncated += result.sample.truncated
+        self._missing += bool(result.missing)
+        self.usage.add(result.usage)
+
+    def _add_error(self, result: Result) -> None:
+        self._gaps += all(metric.status == "error" for metric in result.metrics.values())
+        first = ErrorCount(count=0, first_id=result.id, first_reason=result.reason or "")
+        self._error_kinds.setdefault(result.kind or "bad_sample", first).count += 1
+
+    def report(self, missing: int) -> Report:
+        repeated, scores, setup = find_repeated(self.keys), self.scores, self.first.setup
+        return Report(
+            rubric=self.first.rubric,
+            rubric_hash=setup.rubric_hash,
+            version=setup.version,
+            scale=setup.scale,
+            no_images=setup.no_images,
+            samples=len(self.keys),
+            questions=sum(key not in repeated for key in self.keys) + len(repeated),
+            scored=scores.scored,
+            skipped=len(self.keys) - scores.scored - scores.errors,
+            errors=scores.errors,
+            truncated=self._truncated,
+            missing=missing + self._missing,
+            missing_as_zero=self._missing > 0,
+            score=self._score(repeated, missing),
+            metrics={
+                name: metric.report(
+                    scores.columns[name].summary(repeated), len(scores.failed[name]), repeated
+                )
+                for name, metric in self._metrics.items()
+            },
+            groups={name: _worst_first(each, repeated) for name, each in self.groupers.items() if each.found},
+            attempts=self._attempts.report(repeated, voting=self._checked_by is not None),
+            saved=self._saved.report(repeated),
+            error_kinds=dict(sorted(self._error_kinds.items(), key=lambda item: -item[1].count)),
+            judge=self.usage.report(list(self._models)),
+        ).model_copy(deep=True)
+
+    def _score(self, repeated: Set[int], missing: int) -> Score:
+        scores = self.scores
+        # One broken row must not bring in, as a mean of 0, a metric that every whole sample skipped.
+        unused = {
+            name
+            for name, metric in self._metrics.items()
+            if metric.skipped and not scores.columns[name] and len(scores.failed[name]) <= self._gaps
+        }
+        low, high = (scores.score_if(value, unused, repeated) for value in (0, 1))
+        return Score(
+            **dict(scores.score(repeated)),
+            bounds=None if low is None or high is None else (low, high),
+            floor=scores.score_if(0, unused, repeated, missing) if missing else low,
+            uneven=is_uneven(scores.terms(repeated)),
+        )
+
+
+class UsageTally:
+    def __init__(self) -> None:
+        self._calls = self._cache_hits = self._tokens = 0
+        self._cost: float | None = 0.0
+
+    def add(self, usage: Usage) -> None:
+        self._cache_hits += usage.cache_hits
+        self._tokens += usage.tokens
+        if usage.calls:
+            self._calls += usage.calls
+            self._cost = None if self._cost is None or usage.cost_usd is None else self._cost + usage.cost_usd
+
+    def report(self, models: list[str]) -> JudgeUsage:
+        cost = self._cost if self._calls else None
+        return JudgeUsage(
+            calls=self._calls, cache_hits=self._cache_hits, tokens=self._tokens, cost_usd=cost, models=models
+        )
+
+
+def _worst_first(grouper: Grouper, repeated: Set[int]) -> dict[str, Group]:
+    groups = [(label, scores.as_group(repeated)) for label, scores in grouper.groups.items()]
+    return dict(sorted(groups, key=lambda item: (item[1].mean is None, item[1].mean, -item[1].n, item[0])))
