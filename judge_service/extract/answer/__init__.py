@@ -1,0 +1,1 @@
+"""Find a reply's final answer, and compare it with a target."""

@@ -1,0 +1,66 @@
+"""The three outcomes of comparing an answer with a target, and how they combine."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
+Comparison = Literal["equal", "different", "cannot_tell"]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How one sample's answer is compared."""
+
+    tolerance: float = 0  # as a share of the target
+    decimals: int | None = None  # numbers are rounded to this many places first
+    answer_type: str | None = None
+    decimal_comma: bool = False  # the reply's language writes a thousand as 1.000
+
+
+def decided(equal: bool) -> Comparison:
+    return "equal" if equal else "different"
+
+
+def unsure(comparison: Comparison) -> Comparison:
+    """For a reading that can prove two answers equal, but not different."""
+    return "equal" if comparison == "equal" else "cannot_tell"
+
+
+def best(comparisons: Iterable[Comparison]) -> Comparison:
+    """Equal if any is; different if all are."""
+    return _first_of(comparisons, "equal", otherwise="different")
+
+
+def worst(comparisons: Iterable[Comparison]) -> Comparison:
+    """Different if any is; equal if all are."""
+    return _first_of(comparisons, "different", otherwise="equal")
+
+
+def in_order(answers: Sequence[T], targets: Sequence[T], compare: Callable[[T, T], Comparison]) -> Comparison:
+    return worst(map(compare, answers, targets)) if len(answers) == len(targets) else "different"
+
+
+def in_any_order(
+    answers: Sequence[T], targets: Sequence[T], compare: Callable[[T, T], Comparison]
+) -> Comparison:
+    """Pair each answer with a target of its own."""
+    if len(answers) != len(targets):
+        return "different"
+    left, unpaired = list(targets), []
+    for answer in answers:
+        twin = answer if answer in left else next((t for t in left if compare(answer, t) == "equal"), None)
+        if twin is None:
+            unpaired.append(answer)
+        else:
+            left.remove(twin)
+    return worst(best(compare(answer, target) for target in left) for answer in unpaired)
+
+
+def _first_of(comparisons: Iterable[Comparison], decisive: Comparison, otherwise: Comparison) -> Comparison:
+    for comparison in comparisons:
+        if comparison == decisive:
+            return decisive
+        if comparison == "cannot_tell":
+            otherwise = comparison
+    return otherwise

@@ -1,0 +1,141 @@
+"""The answers that a reply marks as such: boxes, tags, labels and phrases."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from judge_service.extract.answer.words import SPACED, pattern
+
+MAX_LENGTH = 2000  # of a short answer; it also bounds the work done at each marker
+_KEPT = 40  # only the last markers can matter
+
+_BOX = re.compile(r"(?:\\|\x08)(?:b?oxed|fbox|framebox) {0,3}\{")  # \x08: `\b`, unescaped by JSON
+_BRACE = re.compile(rf"{_BOX.pattern}|\\[\\{{}}]|[{{}}]")
+_LABEL = pattern("labels")
+_MARKER = re.compile(
+    r"(?P<tag><answer>|<\|begin_of_box\|>)"
+    rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
+    rf"|(?P<label>(?:{pattern('phrases')}|{_LABEL})[*_\"'}} ]{{0,4}}[:：=\n]|【{_LABEL}】|{_LABEL}[*_ ]{{0,4}}\r)"
+    rf"|(?P<hashes>(?<!#)####(?!#)(?![* ]{{0,4}}{_LABEL}))"
+)
+_TAG_END = re.compile(r"</answer>|<\|end_of_box\|>")
+_HEADING_START = re.compile(rf"[\W\d_]*(?:{pattern('articles')} )?")
+_SUPPOSED = re.compile(rf"{pattern('suppositions')}[^,，.。\n]{{0,20}}$")
+_DENIED = re.compile(rf"{pattern('negations')}(?: be)?[ $*\\(]*$")
+_PLACEHOLDER = re.compile(rf"(?:\\text)?[\W_]*?(?:{pattern('placeholders')}[\W_]*)?|[ .…?_]*", re.DOTALL)
+_SYMBOL = re.compile("[∅∞<>=≤≥√✓✗+]")
+_OPENING = re.compile(r"(?:[\s:：]|\*\*(?=\s)|-{3,}\n|```\w*\n)*")
+_DISPLAY = re.compile(r"\$\$.+?\$\$|\\\[.+?\\\]", re.DOTALL)
+_QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*)"(?=\s*[,}])|([-\d.eE+]+|true|false)(?=\s*(?:}|,\s*"))')
+_OR = rf"[\s,，(（$*]*{pattern('or', 'doubts')}"
+_END = re.compile(
+    # The dot of an initial or of "St." ends no sentence.
+    rf"(?:(?:(?<=[\d$)}}*%])|(?<=[{SPACED}]{{3}})|(?<=\b[Nn]o))[.!](?=\**\s)|[。！])(?!{_OR})"
+    rf"|[,，;(（ ]{pattern('reasons')}|<\||</"
+)
+_BULLET = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) "
+_GOES_ON = re.compile(rf"\n{_OR}[^\n]*|\n\s*(?=[^\n]*\d)[\d \t.,/$*%-]+(?![^\r\n])")
+_NEXT_BULLET = re.compile(rf"\n{_BULLET}[^\n]*")
+_HEDGE = re.compile(rf"(?:\\[)\]]|[$*.。])*{_OR}[^\d\n.。]{{0,20}}\d[^\s，。]*")
+
+
+@dataclass(frozen=True)
+class Marked:
+    """`start` and `end` hold the answer; `opens` is where its marker starts."""
+
+    rule: str
+    opens: int
+    start: int
+    end: int
+
+
+def first_marker(reply: str) -> int | None:
+    """Where the first box or marker ends."""
+    return min((match.end() for each in (_BOX, _MARKER) if (match := each.search(reply))), default=None)
+
+
+def marked_answers(reply: str) -> list[Marked]:
+    """The last marked answers, in order. Denied ones and an instruction's placeholders are left out."""
+    boxes = deque(_boxes(reply), _KEPT)
+    markers = (_after_marker(reply, match) for match in deque(_MARKER.finditer(reply), _KEPT))
+    unboxed = [each for each in markers if each and not _BOX.search(reply, each.start, each.end)]
+    found = [each for each in (*boxes, *unboxed) if _is_meant(reply, each)]
+    outside = (each for each in found if not any(box.opens < each.opens < box.end for box in boxes))
+    return sorted(outside, key=lambda each: each.start)
+
+
+def hedge_end(reply: str, box: Marked) -> int | None:
+    r"""Where a second guess that follows a box ends, as in `\boxed{3} or 4`."""
+    hedge = _HEDGE.match(reply, box.end + 1, box.end + 100)
+    return hedge.end() if hedge else None
+
+
+def _boxes(reply: str) -> Iterator[Marked]:
+    r"""Each closed box that holds no other."""
+    if not (first := _BOX.search(reply)):
+        return
+    box, depth = None, 0
+    for token in _BRACE.finditer(reply, first.start()):
+        text = token[0]
+        if len(text) > 2:
+            box, depth = token, 1
+        elif box and len(text) == 1:
+            depth += 1 if text == "{" else -1
+            if not depth:
+                yield Marked("boxed", box.start(), box.end(), token.start())
+                box = None
+
+
+def _is_meant(reply: str, marked: Marked) -> bool:
+    text = reply[marked.start : marked.end][:60].strip()
+    if _PLACEHOLDER.fullmatch(text) and (not _SYMBOL.search(text) or re.search("<.+>", text)):
+        return False
+    refusal = _DENIED if marked.rule == "boxed" else _SUPPOSED
+    return not refusal.search(reply, max(0, marked.opens - 40), marked.opens)
+
+
+def _after_marker(reply: str, marker: re.Match[str]) -> Marked | None:
+    rule, text = str(marker.lastgroup), reply[marker.end() : marker.end() + MAX_LENGTH]
+    if rule == "tag":
+        closing = _TAG_END.search(text)
+        if not closing or _MARKER.search(text, 0, closing.start()):
+            return None
+        start, end = 0, closing.start()
+    elif marker[0][-1] in "\r\n" and not _is_heading(reply, marker):
+        return None
+    else:
+        start, end = _answer_span(text, in_json='"' in marker[0])
+    # `####` also starts a Markdown heading, which has words and is followed by more.
+    if rule == "hashes" and text[end:].strip() and re.search(r"[^\W\d]{2}|^\d+\.$", text[start:end]):
+        return None
+    return Marked(rule, marker.start(), marker.end() + start, marker.end() + end)
+
+
+def _is_heading(reply: str, marker: re.Match[str]) -> bool:
+    """Is a marker that ends its line a heading or a phrase, and not a sentence's last word?"""
+    before = reply[max(0, marker.start() - 40) : marker.start()].rpartition("\n")[2]
+    return bool(_HEADING_START.fullmatch(before) or re.match(pattern("phrases"), marker[0]))
+
+
+def _answer_span(text: str, in_json: bool) -> tuple[int, int]:
+    """The answer that `text` starts with: one sentence or formula, and any further guesses below it."""
+    start = opening.end() if (opening := _OPENING.match(text)) else 0
+    if in_json and (value := _QUOTED.match(text, start)):
+        return value.span(value.lastindex or 0)
+    display = _DISPLAY.match(text, start)
+    end = _line_end(text, display.end() if display else start)
+    if text[start:end].rstrip("* \r").endswith((":", "：")):
+        below, stop = _answer_span(text[end:], in_json) if text[end:].count(":") < _KEPT else (0, 0)
+        return end + below, end + stop
+    listing = re.match(_BULLET, text[start:end])
+    if not listing and (stop_at := _END.search(text, start, end)) and text[stop_at.end() : end].strip("* "):
+        return start, stop_at.start()
+    while more := _GOES_ON.match(text, end) or (listing and _NEXT_BULLET.match(text, end)):
+        end = more.end()
+    return start, end
+
+
+def _line_end(text: str, start: int) -> int:
+    end = text.find("\n", start)
+    return len(text) if end < 0 else end
