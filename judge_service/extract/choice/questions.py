@@ -1,0 +1,57 @@
+"""Set aside what a reply says about other questions: worked examples, and those that it invents."""
+
+import re
+from itertools import islice
+
+from judge_service.extract.choice.folding import lower, plain
+from judge_service.extract.choice.reply import REACH, Reply
+from judge_service.extract.choice.texts import end_of_own_text
+
+MAX_QUESTIONS = 20
+
+_LIST = re.compile(r"\n *+\(?A[.):、]([^\n]{1,300}+)\n\s{0,9}+\(?B[.):、]")
+_ASKS = re.compile(r"(?:\?|_{2}|\( *\)|？|（ *）)[\s。.*]*(?:\n[^\n]{1,12}[:：]\s*)?\Z")
+
+
+def split_questions(reply: Reply) -> list[Reply]:
+    """The reply, cut before each place where it sets out a question."""
+    if "\n" not in reply.text and "<|" not in reply.text:
+        return [reply]
+    headings = reply.words[r"\n[\x20#]{0,24}+{heading}|<\|(?:im|end|user)"].finditer(reply.low)
+    cuts = [heading.start() for heading in islice(headings, MAX_QUESTIONS)]
+    for options in islice(_LIST.finditer(reply.text), MAX_QUESTIONS):
+        place = options.start()
+        asks = _ASKS.search(reply.raw[max(0, place - 40) : place])
+        if (
+            asks
+            and _lists_other_options(reply, options)
+            and not any(0 <= place - cut < REACH for cut in cuts)
+        ):
+            cuts.append(reply.line_start(max(0, place - 40) + asks.start()))
+    if not cuts:
+        return [reply]
+    cuts.sort()
+    return [reply.part(start, end) for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+
+
+def quotes_the_question(part: Reply) -> bool:
+    """Whether this part begins by repeating the sample's own question."""
+    asked = _squeezed(lower(plain(part.options.question)))
+    said = _squeezed(part.low[:REACH].lstrip().partition(":")[2] or part.low[:REACH])[:60]
+    return len(said) > 10 and (said in asked or (len(asked) > 10 and said.startswith(asked)))
+
+
+def is_another_question(part: Reply) -> bool:
+    """Whether this part sets out options that are not the sample's."""
+    options = _LIST.search(part.text, 0, 5 * REACH)
+    return bool(options and _lists_other_options(part, options))
+
+
+def _lists_other_options(reply: Reply, options: re.Match[str]) -> bool:
+    if not reply.options.texts:
+        return _squeezed(lower(options[1])) not in _squeezed(lower(plain(reply.options.question)))
+    return not (end_of_own_text(reply, "A", options.start(1)) and end_of_own_text(reply, "B", options.end()))
+
+
+def _squeezed(low: str) -> str:
+    return "".join(filter(str.isalnum, low))

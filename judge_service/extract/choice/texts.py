@@ -1,0 +1,135 @@
+"""Recognise an option by its text or value."""
+
+import re
+from functools import lru_cache
+
+from judge_service.extract.choice.folding import lower, plain
+from judge_service.extract.choice.reply import REACH, Reply, Span
+from judge_service.extract.choice.words import Words
+
+_NUMBER = r"\d+(?:,\d{3}(?!\d))*(?:[.,]\d+)?|(?<![\w.])\.\d+"
+_OPERATORS = "-+/^×√π<>≤≥~¬∨∧!²³"
+# A number, a Chinese or Japanese character, a word or an operator. A hyphen before a word is punctuation.
+_TOKEN = re.compile(
+    rf"(?P<number>{_NUMBER})|[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+|-(?=\.?\d)|(?<=\d )-(?= \d)|[=%{_OPERATORS[1:]}]"
+)
+_FRACTION = re.compile(r"\\[dt]?frac +([\w.]+) +([\w.]+)")
+_SYMBOLS = re.compile(r"\\(?:times|cdot|sqrt|pi|approx|boxed)|\^ *\\circ|(?<=\d) ?x ?(?=\d)|[·≈]")
+_SPELLINGS = {"\\sqrt": "√", "\\pi": "π", "\\approx": "=", "≈": "=", "\\boxed": ""}
+
+Tokens = tuple[str, ...]
+
+
+def tokens(low: str, words: Words) -> Tokens:
+    """What is left of folded text when spacing, punctuation and the way numbers are written are set aside."""
+    low = _SYMBOLS.sub(_spell, _FRACTION.sub(r"\1/\2", words["(?<=[a-z0-9]{2}){ending}"].sub("", low)))
+    return tuple(_number(token[0]) if token["number"] else token[0] for token in _TOKEN.finditer(low))
+
+
+def option_at(reply: Reply, place: int) -> str | None:
+    """The option whose text, or whose value without its unit, is what the reply says from `place`."""
+    said = tokens(reply.low[place : reply.line_end(place)], reply.words)
+    if found := [letter for letter, start, _ in _occurrences(reply, said) if start == 0]:
+        text = _texts(reply)[found[0]]
+        goes_on = reply.words["{and}|{or}"].fullmatch("".join(said[len(text) : len(text) + 1]))
+        others = goes_on and (len(_occurrences(reply, said)) > 1 or len(said) <= len(text) + 2)
+        return found[0] if len(found) == 1 and not others else None
+    value = tokens(reply.low[place : reply.sentence_end(place)], reply.words)
+    if value and _is_number(value[-1]):
+        same = [letter for letter, text in _texts(reply).items() if _without_unit(text) == value]
+        return same[0] if len(same) == 1 else None
+    return None
+
+
+def option_in(reply: Reply, span: Span) -> tuple[str, Tokens, Tokens] | None:
+    """The one option whose text is in the span, with the tokens before and after it."""
+    said = tokens(reply.low[span[0] : span[1]], reply.words)
+    found = _occurrences(reply, said)
+    if found and _is_number(said[found[-1][1]]):
+        found = [each for each in found if each[1] > found[-1][1] - 4 or not _is_number(said[each[1]])]
+    if len({letter for letter, _, _ in found}) != 1:
+        return None
+    letter, start, end = found[-1]
+    return letter, said[:start], said[end:]
+
+
+def end_of_own_text(reply: Reply, letter: str, place: int) -> int | None:
+    """Where the option's text ends, if it is written out at `place`."""
+    index = reply.options.letters.find(letter)
+    if not 0 <= index < len(reply.options.texts):
+        return None
+    own = [character for character in _folded(reply.options.texts[index]) if character.isalnum()]
+    matched = 0
+    for end, character in enumerate(reply.low[place : place + 2 * len(own) + 40], place + 1):
+        if not own or character == "\n" or (character.isalnum() and character != own[matched]):
+            break
+        matched += character.isalnum()
+        if matched == len(own):
+            return None if len(own) < 4 and reply.after(end, "(?<=[a-z0-9])[a-z0-9]") else end
+    return None
+
+
+def is_value(reply: Reply, letter: str) -> bool:
+    """Whether the option is a number or so short that it turns up in any working."""
+    text = _texts(reply)[letter]
+    return any(map(_is_number, text[:2])) or (len("".join(text)) < 4 and "".join(text).isascii())
+
+
+def has_number(said: Tokens) -> bool:
+    return any(map(_is_number, said))
+
+
+def _occurrences(reply: Reply, said: Tokens) -> list[tuple[str, int, int]]:
+    """Each option's text in `said`, in order, but for those inside a longer option or a longer formula."""
+    found = [
+        (letter, start, start + len(text))
+        for letter, text in _texts(reply).items()
+        if text and text[0] in said
+        for start in range(len(said))
+        if said[start : start + len(text)] == text and not _in_formula(said, start, start + len(text))
+    ]
+    spans = {(start, end) for _, start, end in found}
+    whole = [f for f in found if not any(s <= f[1] and f[2] <= e and (s, e) != f[1:] for s, e in spans)]
+    return sorted(whole, key=lambda each: each[1])
+
+
+def _in_formula(said: Tokens, start: int, end: int) -> bool:
+    before, after = said[max(0, start - 1) : start], said[end : end + 1]
+    return any(token in _OPERATORS for token in before + after) or after == ("=",)
+
+
+def _texts(reply: Reply) -> dict[str, Tokens]:
+    return _tokenised(reply.options.letters, tuple(reply.options.texts), reply.words)
+
+
+@lru_cache(maxsize=16)
+def _tokenised(letters: str, texts: tuple[str, ...], words: Words) -> dict[str, Tokens]:
+    labelled = zip(letters, texts, strict=False)
+    return {
+        letter: tokens(_folded(text[:REACH].removeprefix(f"{letter})").removeprefix(f"{letter}. ")), words)
+        for letter, text in labelled
+    }
+
+
+def _folded(text: str) -> str:
+    return lower(plain(text[: 4 * REACH]))
+
+
+def _spell(symbol: re.Match[str]) -> str:
+    return "" if "circ" in symbol[0] else _SPELLINGS.get(symbol[0], "×")
+
+
+def _number(written: str) -> str:
+    """One spelling for 1,000.50 and 1000,5."""
+    whole, _, decimals = re.sub(r"(?<!^0),(?=\d{3}(?!\d))", "", written).replace(",", ".").partition(".")
+    return f"{whole or 0}.{decimals.rstrip('0')}".rstrip(".")
+
+
+def _is_number(token: str) -> bool:
+    return token[0].isdecimal()
+
+
+def _without_unit(text: Tokens) -> Tokens:
+    while text and not _is_number(text[-1]) and text[-1] not in "π!²³":
+        text = text[:-1]
+    return text
