@@ -74,7 +74,7 @@ class Reporting:
         if self._html:
             from judge_service.report.page import Page
 
-            self._page = Page()
+            self._page = Page(self._group_by)
         if self._csv:
             from judge_service.report.sheet import open_sheet
 

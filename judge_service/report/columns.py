@@ -90,8 +90,8 @@ def total(terms: Iterable[Term]) -> float:
 def total_interval(terms: Sequence[Term]) -> Interval:
     """The interval of `total`.
 
-    Terms that cover the same questions are added question by question. The margins of the sums that
-    remain are joined by their correlation (Zou and Donner's MOVER), so a term with few values keeps its doubt.
+    Terms that cover the same questions are added question by question. The margins of these sums are
+    joined by their correlation (Zou and Donner's MOVER), so a term with few values keeps its doubt.
     """
     sums, below, above = [], [], []
     for alike in _by_coverage(terms):

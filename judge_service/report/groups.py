@@ -56,9 +56,14 @@ class Grouper:
     def found(self) -> bool:
         return bool(self.groups.keys() - {NONE})
 
-    def add(self, key: int, result: Result, right: bool) -> None:
+    def labels(self, result: Result) -> list[str]:
         value = dig(result.sample.metadata, self._field)
-        for label in dict.fromkeys(map(self._label, value if isinstance(value, list) and value else [value])):
+        if isinstance(value, list) and value:
+            return list(dict.fromkeys(map(self._label, value)))
+        return [self._label(value)]
+
+    def add(self, key: int, result: Result, right: bool) -> None:
+        for label in self.labels(result):
             if label not in self.groups and len(self.groups) >= MAX_GROUPS:
                 label = OTHERS
             if label not in self.groups:

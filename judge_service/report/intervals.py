@@ -10,6 +10,14 @@ Z = 1.959963984540054
 BINS = 12_000  # bounds the work on a million distinct values, and holds halves, thirds and hundredths exactly
 
 
+def unit(value: float) -> float:
+    return min(1.0, max(0.0, value))
+
+
+def units(interval: Interval) -> Interval:
+    return unit(interval[0]), unit(interval[1])
+
+
 def wilson(share: float, n: float) -> Interval:
     pull = Z * Z / n
     centre, margin = share + pull / 2, sqrt(pull * share * (1 - share) + pull * pull / 4)

@@ -37,7 +37,7 @@ def shorten(text: object, most: int = 60) -> str:
 
 
 def align(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
-    """Lines whose first `left` columns are flush left and the rest flush right. A row of one cell is a line."""
+    """The first `left` columns go flush left, and the rest flush right. A row of one cell spans them all."""
     cells = [row for row in rows if len(row) > 1]
     columns = range(max(map(len, cells), default=0))
     widths = [max(_width(row[place]) for row in cells if place < len(row)) for place in columns]

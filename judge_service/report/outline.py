@@ -125,10 +125,8 @@ def _metric_notes(metric: MetricReport, report: Report, scale: Scale) -> Iterato
     if metric.errors and not metric.weight:
         yield "Errors", f"{metric.errors:,}, which do not touch the score"
     if panel := metric.disagreement:
-        yield (
-            "Panel",
-            f"verdicts differ on {panel.split:,} of {count(panel.marks, 'mark')}; mean spread {scale.number(panel.spread)}",
-        )
+        split = f"{panel.split:,} of {count(panel.marks, 'mark')}"
+        yield ("Panel", f"verdicts differ on {split}; mean spread {scale.number(panel.spread)}")
         if len(panel.judges) > 1:
             yield "Panel", ", ".join(f"{model} {scale.number(mean)}" for model, mean in panel.judges.items())
 
@@ -138,13 +136,15 @@ def _error_notes(report: Report, scale: Scale) -> Iterator[str]:
         low, high = map(scale.number, bounds)
         yield f"{report.errors:,} left out; whatever they hide, the score is between {low} and {high}"
     for kind, errors in report.error_kinds.items():
-        yield f"{errors.count:,} {kind}, first at id {shorten(errors.first_id)}: {shorten(errors.first_reason, 400)}"
+        first = f"{shorten(errors.first_id)}: {shorten(errors.first_reason, 400)}"
+        yield f"{errors.count:,} {kind}, first at id {first}"
 
 
 def _differences(saved: Saved) -> str:
     if not saved.disputes:
         return f"none from {saved.tool}"
-    return f"from {saved.tool} on {count(saved.higher + saved.lower, 'sample')}: {saved.higher:,} higher here, {saved.lower:,} lower"
+    differ = count(saved.higher + saved.lower, "sample")
+    return f"from {saved.tool} on {differ}: {saved.higher:,} higher here, {saved.lower:,} lower"
 
 
 def _usage(usage: JudgeUsage) -> str:

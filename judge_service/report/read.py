@@ -84,7 +84,7 @@ def _explain(line: str, error: ValidationError) -> str:
         given = json.loads(line)
     except (ValueError, RecursionError):
         return f"this line is not whole JSON; {_CURE}, with one result a line"
-    if not isinstance(given, dict) or "setup" not in given and "format_version" not in given:
+    if not isinstance(given, dict) or ("setup" not in given and "format_version" not in given):
         return f"this is not a result; {_CURE}"
     if isinstance(version := given.get("format_version"), int) and version > RESULT_FORMAT:
         return _too_new(version)
@@ -93,4 +93,4 @@ def _explain(line: str, error: ValidationError) -> str:
 
 
 def _too_new(version: int) -> str:
-    return f"this result has format {version}, and this program reads up to {RESULT_FORMAT}; upgrade judge-service"
+    return f"this result has the newer format {version}; upgrade judge-service to read it"

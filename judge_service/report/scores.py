@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Set
 
 from judge_service.report.columns import Column, Term, as_shares, total, total_interval
-from judge_service.report.model import Group, Interval, Mean
+from judge_service.report.intervals import unit, units
+from judge_service.report.model import Group, Mean
 from judge_service.result import Result, Setup, weighted_mean
 
 
@@ -36,7 +37,7 @@ class Scores:
     def score(self, repeated: Set[int]) -> Mean:
         if not self.scored or not (terms := self.terms(repeated)):
             return Mean()
-        return Mean(mean=_unit(total(terms)), ci95=_units(total_interval(terms)), n=self.scored)
+        return Mean(mean=unit(total(terms)), ci95=units(total_interval(terms)), n=self.scored)
 
     def score_if(self, value: float, unused: Set[str], repeated: Set[int], missing: int = 0) -> float | None:
         """The score if each error, and each of `missing` more questions, were `value`."""
@@ -55,12 +56,3 @@ class Scores:
             errors=self.errors,
             metrics={name: column.summary(repeated) for name, column in self.columns.items()},
         )
-
-
-def _unit(value: float) -> float:
-    """Rounding must not take a sum of shares past the scale's ends."""
-    return min(1.0, max(0.0, value))
-
-
-def _units(interval: Interval) -> Interval:
-    return _unit(interval[0]), _unit(interval[1])

@@ -11,9 +11,11 @@ from typing import IO, Any
 
 from judge_service.files import write_whole
 from judge_service.result import Result
+from judge_service.sample import Sample
 
 MAX_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest into other rows
 MAX_COLUMNS = 1000
+_OWN_COLUMNS = {*Result.model_fields, *Sample.model_fields, "error"}
 
 # Text that a spreadsheet would run as a formula, or change: dates (3/4, 1-2), times, 007, 1e5, long numbers.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
@@ -75,11 +77,6 @@ def _parts(result: Result) -> Iterator[dict[str, Any]]:
     yield {f"metadata.{name}": value for name, value in sample.metadata.items()}
     yield {"target": sample.target, "output": sample.output, "input": sample.input_text}
     yield {"reasoning": sample.reasoning} if sample.reasoning else {}
-
-
-_OWN_COLUMNS = frozenset(
-    "id attempt status score error reason finish_reason saved_score metadata target output input reasoning".split()
-)
 
 
 def _cell(value: Any) -> Any:

@@ -51,9 +51,9 @@ class Run:
         self.keys = array("q")
         self.scores = Scores(first.setup)
         self.groupers = make_groupers(first.setup, group_by)
-        self.usage = UsageTally()
+        self._usage = _UsageTally()
         self._setup = first.setup
-        self._models = dict.fromkeys(first.setup.judges)
+        self.models = dict.fromkeys(first.setup.judges)
         self._checked_by = answer_metric(first.setup)
         self._metrics = {name: MetricTally(metric) for name, metric in first.setup.metrics.items()}
         self._attempts, self._saved = AttemptTally(), SavedTally()
@@ -65,7 +65,7 @@ class Run:
             if mismatch := find_mismatch(self.first, result):
                 raise InputError(f'result "{result.id}" {mismatch}')
             self._setup = result.setup
-            self._models.update(dict.fromkeys(result.setup.judges))
+            self.models.update(dict.fromkeys(result.setup.judges))
         key = question_key(result.id)
         self.keys.append(key)
         outcome = outcome_of(result, self._checked_by)
@@ -82,7 +82,7 @@ class Run:
             self._add_error(result)
         self._truncated += result.sample.truncated
         self._missing += bool(result.missing)
-        self.usage.add(result.usage)
+        self._usage.add(result.usage)
 
     def _add_error(self, result: Result) -> None:
         self._gaps += all(metric.status == "error" for metric in result.metrics.values())
@@ -116,7 +116,7 @@ class Run:
             attempts=self._attempts.report(repeated, voting=self._checked_by is not None),
             saved=self._saved.report(repeated),
             error_kinds=dict(sorted(self._error_kinds.items(), key=lambda item: -item[1].count)),
-            judge=self.usage.report(list(self._models)),
+            judge=self._usage.report(list(self.models)),
         ).model_copy(deep=True)
 
     def _score(self, repeated: Set[int], missing: int) -> Score:
@@ -136,7 +136,7 @@ class Run:
         )
 
 
-class UsageTally:
+class _UsageTally:
     def __init__(self) -> None:
         self._calls = self._cache_hits = self._tokens = 0
         self._cost: float | None = 0.0

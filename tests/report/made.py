@@ -24,7 +24,9 @@ def setup(group_by=(), rubric_hash="abc", judges=(), scale=1, **metrics):
         scale=scale,
         judges=judges,
         group_by=[Grouping(field=each) if isinstance(each, str) else each for each in group_by],
-        metrics={name: MetricSetup(grader=grader, weight=weight) for name, (grader, weight) in metrics.items()},
+        metrics={
+            name: MetricSetup(grader=grader, weight=weight) for name, (grader, weight) in metrics.items()
+        },
     )
 
 
@@ -52,7 +54,9 @@ def result(id, *values, setup=CHOICE, sample=None, **fields):
     if failed := next((metric for metric, weight in weighted if weight and metric.status == "error"), None):
         fields |= {"status": "error", "kind": failed.kind, "reason": failed.reason}
     else:
-        score = weighted_mean((metric.value, weight) for metric, weight in weighted if metric.value is not None)
+        score = weighted_mean(
+            (metric.value, weight) for metric, weight in weighted if metric.value is not None
+        )
         fields |= {"status": "skipped" if score is None else "scored", "score": score}
     sample = Sample.model_validate({"output": "ANSWER: A"} | (sample or {}))
     return Result(id=id, rubric="test", metrics=metrics, sample=sample, setup=setup, **fields)

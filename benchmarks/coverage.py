@@ -1,0 +1,174 @@
+"""How often the 95% intervals hold the true value, and the paired test raises a false alarm, by simulation.
+
+python benchmarks/coverage.py [--trials 1000] [--only TEXT]
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from functools import partial
+from random import Random
+
+from judge_service.report import summarize
+from judge_service.report.calibrate import calibrate_results
+from judge_service.report.compare import compare_runs
+from judge_service.report.model import Interval
+from judge_service.result import MetricResult, MetricSetup, Result, Setup, weighted_mean
+from judge_service.sample import Sample
+
+METRIC = MetricSetup(grader="judge", weight=1)
+SETUPS = {
+    size: Setup(rubric_hash="", version="", metrics=dict.fromkeys("ab"[:size], METRIC)) for size in (1, 2)
+}
+SAMPLE = Sample(output="")
+
+Draw = Callable[[Random], float]
+Trial = Callable[[Random], Interval | None]
+
+# Each with its true mean.
+DRAWS: dict[str, tuple[Draw, float]] = {
+    "right or wrong, 0.6": (lambda random: random.random() < 0.6, 0.6),
+    "right or wrong, 0.02": (lambda random: random.random() < 0.02, 0.02),
+    "right or wrong, 0.98": (lambda random: random.random() < 0.98, 0.98),
+    "five levels": (lambda random: random.choices([0, 0.25, 0.5, 0.75, 1], [1, 1, 2, 6, 10])[0], 0.7875),
+    "uniform": (lambda random: random.random(), 0.5),
+    "skewed, near 1": (lambda random: random.betavariate(3.8, 0.2), 0.95),
+    "all 0.8 but a rare 0": (lambda random: 0.8 * (random.random() < 0.95), 0.76),
+}
+
+
+def result(question: int, *values: float | None) -> Result:
+    metrics = {
+        name: MetricResult(status="skipped" if value is None else "scored", value=value)
+        for name, value in zip("ab", values, strict=False)
+    }
+    score = weighted_mean((value, 1) for value in values if value is not None)
+    setup = SETUPS[len(values)]
+    return Result(
+        id=question, rubric="", status="scored", score=score, metrics=metrics, sample=SAMPLE, setup=setup
+    )
+
+
+def plain(draw: Draw, n: int, random: Random) -> Interval | None:
+    return summarize(result(question, draw(random)) for question in range(n)).score.ci95
+
+
+def clustered(n: int, random: Random) -> Interval | None:
+    """Most questions are always right or always wrong. The true mean is 0.6."""
+    chances = [random.betavariate(0.3, 0.2) for _ in range(n)]
+    attempts = [
+        (question, chance) for question, chance in enumerate(chances) for _ in range(random.choice([4, 8]))
+    ]
+    return summarize(result(question, random.random() < chance) for question, chance in attempts).score.ci95
+
+
+def partly_covered(question: int, share: float, random: Random) -> Result:
+    """The second metric follows the first, and some samples lack it. The true score is 0.6."""
+    right = random.random() < 0.6
+    reasoning = 0.5 * right + 0.1 + 0.4 * random.random()
+    return result(question, right, reasoning if random.random() < share else None)
+
+
+def uneven(n: int, share: float, random: Random) -> Interval | None:
+    return summarize(partly_covered(question, share, random) for question in range(n)).score.ci95
+
+
+def paired_flips(n: int, gain: float, loss: float, random: Random) -> list[list[Result]]:
+    pairs = random.choices([(0, 1), (1, 0), (1, 1), (0, 0)], [gain, loss, 0.5, 0.5 - gain - loss], k=n)
+    return [[result(question, pair[side]) for question, pair in enumerate(pairs)] for side in (0, 1)]
+
+
+def paired_marks(n: int, random: Random) -> list[list[Result]]:
+    levels = [0.7 * random.random() for _ in range(n)]
+    return [
+        [result(place, level + 0.3 * random.random()) for place, level in enumerate(levels)] for _ in "ab"
+    ]
+
+
+def paired_uneven(n: int, random: Random) -> list[list[Result]]:
+    return [[partly_covered(question, 0.3, random) for question in range(n)] for _ in "ab"]
+
+
+def difference(runs: Callable[[Random], list[list[Result]]], random: Random) -> Interval:
+    return compare_runs([("", run) for run in runs(random)]).comparisons[0].ci95
+
+
+def is_alarm(runs: Callable[[Random], list[list[Result]]], random: Random) -> bool:
+    return compare_runs([("", run) for run in runs(random)]).comparisons[0].significant
+
+
+def calibrated(figure: str, n: int, labelled: int, lenient: float, random: Random) -> Interval | None:
+    """Labels are yes for 0.6. The judge misses 5% of those, and passes `lenient` of the others."""
+    labels = [random.random() < 0.6 for _ in range(n)]
+    run = [
+        result(place, random.random() < (0.95 if label else lenient)) for place, label in enumerate(labels)
+    ]
+    found = calibrate_results(run, [("", {"id": place, "label": labels[place]}) for place in range(labelled)])
+    return found.corrected.ci95 if figure == "corrected" else getattr(found, f"{figure}_ci95")
+
+
+def true_agreement(lenient: float) -> dict[str, float]:
+    passed, agreement = 0.6 * 0.95 + 0.4 * lenient, 0.6 * 0.95 + 0.4 * (1 - lenient)
+    by_chance = 0.6 * passed + 0.4 * (1 - passed)
+    correlation = (0.6 * 0.95 - 0.6 * passed) / (0.24 * passed * (1 - passed)) ** 0.5
+    return {
+        "agreement": agreement,
+        "kappa": 1 - (1 - agreement) / (1 - by_chance),
+        "rank_correlation": correlation,
+    }
+
+
+def cases() -> Iterator[tuple[str, Trial, float]]:
+    for name, (draw, truth) in DRAWS.items():
+        yield from ((f"mean: {name}, n={n}", partial(plain, draw, n), truth) for n in (5, 20, 100))
+    for n in (5, 20, 100):
+        yield f"mean: 4 or 8 attempts, {n} questions", partial(clustered, n), 0.6
+    for n, share in (20, 0.5), (100, 0.05), (100, 0.5):
+        yield f"mean: a metric covers {share:.0%}, n={n}", partial(uneven, n, share), 0.6
+    for n in (20, 100):
+        for gain, loss in (0.15, 0.1), (0.05, 0):
+            runs = partial(paired_flips, n, gain, loss)
+            yield f"difference: flips {gain} and {loss}, n={n}", partial(difference, runs), gain - loss
+        yield f"difference: marks, n={n}", partial(difference, partial(paired_marks, n)), 0
+        yield f"difference: a metric covers 30%, n={n}", partial(difference, partial(paired_uneven, n)), 0
+    for lenient in (0.3, 0.03):
+        for labelled in (20, 100, 250):
+            trial = partial(calibrated, "corrected", 300, labelled, lenient)
+            yield f"corrected mean: {lenient:.0%} false passes, {labelled} of 300 labelled", trial, 0.6
+        for figure, truth in true_agreement(lenient).items():
+            for n in (20, 100):
+                yield (
+                    f"{figure}: {lenient:.0%} false passes, n={n}",
+                    partial(calibrated, figure, n, n, lenient),
+                    truth,
+                )
+
+
+def equal_runs() -> Iterator[tuple[str, Callable[[Random], list[list[Result]]]]]:
+    for n in (20, 100):
+        yield f"false alarms: flips, n={n}", partial(paired_flips, n, 0.15, 0.15)
+        yield f"false alarms: marks, n={n}", partial(paired_marks, n)
+        yield f"false alarms: a metric covers 30%, n={n}", partial(paired_uneven, n)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--only", default="", help="run the cases whose names hold this text")
+    options = parser.parse_args()
+    print(f"{'':62}{'share':>7}{'width':>7}")
+    for name, trial, truth in cases():
+        if options.only in name:
+            random = Random(name)
+            intervals = list(filter(None, (trial(random) for _ in range(options.trials))))
+            covered = sum(low <= truth <= high for low, high in intervals) / len(intervals)
+            width = sum(high - low for low, high in intervals) / len(intervals)
+            print(f"{name:62}{covered:7.1%}{width:7.3f}", flush=True)
+    for name, runs in equal_runs():
+        if options.only in name:
+            random = Random(name)
+            alarms = sum(is_alarm(runs, random) for _ in range(options.trials))
+            print(f"{name:62}{alarms / options.trials:7.1%}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""How far two raters agree: kappa, rank correlation and shares, with intervals clustered by question."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judge_service.report.intervals import wilson
+from judge_service.report.model import Interval
+
+DRAWS = 2000
+# A quarter of a made-up pair at each corner of the table allows for what a small sample has not shown.
+CORNERS = list(product((0.0, 1.0), repeat=2))
+CORNER_WEIGHT = 0.25
+
+Floats = NDArray[np.float64]
+Estimate = tuple[float | None, Interval | None]
+
+
+def share(hits: Sequence[bool], keys: Sequence[int]) -> tuple[float, Interval]:
+    """Wilson's interval, on as many independent samples as the clustered ones are worth."""
+    n, mean = len(hits), sum(hits) / len(hits)
+    sizes, right = Counter(keys), Counter(key for key, hit in zip(keys, hits, strict=True) if hit)
+    if mean in (0, 1):
+        return mean, wilson(mean, len(sizes))
+    variance = sum((right[key] - mean * size) ** 2 for key, size in sizes.items())
+    return mean, wilson(mean, n / max(1, variance / (n * mean * (1 - mean))))
+
+
+def kappa(ones: Sequence[float], others: Sequence[float], keys: Sequence[int]) -> Estimate:
+    """Cohen's kappa with quadratic weights, which on two levels is the plain one."""
+    if len({*ones, *others}) == 1:
+        return None, None
+    return _Table(ones, others, keys).estimate(ranked=False)
+
+
+def rank_correlation(ones: Sequence[float], others: Sequence[float], keys: Sequence[int]) -> Estimate:
+    """Spearman's, with ties given their mean rank."""
+    if len(set(ones)) == 1 or len(set(others)) == 1:
+        return None, None
+    return _Table(ones, others, keys).estimate(ranked=True)
+
+
+class _Table:
+    """The distinct pairs, which a Bayesian bootstrap weighs anew for each draw, a question at a time."""
+
+    def __init__(self, ones: Sequence[float], others: Sequence[float], keys: Sequence[int]) -> None:
+        pairs = np.array([*zip(ones, others, strict=True), *CORNERS], dtype=float)
+        distinct, cells = np.unique(pairs, axis=0, return_inverse=True)
+        self._sides: list[Floats] = list(distinct.T)
+        self._levels = [np.unique(side, return_inverse=True)[1] for side in self._sides]
+        self._cells = cells.ravel()
+        numbers: dict[int, int] = {}
+        questions = [numbers.setdefault(key, len(numbers)) for key in keys]
+        self._questions = np.array([*questions, *range(len(numbers), len(numbers) + len(CORNERS))])
+        self._real = np.arange(len(numbers) + len(CORNERS)) < len(numbers)
+
+    def estimate(self, ranked: bool) -> Estimate:
+        statistic = self._rank_correlation if ranked else self._kappa
+        random = np.random.default_rng(0)
+        shapes = np.where(self._real, 1, CORNER_WEIGHT)
+        value = statistic(self._weigh(self._real.astype(float)))
+        low, high = np.quantile(
+            [statistic(self._weigh(random.gamma(shapes))) for _ in range(DRAWS)], [0.025, 0.975]
+        )
+        return value, (min(value, float(low)), max(value, float(high)))
+
+    def _weigh(self, by_question: Floats) -> Floats:
+        weights = np.bincount(self._cells, by_question[self._questions])
+        return np.asarray(weights / weights.sum(), dtype=float)
+
+    def _kappa(self, weights: Floats) -> float:
+        one, other = self._sides
+        by_chance = weights @ one**2 + weights @ other**2 - 2 * (weights @ one) * (weights @ other)
+        return float(1 - weights @ (one - other) ** 2 / by_chance)
+
+    def _rank_correlation(self, weights: Floats) -> float:
+        ranks = []
+        for levels in self._levels:
+            mass = np.bincount(levels, weights)
+            ranks.append((mass.cumsum() - mass / 2)[levels] - 0.5)
+        one, other = ranks
+        return float(
+            np.clip(weights @ (one * other) / np.sqrt((weights @ one**2) * (weights @ other**2)), -1, 1)
+        )

@@ -1,0 +1,100 @@
+"""Reading labels, and finding the one result that each is about."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from judge_service.errors import InputError
+from judge_service.report.layout import shorten
+from judge_service.result import Result
+
+_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+@dataclass
+class Label:
+    place: str
+    id: str
+    attempt: int | None
+    value: float
+    used: bool = False
+
+
+class Labels:
+    """Labels from rows of `id`, `label` and perhaps `attempt`. A blank label is no label."""
+
+    def __init__(self, rows: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+        self._by_id: dict[str, dict[int | None, Label]] = {}
+        for place, row in rows:
+            if label := _parse(place, row):
+                self._add(label)
+        if not self._by_id:
+            raise InputError(
+                "the labels file holds no label; give rows of id and label (0 to 1, or true/false)"
+            )
+
+    def _add(self, label: Label) -> None:
+        others = self._by_id.setdefault(label.id, {})
+        clash = next(iter(others.values()), None) if label.attempt is None else others.get(label.attempt)
+        if clash := clash or others.get(None):
+            raise InputError(
+                f'{label.place}: id "{shorten(label.id)}" already has a label ({clash.place}); '
+                "keep one label a sample, and tell attempts apart with an attempt column"
+            )
+        others[label.attempt] = label
+
+    def take(self, result: Result) -> Label | None:
+        """The label of `result`. A label that fits two results is refused."""
+        attempts = self._by_id.get(str(result.id), {})
+        if (label := attempts.get(result.attempt) or attempts.get(None)) is None:
+            return None
+        if label.used:
+            cure = (
+                "add an attempt column, counted from 0" if label.attempt is None else "give one run's results"
+            )
+            raise InputError(
+                f'{label.place}: id "{shorten(label.id)}" is ambiguous, since several results have it; {cure}'
+            )
+        label.used = True
+        return label
+
+    def unused(self) -> list[Label]:
+        return [label for attempts in self._by_id.values() for label in attempts.values() if not label.used]
+
+
+def _parse(place: str, row: Mapping[str, Any]) -> Label | None:
+    if not isinstance(row, Mapping):
+        raise InputError(f'{place}: a row is an object, such as {{"id": 1, "label": true}}')
+    cells = {str(name).strip().lower(): _text(value) for name, value in row.items()}
+    if "label" not in cells and "id" in cells:
+        return None
+    if not cells.get("id"):
+        raise InputError(
+            f'{place}: no "id" among {shorten(", ".join(cells), 200)}; give each row an id and a label'
+        )
+    if not cells["label"]:
+        return None
+    attempt = cells.get("attempt")
+    if attempt and not (attempt.isdecimal() and len(attempt) < 10):
+        raise InputError(f'{place}: the attempt "{shorten(attempt)}" is not a whole number; count from 0')
+    return Label(place, cells["id"], int(attempt) if attempt else None, _value(place, cells["label"]))
+
+
+def _text(value: Any) -> str:
+    """A spreadsheet saves the id 7 as 7.0."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip()
+
+
+def _value(place: str, text: str) -> float:
+    try:
+        value = _WORDS[text.lower()] if text.lower() in _WORDS else float(text.replace(",", "."))
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1:
+        raise InputError(
+            f'{place}: the label "{shorten(text)}" is not from 0 to 1; write true, false, '
+            "or a share such as 0.75 (on a scale from 1 to 5, that is (mark - 1) / 4)"
+        )
+    return value
