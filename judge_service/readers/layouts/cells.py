@@ -1,0 +1,122 @@
+"""A table's values as people write them, to a sample's fields."""
+
+import ast
+import json
+import re
+import warnings
+from base64 import b64encode
+from string import ascii_uppercase
+from typing import Any
+
+from judge_service.readers.layouts.replies import as_input, is_chat
+
+_WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)
+_LETTERED = re.compile(r"\(?([A-Z])[).:．、]\s*(.*)", re.DOTALL)
+_MAX_LITERAL = 100_000
+
+
+def as_id(value: Any, typed: bool = True) -> Any:
+    """A spreadsheet or a data frame makes 7 into 7.0, and a CSV file makes it into text."""
+    if isinstance(value, str):
+        return value if typed and value else _whole(value.strip()) if value.strip() else None
+    if isinstance(value, float):
+        return None if value != value else _whole(str(value))
+    return value
+
+
+def as_value(cell: str) -> Any:
+    """A cell of text, as the number, list or object that it spells."""
+    return _whole(text) if (text := cell.strip())[:1] not in ("[", "{") else _literal(text)
+
+
+def as_prompt(value: Any) -> Any:
+    if isinstance(value, str):
+        value = chat if value.startswith("[{") and is_chat(chat := _literal(value)) else value or None
+    return as_input(value)
+
+
+def as_target(value: Any) -> Any:
+    if isinstance(value, str):
+        value = value.strip()
+        # Only quoted items make a list: [1, 2] may be an interval.
+        return _literal(value) if value.startswith(('["', "['")) else value or None
+    return None if value == [] else value
+
+
+def as_choices(value: Any) -> Any:
+    """From a list, `{"A": ...}`, `[{"key": "A", "answer": ...}]`, `{"label": [...], "text": [...]}` or lines."""
+    if isinstance(value, str):
+        value = _split(value.strip())
+    if isinstance(value, dict):
+        by_label = dict(zip(value["label"], value["text"], strict=True)) if "label" in value else value
+        return _in_order(by_label)
+    if not isinstance(value, list) or not value:
+        return value or None
+    if isinstance(value[0], dict):
+        texts = [_first(option, "answer", "text", "content", "value") for option in value]
+        labels = [_first(option, "key", "label", "letter") for option in value]
+        return _in_order(dict(zip(labels, texts, strict=True))) if all(labels) else texts
+    return _without_letters(value)
+
+
+def as_images(value: Any) -> Any:
+    if isinstance(value, str):
+        value = as_value(value) if value.startswith("[") else value.strip()
+    return [_image(image) for image in (value if isinstance(value, list) else [value]) if image]
+
+
+def _image(image: Any) -> Any:
+    if isinstance(image, dict):  # as Hugging Face datasets hold it
+        image = image.get("bytes") or image.get("path") or image.get("url") or image
+    return f"data:image/*;base64,{b64encode(image).decode()}" if isinstance(image, bytes) else image
+
+
+def _whole(text: str) -> int | str:
+    return int(match[1]) if (match := _WHOLE.fullmatch(text)) else text
+
+
+def _literal(text: str) -> Any:
+    """JSON, or a list as Python prints it; else the text."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        # NumPy prints no commas, and Python would join such items into one.
+        if len(text) > _MAX_LITERAL or re.search(r"""['"]\s+['"]""", text):
+            return text
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return value if isinstance(value, list | dict) else text
+
+
+def _split(text: str) -> Any:
+    if text.startswith(("[", "{")):
+        return _literal(text)
+    separator = next((mark for mark in "\n|;" if mark in text), None)
+    return [option.strip() for option in text.split(separator)] if separator else text
+
+
+def _first(option: dict[str, Any], *keys: str) -> Any:
+    return next((option[key] for key in keys if key in option), None)
+
+
+def _in_order(by_label: dict[Any, Any]) -> list[Any]:
+    options = {str(label).strip().upper(): text for label, text in by_label.items() if text is not None}
+    if all(label.isdecimal() for label in options):
+        return [options[label] for label in sorted(options, key=int)]
+    if sorted(options) != list(ascii_uppercase[: len(options)]):
+        raise ValueError(f"the options are labelled {', '.join(options)}; letter them from A, with no gap")
+    return [options[label] for label in sorted(options)]
+
+
+def _without_letters(options: list[Any]) -> list[Any]:
+    """`["A) red", "B) blue"]` is `["red", "blue"]`."""
+    texts = []
+    for letter, option in zip(ascii_uppercase, options, strict=False):
+        match = _LETTERED.fullmatch(option) if isinstance(option, str) else None
+        if not match or match[1] != letter:
+            return options
+        texts.append(match[2])
+    return texts if len(texts) == len(options) else options

@@ -1,0 +1,65 @@
+"""EvalScope's reviews, and its predictions, which take their targets from the reviews beside them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from judge_service.readers.formats.document import Document, Record
+from judge_service.readers.layouts.base import Draft, Layout, brief, saved_score
+from judge_service.readers.layouts.replies import as_input, is_chat, read_replies
+
+
+class Reviews(Layout):
+    title = "EvalScope reviews"
+    marks = frozenset({"index", "sample_score"})
+    plain_numbers = False
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        (reply,) = read_replies(record["sample_score"]["score"]["prediction"])
+        yield _review(record) | reply
+
+
+class Predictions(Layout):
+    title = "EvalScope predictions"
+    plain_numbers = False
+    reviews: Record | None = None
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        outputs = (record.get("model_output") for record in document.head if "index" in record)
+        return any(isinstance(output, dict) and "choices" in output for output in outputs)
+
+    def companion(self, path: Path) -> Path | None:
+        folders = path.absolute().parents
+        root = next((folder for folder in folders[:2] if folder.name == "predictions"), None)
+        return root and root.with_name("reviews") / path.absolute().relative_to(root)
+
+    def accompany(self, companion: Document) -> None:
+        self.title = "EvalScope predictions, with targets from the reviews"
+        self.reviews = {str(row.get("index")): row for _, row in companion.rows() if isinstance(row, dict)}
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        draft = {"id": record["index"], "metadata": brief(record.get("metadata"))}
+        reply = read_replies(record["model_output"])[0]  # EvalScope scores only the first
+        if self.reviews is not None:
+            if review := self.reviews.get(str(record["index"])):
+                draft |= _review(review)
+            elif "gap" not in reply:
+                reply = {
+                    "gap": ("bad_sample", "the reviews lack this index; finish the run, or give --dataset")
+                }
+        yield draft | {"input": as_input(record.get("messages")) or draft.get("input")} | reply
+
+
+def _review(record: Record) -> Draft:
+    scored = record["sample_score"]
+    score = scored["score"]
+    values = score.get("value") or {}
+    main = values.get(score.get("main_score_name"), next(iter(values.values()), None))
+    group = scored.get("group_id")  # the repeats of one question share it
+    return {
+        "id": record["index"] if group is None else group,
+        "input": as_input(record["messages"] if is_chat(record.get("messages")) else record.get("input")),
+        "target": record.get("target") or None,
+        "metadata": brief(scored.get("sample_metadata")),
+        "saved_score": saved_score("EvalScope", main, score.get("extracted_prediction") or None),
+    }

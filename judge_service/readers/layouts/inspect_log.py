@@ -1,0 +1,65 @@
+"""Inspect's logs, as `.json` or `.eval`. A sample's epochs are attempts."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from judge_service.readers.formats.document import Document, Record
+from judge_service.readers.layouts.base import Draft, Layout, brief, failed, saved_score
+from judge_service.readers.layouts.cells import as_target
+from judge_service.readers.layouts.replies import as_input, read_replies
+
+_GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+
+
+class InspectLog(Layout):
+    title = "an Inspect log"
+    marks = frozenset({"id", "epoch", "output", "messages", "target"})
+    plain_numbers = False
+
+    def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
+        super().__init__(document, mapping)
+        if document.wrapper and document.wrapper.get("status") != "success":
+            self.notes.append(f"The run in {document.name} did not finish, so the log may lack samples.")
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        return super().matches(document) and any(isinstance(row.get("output"), dict) for row in document.head)
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        yield {
+            "id": record["id"],
+            "input": _attached(as_input(record.get("input")), record.get("attachments") or {}),
+            "choices": record.get("choices"),
+            "target": as_target(record["target"]),
+            "metadata": brief(record.get("metadata")),
+            "saved_score": _verdict(record.get("scores") or {}),
+        } | _reply(record)
+
+
+def _reply(record: Record) -> Draft:
+    output = record["output"]
+    reply = read_replies(output)[0]
+    if completion := output.get("completion"):  # a solver may have set it, and it is what Inspect scores
+        reply = {"output": completion} if "gap" in reply and not output.get("error") else reply
+        reply["output"] = completion
+    if record.get("error"):
+        return failed(record["error"])
+    return reply | {"output": _attached(reply.get("output"), record.get("attachments") or {})}
+
+
+def _verdict(scores: Record) -> Record | None:
+    for score in scores.values():
+        value = score.get("value")
+        return saved_score("Inspect", _GRADES.get(str(value), value), score.get("answer") or None)
+    return None
+
+
+def _attached(value: Any, attachments: Record) -> Any:
+    """Put back the images and long texts that the log keeps apart."""
+    if isinstance(value, list):
+        return [_attached(item, attachments) for item in value]
+    if isinstance(value, dict):
+        return {key: _attached(item, attachments) for key, item in value.items()}
+    if isinstance(value, str) and value.startswith("attachment://"):
+        return attachments[value.removeprefix("attachment://")]
+    return value

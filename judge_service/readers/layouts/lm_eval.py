@@ -1,0 +1,89 @@
+"""The samples that lm-evaluation-harness logs. A question's rows, one for each filter, are one sample."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from judge_service.errors import InputError
+from judge_service.readers.formats.document import Document, Record
+from judge_service.readers.layouts.base import Draft, Layout, brief, saved_score
+from judge_service.readers.layouts.cells import as_choices, as_prompt, as_target
+from judge_service.readers.layouts.replies import read_replies
+from judge_service.readers.names import KNOWN, fold
+
+NO_TEXT = "log-likelihoods and no generated text, so there is nothing to score; run a generate_until task"
+
+
+class LmEval(Layout):
+    title = "lm-evaluation-harness samples"
+    marks = frozenset({"doc_id", "doc", "resps", "arguments"})
+    one_a_row = False
+
+    def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
+        super().__init__(document, mapping)
+        if all(is_likelihood(record.get("resps")) or _is_rolling(record) for record in document.head):
+            raise InputError(f"{document.name} holds {NO_TEXT}")
+
+    def start(self) -> None:
+        self.first: dict[Any, tuple[Any, Any]] = {}  # each id's filter and question
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        id, sieve, question = record["doc_id"], record.get("filter"), record.get("doc_hash")
+        if self.first.setdefault(id, (sieve, question))[1] != question:  # another task, in the same file
+            id = f"{id}-{str(question)[:8]}"
+        if self.first.setdefault(id, (sieve, question))[0] != sieve:
+            return
+        if is_likelihood(record["resps"]):
+            raise ValueError(f"the row holds {NO_TEXT}")
+        doc = record["doc"]
+        replies = read_replies(record["resps"][0])
+        for reply in replies:
+            yield reply | {
+                "id": id,
+                "input": _prompt(record["arguments"]),
+                "choices": options_of(doc),
+                "target": as_target(record.get("target")),
+                "metadata": groups_of(doc),
+                "saved_score": _verdict(record) if len(replies) == 1 else None,
+            }
+
+
+def is_likelihood(responses: Any) -> bool:
+    """A pair of a log-likelihood and whether it was greedy, or a lone log-likelihood of a whole text."""
+    while isinstance(responses, list) and responses and isinstance(responses[0], list):
+        responses = responses[0]
+    if not isinstance(responses, list) or not responses:
+        return False
+    with suppress(ValueError, TypeError, OverflowError):
+        if len(responses) == 2 and str(responses[1]) in ("True", "False"):
+            return float(responses[0]) <= 0
+    return isinstance(responses[0], float)
+
+
+def _is_rolling(record: Record) -> bool:
+    return "word_perplexity" in record or "bits_per_byte" in record
+
+
+def options_of(doc: Record) -> Any:
+    with suppress(ValueError, LookupError):
+        if isinstance(options := as_choices(doc.get("options") or doc.get("choices")), list):
+            return options
+    return None
+
+
+def groups_of(doc: Record) -> Record:
+    return brief({key: value for key, value in doc.items() if fold(key) not in KNOWN})
+
+
+def _prompt(arguments: Any) -> Any:
+    prompt = arguments["gen_args_0"]["arg_0"] if isinstance(arguments, dict) else arguments[0][0]
+    return as_prompt(prompt[0] if isinstance(prompt, list) and isinstance(prompt[0], str) else prompt)
+
+
+def _verdict(record: Record) -> Record | None:
+    metric = (record.get("metrics") or ["exact_match"])[0]
+    sieve = record.get("filter", "none")
+    if sieve == "none":
+        return saved_score("lm-eval", record.get(metric))
+    answer = (record.get("filtered_resps") or [None])[0]
+    return saved_score(f"lm-eval ({sieve})", record.get(metric), None if answer == "[invalid]" else answer)
