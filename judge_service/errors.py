@@ -19,7 +19,10 @@ ErrorKind = Literal[
     "over_budget",  # the call would pass the budget
     "store_failed",  # the cache cannot be written
     "worker_failed",  # a math worker died, or a pattern ran out of time
+    "internal",  # a fault in this program
 ]
+# After one of these, the next sample would fail too.
+STOPS_A_RUN: frozenset[ErrorKind] = frozenset({"judge_unavailable", "over_budget", "store_failed"})
 
 
 class InputError(ValueError):

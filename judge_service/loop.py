@@ -7,7 +7,7 @@ threads, notebooks and servers share them.
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -24,3 +24,26 @@ def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
             threading.Thread(target=loop.run_forever, name="judge-service", daemon=True).start()
     return asyncio.run_coroutine_threadsafe(work, loop)
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` on the background loop and wait for it. Ctrl-C cancels it."""
+    future = submit(work)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+async def gather(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Await all of `work` before raising its first failure, so that what was paid for is counted."""
+    pending = list(work)
+    if len(pending) == 1:
+        return [await pending[0]]
+    outcomes = await asyncio.gather(*pending, return_exceptions=True)
+    done = []
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+        done.append(outcome)
+    return done

@@ -1,7 +1,14 @@
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.scripted_judge import MODEL, ScriptedJudge
+
+ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -15,3 +22,27 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("JUDGE_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def judge(home, monkeypatch):
+    """A scripted judge on loopback, set as this test's judge."""
+    with ScriptedJudge() as scripted:
+        monkeypatch.setenv("JUDGE_MODEL", MODEL)
+        monkeypatch.setenv("JUDGE_URL", scripted.url)
+        yield scripted
+
+
+@pytest.fixture
+def cli(home):
+    """Run the command line as a user would, from the repository's root."""
+
+    def run(*arguments, stdin=""):
+        command = [sys.executable, "-m", "judge_service", *map(str, arguments)]
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, encoding="utf-8", cwd=ROOT, timeout=120
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run

@@ -1,1 +1,72 @@
 """The command line. Each command parses, calls and prints, and imports its work only when it runs."""
+
+import errno
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from judge_service.cli import cache
+from judge_service.cli.calibrate import calibrate
+from judge_service.cli.compare import compare
+from judge_service.cli.report import report
+from judge_service.cli.score import score
+from judge_service.cli.terminal import note, say
+from judge_service.errors import InputError, StoreError
+from judge_service.version import VERSION
+
+BAD_INPUT = 2
+STOPPED = 4
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (score, report, compare, calibrate):
+    app.command()(command)
+app.add_typer(cache.app, name="cache")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"judge-service {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Score what language models wrote, with evidence for every score.
+
+    \b
+    judge-service score outputs.jsonl --rubric mcq
+    """
+
+
+def main() -> None:
+    """The one place where errors become messages and exit codes."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows would take the old code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="judge-service")
+    except InputError as error:
+        note(f"error: {error}")
+        sys.exit(BAD_INPUT)
+    except StoreError as error:
+        note(f"error: {error}")
+        sys.exit(STOPPED)
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        cure = "free some disk space" if full else "check the path and its permissions"
+        note(f"error: {place}{error.strerror or error}; {cure}")
+        sys.exit(STOPPED if full else BAD_INPUT)

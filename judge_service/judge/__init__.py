@@ -1,5 +1,7 @@
 """The only code that calls a model."""
 
+from judge_service.judge.images import ImageAccess
+from judge_service.judge.panel import SET_A_JUDGE, Panel
+from judge_service.judge.prompt import Prompt, write_prompt
 
-class Panel:
-    """The judges of a run."""
+__all__ = ["SET_A_JUDGE", "ImageAccess", "Panel", "Prompt", "write_prompt"]

@@ -107,6 +107,7 @@ class JudgeSpec(Part):
     instructions: Text | None = None
     language: Literal["en", "tr"] = Field("en", description="The language of the prompt's fixed words.")
     grade: TextFieldName = Field("output", description="The text under review.")
+    thinking: bool = Field(False, description="Keep a <think> block that opens the output.")
     show: list[ShownName] = Field(["input", "images"], description="All else that the judge sees.")
     criteria: dict[Name, Criterion] = Field(default_factory=dict, max_length=MAX_CRITERIA)
     criteria_from: CriteriaFrom | None = None

@@ -1,0 +1,83 @@
+"""From a command's flags to the samples and the scorer that it works on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from judge_service.attempts import number_attempts
+from judge_service.cli.terminal import note
+from judge_service.errors import InputError
+from judge_service.judge import ImageAccess, Panel
+from judge_service.readers import Source, read_samples
+from judge_service.sample import Gap, Sample
+from judge_service.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Inputs:
+    scorer: Scorer
+    source: Source
+    limit: int | None
+
+    def rows(self) -> Iterator[Sample | Gap]:
+        """With a limit, the questions that have no output are not part of the run."""
+        if self.limit is None:
+            return iter(self.source)
+        present = (row for row in self.source if not (isinstance(row, Gap) and row.kind == "missing"))
+        return islice(present, self.limit)
+
+    @property
+    def total(self) -> int | None:
+        return min(filter(None, (self.source.total, self.limit)), default=None)
+
+    @property
+    def missing(self) -> int:
+        """The dataset's questions that have no output, and no result either."""
+        return self.source.missing if self.limit is None and self.scorer.rubric.missing == "count" else 0
+
+
+def open_inputs(
+    file: Path,
+    rubric: str,
+    panel: Panel,
+    *,
+    metrics: str | None = None,
+    dataset: Path | None = None,
+    mapping: list[str] | None = None,
+    encoding: str | None = None,
+    number_targets: Literal["index", "position", "text"] | None = None,
+    images: Path | None = None,
+    no_images: bool = False,
+    limit: int | None = None,
+) -> Inputs:
+    access = ImageAccess(folder=file.parent, copies=images)
+    scorer = Scorer(rubric, metrics=metrics, judge=panel, images=access, no_images=no_images)
+    source = read_samples(
+        file,
+        dataset=dataset,
+        mapping=_parse_mapping(mapping or []),
+        encoding=encoding,
+        number_targets=number_targets,
+        has_options=scorer.needs.options,
+        needs_target=scorer.needs.target,
+    )
+    note(f"Reading {'standard input' if str(file) == '-' else file} as {source.layout}.")
+    inputs = Inputs(scorer, source, limit)
+    if scorer.rubric.attempts == "one":  # a repeated id is refused before any call is paid for
+        for _ in number_attempts(inputs.rows(), scorer.rubric):
+            pass
+    return inputs
+
+
+def _parse_mapping(pairs: list[str]) -> dict[str, str]:
+    mapping = {}
+    for pair in pairs:
+        # A comma parts two pairs, unless it is in a column's name.
+        for part in pair.split(",") if all("=" in part for part in pair.split(",")) else [pair]:
+            field, _, column = part.partition("=")
+            if not field.strip() or not column.strip():
+                raise InputError(f'--map "{part}": write FIELD=COLUMN, such as output=response.text')
+            mapping[field.strip()] = column.strip()
+    return mapping

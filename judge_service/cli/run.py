@@ -1,0 +1,149 @@
+"""One run of `score`: its progress, its results file, and how it ends."""
+
+import gc
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import takewhile
+from pathlib import Path
+
+from judge_service.cli.inputs import Inputs
+from judge_service.cli.reporting import Reporting
+from judge_service.cli.terminal import note, say, say_json
+from judge_service.errors import STOPS_A_RUN, InputError
+from judge_service.judge.estimate import DryPanel
+from judge_service.result import Result
+
+STOPPED = 4
+INTERRUPTED = 130
+
+
+def partial_path(out: Path) -> Path:
+    return out.with_name(f"{out.name}.partial")
+
+
+class ResultsFile:
+    """Grows as `OUT.partial`, which takes the place of `OUT` only when the run is whole."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        is_stream = out.exists() and not out.is_file()  # a pipe or a device must not be replaced
+        self.path = out if is_stream else partial_path(out)
+        self._file = self.path.open("wb")
+
+    def add(self, result: Result) -> None:
+        self._file.write(result.model_dump_json().encode() + b"\n")
+
+    def finish(self) -> None:
+        self._file.close()
+        if self.path != self._out:
+            self.path.replace(self._out.resolve())
+
+    def abandon(self) -> None:
+        """Keep the whole lines: a full disk can leave half of one."""
+        with suppress(OSError):
+            self._file.close()
+        if self.path != self._out:
+            with suppress(OSError), self.path.open("rb+") as file:
+                file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+
+    def discard(self) -> None:
+        self.abandon()
+        if self.path != self._out:
+            self.path.unlink(missing_ok=True)
+
+
+def run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
+    """Score every row, and return the exit code."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(50_000)  # results hold no cycles, and collecting would walk all of LiteLLM each time
+    file = ResultsFile(out) if out else None
+    stops: list[str] = []
+    kept = 0
+    try:
+        with _progress(inputs.total) as advance:
+            # After a stop no new row is begun, and those under way are still kept.
+            for result in inputs.scorer.stream(takewhile(lambda _: not stops, inputs.rows())):
+                if reason := _stop_reason(result):
+                    stops.append(reason)
+                    continue
+                if file:
+                    file.add(result)
+                reporting.add(result)
+                kept += 1
+                advance()
+        if stops:
+            return _stop_early(f"error: {stops[0]}", kept, file, STOPPED)
+        if file:
+            file.finish()
+    except KeyboardInterrupt:
+        return _stop_early("Interrupted.", kept, file, INTERRUPTED)
+    except OSError as error:
+        return _stop_early(
+            f"error: {error.strerror or error}; check the disk's free space", None, file, STOPPED
+        )
+    except InputError:
+        if file:
+            file.discard()
+        raise
+    for line in inputs.source.notes:
+        note(line)
+    return reporting.finish(inputs.missing)
+
+
+def show_estimate(inputs: Inputs, panel: DryPanel, as_json: bool) -> int:
+    """Print what a run would still ask of the judge."""
+    estimate, samples, errors = panel.estimate, 0, []
+    for result in inputs.scorer.stream(inputs.rows()):
+        if reason := _stop_reason(result):
+            raise InputError(reason)
+        samples += 1
+        estimate.cache_hits += result.usage.cache_hits
+        if result.status == "error":
+            errors.append(result.reason)
+    for line in inputs.source.notes:
+        note(line)
+    if errors:
+        note(f"{len(errors):,} of {samples:,} samples cannot be scored. The first: {errors[0]}")
+    if as_json:
+        say_json(estimate.model_dump_json(indent=2))
+        return 0
+    say(f"Dry run of {samples:,} samples: {estimate.calls:,} judge calls are still needed.")
+    say(f"Tokens: about {estimate.input_tokens:,} in and {estimate.output_tokens:,} out.")
+    if estimate.cost_usd is None:
+        say("Cost: unknown; give the judge's price with --price IN,OUT, in USD for a million tokens.")
+    else:
+        say(f"Cost: about ${estimate.cost_usd:.4f}, or ${estimate.max_cost_usd:.4f} at the token limit.")
+    return 0
+
+
+def _stop_reason(result: Result) -> str | None:
+    for metric in result.metrics.values():
+        if metric.kind in STOPS_A_RUN:
+            return metric.reason
+    return None
+
+
+def _stop_early(message: str, kept: int | None, file: ResultsFile | None, code: int) -> int:
+    note(message)
+    if file:
+        file.abandon()
+    done = "Stopped early" if kept is None else f"Stopped after {kept:,} samples"
+    where = f"; their results are in {file.path}" if file else ""
+    note(f"{done}{where}. Run the same command again to go on: the verdicts so far are cached.")
+    return code
+
+
+@contextmanager
+def _progress(total: int | None) -> Iterator[Callable[[], None]]:
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("Scoring", total=total)
+        yield lambda: progress.advance(task)

@@ -1,0 +1,215 @@
+"""One attempt's way through a rubric's metrics, to its result."""
+
+from collections.abc import Coroutine, Sequence
+from typing import Any, NamedTuple
+
+from judge_service.attempts import Attempt
+from judge_service.errors import STOPS_A_RUN, GradingError, InputError, StoreError, suggest
+from judge_service.graders import Pending, make_grader
+from judge_service.judge import SET_A_JUDGE, ImageAccess, Panel
+from judge_service.loop import gather
+from judge_service.result import Evidence, MetricResult, MetricSetup, Result, Setup, Usage, weighted_mean
+from judge_service.rubric import Metric, Rubric
+from judge_service.sample import Gap, Sample
+from judge_service.version import VERSION
+
+PendingResult = Coroutine[Any, Any, Result]
+Graded = dict[str, MetricResult]
+
+
+class Needs(NamedTuple):
+    """What the metrics that are run need of every sample, for a reader to check a file against."""
+
+    options: bool
+    target: bool
+
+
+class Grading:
+    def __init__(
+        self, rubric: Rubric, names: Sequence[str] | None, panel: Panel, images: ImageAccess | None
+    ) -> None:
+        self.rubric = rubric
+        weights = _weights(rubric, names)
+        self.metrics = {name: rubric.metrics[name] for name in weights}
+        self.graders = {name: make_grader(metric, panel, images) for name, metric in self.metrics.items()}
+        self.may_call_judge = any(metric.may_call_judge for metric in self.metrics.values())
+        self._unjudged = {
+            name: each for name, each in self.metrics.items() if each.judge and not panel.judges
+        }
+        self.setup = Setup(
+            rubric_hash=rubric.hash,
+            version=VERSION,
+            scale=rubric.scale,
+            pass_mark=rubric.pass_mark,
+            metrics={
+                name: MetricSetup(grader=metric.grader, weight=weights[name], title=metric.title)
+                for name, metric in self.metrics.items()
+            },
+            group_by=rubric.group_by,
+            judges=panel.names if self.may_call_judge else [],
+            no_images=images is None and self.may_call_judge,
+        )
+        always = [metric for metric in self.metrics.values() if metric.when is None]
+        self.needs = Needs(
+            options=any(metric.choice for metric in self.metrics.values()),
+            target=any(metric.choice or metric.answer for metric in always),
+        )
+        self.check_judge(None)
+
+    def check_judge(self, sample: Sample | None) -> None:
+        """Refuse to go on if a judge is needed, for every sample or for this one, and none is set."""
+        for name, metric in self._unjudged.items():
+            if metric.when is None or (sample and _has(sample, metric.when)):
+                others = [
+                    other for other in self.metrics if not self._unjudged.keys() & _chain(self.rubric, other)
+                ]
+                alone = (
+                    f"; or run the other metrics alone with --metrics {','.join(others)}" if others else ""
+                )
+                raise InputError(f'metric "{name}" of {self.rubric.name} needs a judge; {SET_A_JUDGE}{alone}')
+
+    def begin(self, attempt: Attempt) -> Result | PendingResult:
+        """The result, or where a judge or a worker is needed, a coroutine for the background loop."""
+        if isinstance(attempt.row, Gap):
+            return self._fill(attempt, attempt.row)
+        self.check_judge(attempt.row)
+        return self._go_on(attempt, attempt.row, {}, Usage())
+
+    def _go_on(
+        self, attempt: Attempt, sample: Sample, graded: Graded, usage: Usage
+    ) -> Result | PendingResult:
+        while len(graded) < len(self.metrics):
+            pending = {}
+            for name, metric in self.metrics.items():
+                if name not in graded and (metric.requires is None or metric.requires in graded):
+                    outcome = _gate(metric, sample, graded) or self._grade(name, sample, usage)
+                    if isinstance(outcome, MetricResult):
+                        graded[name] = outcome
+                    else:
+                        pending[name] = outcome
+            if pending:
+                return self._wait(attempt, sample, graded, usage, pending)
+        return self._total(attempt, _without_images(sample), graded, usage)
+
+    def _grade(self, name: str, sample: Sample, usage: Usage) -> MetricResult | Pending:
+        try:
+            return self.graders[name].grade(sample, usage)
+        except Exception as error:
+            return _failure(error)
+
+    async def _wait(
+        self, attempt: Attempt, sample: Sample, graded: Graded, usage: Usage, pending: dict[str, Pending]
+    ) -> Result:
+        graded.update(zip(pending, await gather(map(_settle, pending.values())), strict=True))
+        rest = self._go_on(attempt, sample, graded, usage)
+        return rest if isinstance(rest, Result) else await rest
+
+    def _fill(self, attempt: Attempt, gap: Gap) -> Result:
+        sample = Sample(id=attempt.id, output="", metadata=gap.metadata)
+        if gap.kind != "missing":
+            failed = MetricResult(status="error", kind=gap.kind, reason=gap.reason)
+            return self._total(attempt, sample, dict.fromkeys(self.metrics, failed), Usage())
+        zero = MetricResult(value=0, reason=gap.reason, evidence=Evidence(rule="missing"))
+        graded = {name: _unless(metric, sample) or zero for name, metric in self.metrics.items()}
+        result = self._total(attempt, sample, graded, Usage())
+        return result.model_copy(
+            update={"status": "scored", "score": 0.0, "reason": gap.reason, "missing": True}
+        )
+
+    def _total(self, attempt: Attempt, sample: Sample, graded: Graded, usage: Usage) -> Result:
+        weights = self.setup.metrics
+        metrics = {name: graded[name] for name in self.metrics}
+        counted = [(each, weights[name].weight) for name, each in metrics.items() if weights[name].weight]
+        ending: dict[str, Any]
+        if errors := [each for each, _ in counted if each.kind]:
+            worst = max(errors, key=lambda each: each.kind in STOPS_A_RUN)
+            ending = {"status": "error", "kind": worst.kind, "reason": worst.reason}
+        elif scored := [(each.value, weight) for each, weight in counted if each.value is not None]:
+            ending = {"status": "scored", "score": weighted_mean(scored)}
+        else:
+            ending = {"status": "skipped", "reason": counted[0][0].reason}
+        return Result(
+            id=attempt.id,
+            attempt=attempt.number,
+            rubric=self.rubric.name,
+            metrics=metrics,
+            usage=usage,
+            sample=sample,
+            setup=self.setup,
+            **ending,
+        )
+
+
+def _weights(rubric: Rubric, names: Sequence[str] | None) -> dict[str, float]:
+    """The metrics to run. One that is there only because another `requires` it does not count."""
+    if names is None:
+        names = [name for name, metric in rubric.metrics.items() if not metric.optional]
+    if not names:
+        raise InputError(f"no metric of {rubric.name} is chosen; name some of: {', '.join(rubric.metrics)}")
+    for name in names:
+        if name not in rubric.metrics:
+            raise InputError(f'{rubric.name} has no metric "{name}"; {suggest(name, rubric.metrics)}')
+    chosen = {name: rubric.metrics[name].weight for name in names}
+    if not any(chosen.values()):  # named on their own, they are the score
+        chosen = dict.fromkeys(chosen, 1.0)
+    needed = {link for name in names for link in _chain(rubric, name)}
+    return {name: chosen.get(name, 0.0) for name in rubric.metrics if name in needed}
+
+
+def _chain(rubric: Rubric, name: str) -> list[str]:
+    required = rubric.metrics[name].requires
+    return [name, *_chain(rubric, required)] if required else [name]
+
+
+def _has(sample: Sample, field: str) -> bool:
+    value = sample.lookup(field)
+    return bool(value.strip()) if isinstance(value, str) else not (value is False or value in (None, [], {}))
+
+
+def _unless(metric: Metric, sample: Sample) -> MetricResult | None:
+    """What the metric gets if its `when` fails."""
+    if metric.when is None or _has(sample, metric.when):
+        return None
+    reason = f"the sample has no {metric.when}"
+    if metric.otherwise == "zero":
+        return MetricResult(value=0, reason=reason, evidence=Evidence(rule="otherwise"))
+    return MetricResult(status="skipped", reason=reason)
+
+
+def _gate(metric: Metric, sample: Sample, graded: Graded) -> MetricResult | None:
+    """What the metric gets in place of being graded, if anything."""
+    if (unmet := _unless(metric, sample)) or metric.requires is None:
+        return unmet
+    required = graded[metric.requires]
+    if required.kind:
+        reason = f"it requires {metric.requires}, which failed: {required.reason}"
+        return MetricResult(status="error", kind=required.kind, reason=reason)
+    if required.value != 1:
+        reason = f"it requires {metric.requires} to be 1"
+        return MetricResult(value=0, reason=reason, evidence=Evidence(rule="requires"))
+    return None
+
+
+async def _settle(pending: Pending) -> MetricResult:
+    try:
+        return await pending
+    except Exception as error:
+        return _failure(error)
+
+
+def _failure(error: Exception) -> MetricResult:
+    """One sample's failure must not end a run; bad settings must."""
+    if isinstance(error, InputError):
+        raise error
+    if isinstance(error, GradingError):
+        return MetricResult(status="error", kind=error.kind, reason=str(error))
+    if isinstance(error, StoreError):
+        return MetricResult(status="error", kind="store_failed", reason=str(error))
+    reason = f"judge-service has a bug ({type(error).__name__}: {str(error)[:200]!r}); please report it"
+    return MetricResult(status="error", kind="internal", reason=reason)
+
+
+def _without_images(sample: Sample) -> Sample:
+    if not sample.images and not isinstance(sample.input, list):
+        return sample
+    return sample.model_copy(update={"input": sample.input_text, "images": []})

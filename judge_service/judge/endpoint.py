@@ -1,0 +1,67 @@
+"""Where a judge is reached, and with which key."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from judge_service.settings import Settings
+
+DEFAULT_CONCURRENCY = 8
+DEFAULT_TIMEOUT_SECONDS = 120.0
+
+_USER_INFO = re.compile(r"(?<=://)[^/@\s]+@")
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`name` is what results show, and `identity` is what the cache key holds. Neither has a secret."""
+
+    name: str
+    model: str
+    identity: str
+    url: str | None = field(default=None, repr=False)
+    key: str | None = field(default=None, repr=False)
+    concurrency: int = DEFAULT_CONCURRENCY
+    timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+    split: bool = False
+    extra_body: dict[str, Any] | None = None
+
+    @property
+    def provider(self) -> str:
+        return provider_of(self.model)
+
+    def redact(self, text: str) -> str:
+        """Servers echo the key that they were sent, and LiteLLM repeats them."""
+        secrets = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+        secrets = [secret for secret in secrets if len(secret) >= 8]
+        secrets += filter(None, [self.key, urlsplit(self.url or "").password])
+        for secret in sorted(secrets, key=len, reverse=True):
+            pattern = re.escape(secret) if len(secret) >= 8 else rf"\b{re.escape(secret)}\b"
+            text = re.sub(pattern, "[key]", text)
+        return _USER_INFO.sub("", text)
+
+
+def find_endpoint(judge: str, settings: Settings) -> Endpoint:
+    """`judge` is a LiteLLM model name, or `NAME@URL` where a panel's judges have different addresses."""
+    own_url = re.fullmatch(r"(.+?)@(https?://.+?)/*", judge)
+    model, url = own_url.groups() if own_url else (judge, settings.url)
+    prefix = provider_of(model).upper().removesuffix("_CHAT")
+    address = url or os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE") or ""
+    return Endpoint(
+        name=_USER_INFO.sub("", judge).partition("?")[0],
+        model=model,
+        identity=f"{model} {_USER_INFO.sub('', address).rstrip('/')}",
+        url=url,
+        key=settings.api_key.get_secret_value() if settings.api_key else None,
+    )
+
+
+def provider_of(model: str) -> str:
+    """As LiteLLM would say for the common names, without the seconds that its import takes."""
+    prefix, slash, _ = model.partition("/")
+    if slash:
+        return prefix
+    return "anthropic" if model.startswith("claude") else "openai"

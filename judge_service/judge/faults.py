@@ -1,0 +1,157 @@
+"""What a failed request means: try again, drop an option, give up on the sample, or give up on the judge."""
+
+import re
+import socket
+import ssl
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from judge_service.errors import GradingError
+from judge_service.judge.endpoint import Endpoint
+
+MAX_RETRY_AFTER_SECONDS = 120.0
+
+
+class PassingError(Exception):
+    """A fault that the next try may not meet."""
+
+
+class TimedOutError(PassingError):
+    pass
+
+
+class UnreachableError(PassingError):
+    pass
+
+
+class RateLimitedError(PassingError):
+    pass
+
+
+class BusyError(PassingError):
+    """The provider said how long to wait."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class OptionRefusedError(PassingError):
+    """The provider does not take `temperature`, `max_tokens`, `json_schema` or `json_object`."""
+
+    def __init__(self, message: str, option: str) -> None:
+        super().__init__(message)
+        self.option = option
+
+
+class RejectedError(Exception):
+    """The provider rejects the request, for a cause that may or may not be this sample's."""
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_NO_KEY = _any_of(
+    "missing credentials", r"missing \w* ?api.?key", "api.key.not.valid", "invalid.{0,3}api.key"
+)
+_NO_QUOTA = _any_of(
+    "insufficient_quota", "credit balance is too low", "budget has been exceeded", "budget_exceeded"
+)
+_NO_MODEL = _any_of(
+    "model_not_found",
+    "(invalid|unknown|no such) model",
+    "not a valid model",
+    r"model .{0,120}(not found|not exist)",
+)
+_TOO_LONG = _any_of("context.(length|window|size)", "(prompt|input) is too long", "too many (input )?tokens")
+_CONTENT = _any_of("content.?(policy|filter|management)", "moderation", "safety system", "flagged")
+_NO_IMAGES = _any_of("image", "multimodal", "vision")
+_FORMAT = _any_of(
+    "response.?(format|mime)",
+    "schema",
+    "json.(mode|object)",
+    "structured.output",
+    "grammar",
+    "guided",
+    "tool",
+)
+_NOISE = re.compile(r"^(?:litellm\.\w+: |\w+(?:Error|Exception)(?::| -) )+")
+
+
+def classify(error: Exception, endpoint: Endpoint, options: Mapping[str, Any], seconds: float) -> Exception:
+    """LiteLLM's classes mislead (a missing key is a 500), so the status and the text decide."""
+    if isinstance(error, TimeoutError):
+        return TimedOutError(f"no whole reply came in {seconds:g} s; --timeout allows more")
+    status = getattr(error, "status_code", None) or 500
+    text = f"{type(error).__name__} {error} {getattr(error, 'body', None) or ''}"
+    said = " ".join(_NOISE.sub("", endpoint.redact(str(error)).partition("Traceback (most")[0]).split())[:300]
+    rejected = 400 <= status < 500 and status not in (408, 409, 425, 429, 499)
+
+    if rejected and status != 401 and _CONTENT.search(text):
+        return GradingError("refused", f"{endpoint.name} refused the content: {said}")
+    if cure := _lasting_fault(status, text, endpoint):
+        return GradingError("judge_unavailable", f"{endpoint.name} {cure} ({said})")
+    if status == 413 or (status != 429 and _TOO_LONG.search(text)):
+        return GradingError(
+            "too_long", f"the prompt does not fit {endpoint.name}; use a larger judge ({said})"
+        )
+    if rejected:
+        if option := _refused_option(text, options):
+            return OptionRefusedError(said, option)
+        if _NO_IMAGES.search(text):
+            return GradingError("bad_image", f"{endpoint.name} takes no such image; try --no-images ({said})")
+        return RejectedError(said)
+    if (wait := _retry_after(error)) is not None:
+        return BusyError(said, wait)
+    if status == 429:
+        return RateLimitedError(said)
+    return UnreachableError(said) if _never_connected(error) else PassingError(said)
+
+
+def _lasting_fault(status: int, text: str, endpoint: Endpoint) -> str | None:
+    if status == 402 or _NO_QUOTA.search(text):
+        return "has no quota left; add credit, or choose another judge"
+    if status in (401, 403) or _NO_KEY.search(text):
+        own = "" if endpoint.url else f", or {endpoint.provider.upper()}_API_KEY"
+        return f"has no key that it accepts; set JUDGE_API_KEY{own}"
+    if status in (404, 405) or (status == 400 and _NO_MODEL.search(text)):
+        return "was not found; check the model's name, and --judge-url, which often ends in /v1"
+    return None
+
+
+def _refused_option(text: str, options: Mapping[str, Any]) -> str | None:
+    if "temperature" in options and "temperature" in text.lower():
+        return "temperature"
+    if "max_tokens" in options and "max_completion_tokens" in text:
+        return "max_tokens"
+    if "response_format" in options and _FORMAT.search(text):
+        return str(options["response_format"]["type"])
+    return None
+
+
+def _retry_after(error: Exception) -> float | None:
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    if not (value := headers.get("retry-after")):
+        return None
+    try:
+        seconds = (
+            float(value) if value[0].isdigit() else parsedate_to_datetime(value).timestamp() - time.time()
+        )
+    except ValueError:
+        return None
+    return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    for _ in range(20):
+        if error is None:
+            break
+        if isinstance(error, ConnectionRefusedError | socket.gaierror | ssl.SSLCertVerificationError):
+            return True
+        if "Cannot connect to host" in str(error):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

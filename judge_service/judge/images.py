@@ -1,0 +1,170 @@
+"""Loading a sample's images, and making them fit to send."""
+
+import asyncio
+import base64
+import hashlib
+import io
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from judge_service.errors import GradingError
+
+MAX_IMAGES = 16
+MAX_BYTES = 32 * 2**20
+MAX_PIXELS = 50_000_000
+LONGEST_SIDE = 1568  # providers shrink anything larger themselves
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")  # JPEG covers MPO
+
+_CURE = "give a folder of local copies with --images, or judge the text alone with --no-images"
+
+
+@dataclass(frozen=True)
+class Image:
+    source: str = field(repr=False)
+    data: bytes = field(repr=False)
+    digest: str
+
+
+@dataclass(frozen=True)
+class ImageAccess:
+    """Where images may come from, beside data URIs.
+
+    Paths must lie in `folder` or `copies`, and a file in `copies` stands in for a URL of the same file name.
+    `hosts` lists where URLs may lead; None allows any.
+    """
+
+    folder: Path | None = None
+    copies: Path | None = None
+    hosts: frozenset[str] | None = None
+
+    def check(self, source: str) -> None:
+        """Refuse a source that is not allowed, without touching it."""
+        if source.startswith("data:"):
+            return
+        if not _is_url(source):
+            if self.folder is None and self.copies is None:
+                raise _failure(source, "a path is not allowed here", "send a data URI")
+        elif self.hosts is not None and not _host_names(source) & self.hosts:
+            raise _failure(
+                source, "its host is not listed", "send a data URI, or ask the operator to list it"
+            )
+
+    async def load(self, sources: Sequence[str]) -> tuple[Image, ...]:
+        if len(sources) > MAX_IMAGES:
+            raise GradingError(
+                "bad_image", f"the sample has {len(sources)} images; give at most {MAX_IMAGES}"
+            )
+        return tuple([await self._load(source) for source in sources])
+
+    async def _load(self, source: str) -> Image:
+        from judge_service.judge.download import download
+
+        self.check(source)
+        try:
+            data = await asyncio.to_thread(self._read, source)
+            if data is None:
+                data = await download(source, MAX_BYTES, self._check_redirect)
+            if len(data) > MAX_BYTES:
+                raise ValueError(f"it is over {MAX_BYTES // 2**20} MB")
+        except (OSError, ValueError) as error:
+            raise _failure(source, str(error)) from None
+        return Image(source, data, await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest()))
+
+    def _check_redirect(self, url: str) -> None:
+        if not _is_url(url):
+            raise ValueError("it redirects to something that is no web address")
+        self.check(url)
+
+    def _read(self, source: str) -> bytes | None:
+        """None for a URL with no local copy."""
+        if source.startswith("data:"):
+            header, _, payload = source.partition(",")
+            if not header.endswith(";base64"):
+                raise ValueError("a data URI must look like data:image/png;base64,...")
+            return base64.b64decode(payload + "==")
+        if _is_url(source):
+            name = PurePosixPath(urlsplit(source).path).name
+            places = [(self.copies, name), (self.copies, unquote(name))]
+        else:
+            relative = source.replace("\\", "/")
+            places = [(self.copies, relative), (self.folder, relative), (self.copies, Path(relative).name)]
+        for folder, name in places:
+            if (
+                folder
+                and (path := (folder / name).resolve()).is_relative_to(folder.resolve())
+                and path.is_file()
+            ):
+                with path.open("rb") as file:
+                    return file.read(MAX_BYTES + 1)
+        if _is_url(source):
+            return None
+        raise ValueError("no such file lies inside the input's folder or the images folder")
+
+
+async def to_data_uri(image: Image) -> str:
+    """The image upright and scaled down."""
+    try:
+        return await asyncio.get_running_loop().run_in_executor(_decoders(), _encode, image.data)
+    except Exception as error:  # Pillow's decoders raise nearly anything on a damaged file
+        unknown = type(error).__name__ == "UnidentifiedImageError"
+        raise _failure(
+            image.source, f"it is none of {', '.join(FORMATS)}" if unknown else str(error)
+        ) from None
+
+
+@cache
+def _decoders() -> ThreadPoolExecutor:
+    """Two at a time, since a decoded image can take 200 MB."""
+    return ThreadPoolExecutor(2, "judge-service-images")
+
+
+def _encode(data: bytes) -> str:
+    from PIL import Image as Pillow
+    from PIL import ImageOps
+
+    with Pillow.open(io.BytesIO(data), formats=FORMATS) as source:
+        if source.width * source.height > MAX_PIXELS:
+            raise ValueError(f"it has {source.width}x{source.height} pixels, and the limit is {MAX_PIXELS:,}")
+        kind = "jpeg" if source.format in ("JPEG", "MPO", "WEBP") else "png"  # drawings and text stay sharp
+        source.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
+        picture = ImageOps.exif_transpose(source)
+    if picture.mode.startswith("I;16"):  # a plain conversion would clip it to white
+        picture = picture.convert("I").point(lambda value: value / 256)
+    picture = picture.convert("RGBA")
+    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    flat = Pillow.new("RGB", picture.size, "white")
+    flat.paste(picture, mask=picture)
+    encoded = io.BytesIO()
+    flat.save(encoded, kind, quality=90)
+    if kind == "png" and encoded.tell() > 3 * 2**20:  # some providers take 5 MB of base64
+        kind, encoded = "jpeg", io.BytesIO()
+        flat.save(encoded, kind, quality=90)
+    return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+def _is_url(source: str) -> bool:
+    return source[:8].lower().startswith(("http://", "https://"))
+
+
+def _host_names(url: str) -> set[str]:
+    """The host with and without its port, read by the parser that will fetch it."""
+    import httpx
+
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        return set()
+    return {parsed.host, f"{parsed.host}:{parsed.port or (443 if parsed.scheme == 'https' else 80)}"}
+
+
+def _label(source: str) -> str:
+    """For messages: a URL's query can hold a signature."""
+    return "in a data URI" if source.startswith("data:") else f'"{source.partition("?")[0][:200]}"'
+
+
+def _failure(source: str, cause: str, cure: str = _CURE) -> GradingError:
+    return GradingError("bad_image", f"the image {_label(source)} cannot be loaded: {cause}; {cure}")

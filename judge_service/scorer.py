@@ -1,0 +1,143 @@
+"""Runs a rubric's graders over samples. The command line, HTTP, jobs and Python all come through here."""
+
+import asyncio
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from judge_service import loop
+from judge_service.attempts import Attempt, Row, number_attempts
+from judge_service.errors import InputError
+from judge_service.grading import Grading, PendingResult
+from judge_service.judge import ImageAccess, Panel
+from judge_service.result import Result
+from judge_service.rubric.catalog import Catalog, RubricLike
+from judge_service.sample import Sample, parse_sample
+from judge_service.settings import Settings, load_settings
+
+# Longer outputs are graded in a thread, so that they do not hold up the caller's event loop.
+INLINE_CHARACTERS = 20_000
+# How many finished results may wait for a slow one before them.
+MAX_HELD = 2_000
+
+
+class Scorer:
+    """Scores samples by one rubric: a built-in name, a path, or the rubric itself.
+
+    `metrics` names the ones to run. `judge` is a LiteLLM model name, or several for a panel. `images` is the
+    folder that image paths lie in, by default the current one. Any other keyword is a setting, such as
+    `api_key` or `concurrency`; what is not given comes from `JUDGE_*` variables.
+
+    A bad rubric or setting raises `InputError`. A judge's failure gives a result whose status is `error`.
+    """
+
+    def __init__(
+        self,
+        rubric: RubricLike,
+        *,
+        metrics: str | Sequence[str] | None = None,
+        judge: str | Sequence[str] | Panel | None = None,
+        judge_url: str | None = None,
+        images: str | os.PathLike[str] | ImageAccess | None = None,
+        no_images: bool = False,
+        **settings: Any,
+    ) -> None:
+        if not isinstance(judge, Panel):
+            judge = Panel(load_settings(Settings, **{"model": judge, "url": judge_url, **settings}))
+        if not isinstance(images, ImageAccess):
+            images = ImageAccess(copies=Path(images)) if images else ImageAccess(folder=Path.cwd())
+        if isinstance(metrics, str):
+            metrics = [name.strip() for name in metrics.split(",") if name.strip()]
+        self.rubric = Catalog(judge.settings).resolve(rubric)
+        self._grading = Grading(self.rubric, metrics, judge, None if no_images else images)
+        self.needs = self._grading.needs
+        # Enough samples under way to keep the judge busy while some wait to be retried.
+        self._width = 4 * judge.concurrency + 16
+
+    def score(self, sample: Sample | Mapping[str, Any]) -> Result:
+        """Raises `InputError` if this is no valid sample."""
+        begun = self._grading.begin(_only(sample))
+        return begun if isinstance(begun, Result) else loop.run(begun)
+
+    async def ascore(self, sample: Sample | Mapping[str, Any]) -> Result:
+        attempt = _only(sample)
+        if self._is_quick(attempt):
+            begun = self._grading.begin(attempt)
+        else:
+            begun = await asyncio.to_thread(self._grading.begin, attempt)
+        return begun if isinstance(begun, Result) else await asyncio.wrap_future(loop.submit(begun))
+
+    def score_many(self, samples: Iterable[Row]) -> list[Result]:
+        """One result for each sample, in order. One that is not valid gets an error result."""
+        return loop.run(self._finish(self._begin(samples)))
+
+    async def ascore_many(self, samples: Iterable[Row]) -> list[Result]:
+        begun = await asyncio.to_thread(self._begin, samples)
+        return await asyncio.wrap_future(loop.submit(self._finish(begun)))
+
+    def stream(self, samples: Iterable[Row]) -> Iterator[Result]:
+        """Like `score_many`, but it holds only the samples under way, and so checks none ahead."""
+        held: deque[Result | Future[Result]] = deque()
+        places = threading.Semaphore(self._width)
+        try:
+            for attempt in number_attempts(samples, self.rubric):
+                begun = self._grading.begin(attempt)
+                if isinstance(begun, Result):
+                    held.append(begun)
+                else:
+                    held.append(future := loop.submit(begun))
+                    future.add_done_callback(lambda _: places.release())
+                    places.acquire()
+                while held and (isinstance(held[0], Result) or held[0].done() or len(held) > MAX_HELD):
+                    yield _take(held)
+            while held:
+                yield _take(held)
+        finally:
+            for waiting in held:
+                if isinstance(waiting, Future):
+                    waiting.cancel()
+
+    def _begin(self, samples: Iterable[Row]) -> list[Result | PendingResult]:
+        if isinstance(samples, str | Mapping | Sample):
+            raise InputError("give a list of samples, or score a single one with `score`")
+        attempts = list(number_attempts(samples, self.rubric))
+        for attempt in attempts:
+            if isinstance(attempt.row, Sample):
+                self._grading.check_judge(attempt.row)
+        return [self._grading.begin(attempt) for attempt in attempts]
+
+    async def _finish(self, begun: list[Result | PendingResult]) -> list[Result]:
+        results = {index: each for index, each in enumerate(begun) if isinstance(each, Result)}
+        waiting = ((index, each) for index, each in enumerate(begun) if not isinstance(each, Result))
+
+        async def work() -> None:
+            for index, pending in waiting:
+                results[index] = await pending
+
+        try:
+            await loop.gather(work() for _ in range(min(self._width, len(begun) - len(results))))
+        finally:
+            for _, unstarted in waiting:
+                unstarted.close()
+        return [results[index] for index in range(len(begun))]
+
+    def _is_quick(self, attempt: Attempt) -> bool:
+        """Reading the cache and running a rubric's own pattern can both take long."""
+        graders = {metric.grader for metric in self._grading.setup.metrics.values()}
+        short = isinstance(attempt.row, Sample) and len(attempt.row.output) < INLINE_CHARACTERS
+        return short and graders <= {"choice", "answer"}
+
+
+def _only(given: Sample | Mapping[str, Any]) -> Attempt:
+    sample = given if isinstance(given, Sample) else parse_sample(given)
+    return Attempt(0 if sample.id is None else sample.id, 0, sample)
+
+
+def _take(held: deque[Result | Future[Result]]) -> Result:
+    result = held[0] if isinstance(held[0], Result) else held[0].result()
+    held.popleft()
+    return result

@@ -1,0 +1,101 @@
+"""Settings, from flags or keywords first and then from `JUDGE_*` variables."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from judge_service.errors import InputError, suggest
+
+S = TypeVar("S", bound=BaseSettings)
+
+
+def _split(given: Any) -> Any:
+    return [part.strip() for part in given.split(",") if part.strip()] if isinstance(given, str) else given
+
+
+def _default_home() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "judge-service").expanduser()
+
+
+# A list that a variable gives with commas between.
+Commas = BeforeValidator(_split)
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+Dollars = Annotated[float, Field(ge=0)]
+
+
+class Settings(BaseSettings):
+    """The judge and the places where things are kept. A null means that the judge's own default applies."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="JUDGE_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    model: Annotated[tuple[str, ...], NoDecode, Commas] = ()
+    url: str | None = Field(None, repr=False)
+    api_key: SecretStr | None = None
+    concurrency: int | None = Field(None, ge=1, le=500)  # LiteLLM keeps 500 connections to a host
+    rpm: float | None = Field(None, gt=0)
+    repeats: int = Field(1, ge=1, le=100)
+    split: bool | None = None
+    timeout: float | None = Field(None, gt=0)  # seconds, for one request
+    tries: int = Field(8, ge=1, le=100)
+    max_tokens: int | None = Field(None, ge=1)
+    temperature: float = Field(0, ge=0, le=2)
+    budget: Dollars | None = None
+    price: Annotated[tuple[Dollars, Dollars] | None, NoDecode, Commas] = None  # a million tokens in, and out
+    offline: bool = False
+
+    home: Folder = Field(default_factory=_default_home)
+    rubrics: Folder | None = None
+    database_url: SecretStr | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("give a whole URL, such as http://localhost:11434/v1")
+        return url.strip().rstrip("/")
+
+    @field_validator("model")
+    @classmethod
+    def _check_models(cls, models: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(models)) < len(models):
+            raise ValueError("a judge is named twice; to ask it again, use --repeats")
+        return models
+
+    @field_validator("api_key")
+    @classmethod
+    def _check_key(cls, key: SecretStr | None) -> SecretStr | None:
+        text = key.get_secret_value().strip() if key else ""
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("it holds a character that no header can carry; copy the key again")
+        return SecretStr(text) if text else None
+
+
+_FLAGS = {"model": "--judge", "url": "--judge-url", "api_key": None}
+_CURES = {"price": "give US dollars for a million tokens in and out, such as 0.15,0.60"}
+
+
+def load_settings(kind: type[S], **given: Any) -> S:
+    """Settings with `given` over the environment. A None is not given. No message repeats a value."""
+    for name in given:
+        if name not in kind.model_fields:
+            raise InputError(f'unknown setting "{name}"; {suggest(name, kind.model_fields)}')
+    given = {name: value for name, value in given.items() if value is not None}
+    try:
+        return kind(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0]) if problem["loc"] else "settings"
+        flag = _FLAGS.get(name, "--" + name.replace("_", "-")) if name in given else None
+        cure = _CURES.get(name) or problem["msg"].removeprefix("Value error, ").replace(
+            "Input should", "it must"
+        )
+        raise InputError(f"{flag or 'JUDGE_' + name.upper()}: {cure}") from None

@@ -1,0 +1,14 @@
+name: math
+description: Short final answers, such as numbers, expressions and words. Never calls a judge.
+scale: 100
+group_by: [category]
+metrics:
+  accuracy:
+    answer: {}
+examples:
+  - name: the same value, written another way
+    sample: {output: 'So the share is $\boxed{\frac{3}{4}}$.', target: "0.75"}
+    expect: {accuracy: 1}
+  - name: the target inside another number
+    sample: {output: "Step 2 gives 2 pairs.\nFinal answer: 12", target: "2"}
+    expect: {accuracy: 0}

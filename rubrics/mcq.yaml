@@ -1,0 +1,17 @@
+name: mcq
+description: Multiple choice, with one right option or several. Never calls a judge.
+scale: 100
+group_by: [category]
+metrics:
+  accuracy:
+    choice: {}
+examples:
+  - name: the last word counts
+    sample: {output: "It could be A, but on reflection the answer is (C).", target: C}
+    expect: {accuracy: 1}
+  - name: an option's text counts as its letter
+    sample: {choices: [Argon, Neon], output: "Answer: Neon", target: B}
+    expect: {accuracy: 1}
+  - name: two options are no answer
+    sample: {output: "ANSWER: A or B", target: A}
+    expect: {accuracy: 0}

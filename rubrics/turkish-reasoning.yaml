@@ -1,0 +1,62 @@
+name: turkish-reasoning
+description: Türkçe çoktan seçmeli sorular ve gerekçeleri. Genel Skor = 0,5 × Doğruluk + 0,5 × LLM Skoru.
+scale: 100
+group_by: [category]
+missing: zero
+attempts: one
+metrics:
+  accuracy:
+    title: Doğruluk
+    weight: 0.5
+    choice: {letters: ABCD, format: letter, strict: true}
+  llm_score:
+    title: LLM Skoru
+    weight: 0.5
+    when: reasoning
+    judge:
+      language: tr
+      instructions: >-
+        Çoktan seçmeli bir soruya verilen cevabın gerekçesini değerlendirin. Her ölçütü ötekilerden ayrı
+        puanlayın. Uzunluk ve kendinden emin bir dil puan kazandırmaz.
+      grade: reasoning
+      show: [input, choices, target, output]
+      # The benchmark does not publish its criteria's weights, so these are equal.
+      criteria:
+        semantic_coherence:
+          title: Anlamsal Tutarlılık
+          ask: Gerekçe kendi içinde tutarlı, anlamlı bir bütün mü?
+          max: 100
+          anchors: {100: tutarlı ve çelişkisiz, 50: yer yer kopuk ya da çelişkili, 0: anlamsız}
+        fluency:
+          title: Akıcılık
+          ask: Dil doğal ve okunabilir mi?
+          max: 100
+          anchors: {100: doğal ve hatasız Türkçe, 50: anlaşılır ama hatalı, 0: okunamıyor}
+        answer_justification:
+          title: Cevap Gerekçesi
+          ask: Gerekçe, verilen cevabı ne kadar iyi destekliyor?
+          max: 100
+          anchors: {100: cevabı tam açıklıyor, 50: kısmen açıklıyor, 0: açıklamıyor ya da konu dışı}
+        chain_of_thought:
+          title: Düşünce Zinciri
+          ask: Her adım bir öncekinden çıkıyor mu?
+          max: 100
+          anchors: {100: adımlar eksiksiz ve geçerli, 50: atlanmış bir adım var, 0: akıl yürütme yok}
+        factual_consistency:
+          title: Olgusal Tutarlılık
+          ask: Gerekçedeki bilgiler doğru mu?
+          max: 100
+          anchors: {100: hepsi doğru, 50: bir kısmı yanlış, 0: temel bilgiler yanlış}
+        hallucination:
+          title: Halüsinasyon
+          ask: Bilgilerin ne kadarı uydurma? Bu ölçütte düşük puan iyidir.
+          max: 100
+          anchors: {100: tamamı uydurma, 50: yarısı uydurma, 0: uydurma bilgi yok}
+          lower_is_better: true
+examples:
+  - name: doğru cevap, gerekçesiz
+    sample: {output: C, target: C}
+    expect: {accuracy: 1, llm_score: null}
+  - name: küçük harf kurallara aykırıdır
+    sample: {output: c, target: C}
+    expect: {accuracy: 0}
