@@ -57,15 +57,12 @@ def main() -> None:
         part = calibrate_results(results, random.sample(labels, options.labelled))
         for name in ("scores", "labels", "corrected"):
             found[name].append(getattr(part, name))
-    print(
-        f"\nEstimating the mean of all labels, {truth:.4f}, from {options.labelled} of them, {options.draws} times"
-    )
+    print(f"\nThe mean of all labels, {truth:.4f}, from {options.labelled} of them, {options.draws} times")
     for name, means in found.items():
         covered = fmean(each.ci95[0] <= truth <= each.ci95[1] for each in means)
         width = fmean(each.ci95[1] - each.ci95[0] for each in means)
-        print(
-            f"{name:10} mean {fmean(each.mean for each in means):.4f}, covered {covered:.1%}, width {width:.3f}"
-        )
+        mean = fmean(each.mean for each in means)
+        print(f"{name:10} mean {mean:.4f}, covered {covered:.1%}, width {width:.3f}")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def calibrate(
     from judge_service.report.calibrate import calibrate_results
     from judge_service.report.calibrate_table import calibration_table
 
-    found = calibrate_results(read_results(results), read_records(labels, encoding), metric)
+    found = calibrate_results(read_results(results), read_records(labels, encoding=encoding), metric)
     if as_json:
         say_json(found.model_dump_json(indent=2))
     else:

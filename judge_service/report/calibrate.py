@@ -1,15 +1,16 @@
 """Holding a run's scores against labels: agreement, bias, and the mean corrected for that bias."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import product
+from operator import sub
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from judge_service.errors import InputError
 from judge_service.report.agreement import kappa, rank_correlation, share
-from judge_service.report.columns import Column, Term, find_repeated, question_key, total, total_interval
-from judge_service.report.intervals import unit, units
+from judge_service.report.columns import Column, find_repeated, question_key
+from judge_service.report.correction import corrected_mean, label_mean
 from judge_service.report.labels import Labels
 from judge_service.report.layout import count, shorten
 from judge_service.report.model import Interval, Mean
@@ -83,9 +84,8 @@ def calibrate_results(
     given, scores = [pair.label for pair in pairs], [pair.score for pair in pairs]
     threshold = subject.pass_mark if set(given) <= {0, 1} else None
     levels = _levels(given, scores, threshold)
-    repeated = find_repeated(run.keys)
-    labelled, scored = (Column(zip(keys, values, strict=True)) for values in (given, scores))
-    bias = [(1.0, scored.by_question(repeated)), (-1.0, labelled.by_question(repeated))]
+    labelled = label_mean(run, Column(zip(keys, given, strict=True)))
+    bias = label_mean(run, Column(zip(keys, map(sub, scores, given), strict=True)), least=-1)
     agreement = share([label == score for label, score in levels], keys)
     cohen = kappa(given, scores if threshold is None else [score for _, score in levels], keys)
     spearman = rank_correlation(given, scores, keys)
@@ -100,21 +100,15 @@ def calibrate_results(
         kappa_ci95=cohen[1],
         rank_correlation=spearman[0],
         rank_correlation_ci95=spearman[1],
-        bias=total(bias),
-        bias_ci95=total_interval(bias),
+        bias=bias.column.mean(),
+        bias_ci95=bias.interval,
         confusion=list(_confusion(levels, keys)),
-        scores=run.summary(repeated),
-        labels=labelled.summary(repeated),
-        corrected=corrected_mean(run, bias, repeated) if len(run) > len(pairs) else None,
+        scores=run.summary(find_repeated(run.keys)),
+        labels=Mean(mean=labelled.column.mean(), ci95=labelled.interval, n=len(pairs)),
+        corrected=Corrected(**dict(corrected_mean(run, bias))) if len(run) > len(pairs) else None,
         worst=sorted(disputed, key=lambda pair: -abs(pair.label - pair.score))[:MAX_WORST],
         warnings=list(_warnings(labels, unscored, len(pairs))),
     )
-
-
-def corrected_mean(run: Column, bias: Sequence[Term], repeated: Set[int]) -> Corrected:
-    """The run's mean less the bias, with the doubt of both."""
-    terms = [(1.0, run.by_question(repeated)), *((-weight, column) for weight, column in bias)]
-    return Corrected(mean=unit(total(terms)), ci95=units(total_interval(terms)), n=len(run))
 
 
 def _join(results: Iterable[Result], labels: Labels, subject: Subject) -> tuple[Column, list[Pair], int]:

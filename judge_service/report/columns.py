@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from itertools import combinations, pairwise
 from math import fsum, hypot, sqrt
+from typing import NamedTuple
 
 from judge_service.report.intervals import score_interval
 from judge_service.report.model import Interval, Mean
@@ -88,26 +89,35 @@ def total(terms: Iterable[Term]) -> float:
 
 
 def total_interval(terms: Sequence[Term]) -> Interval:
-    """The interval of `total`.
+    """The interval of `total`. Terms that cover the same questions are first added question by question."""
+    sums = [(_added(alike), _range(alike)) for alike in _by_coverage(terms)]
+    low, high = add_up([Estimate(column, score_interval(column.values, *ends)) for column, ends in sums])
+    least, most = _range(terms)
+    return max(least, low), min(most, high)
 
-    Terms that cover the same questions are added question by question. The margins of these sums are
-    joined by their correlation (Zou and Donner's MOVER), so a term with few values keeps its doubt.
+
+class Estimate(NamedTuple):
+    """Values, one a question, and the interval of their mean."""
+
+    column: Column
+    interval: Interval
+
+
+def add_up(parts: Sequence[Estimate]) -> Interval:
+    """The interval of a sum of means: their margins, joined by their correlation (Zou and Donner's MOVER).
+
+    So a part with few values keeps all its doubt, even where those few are equal.
     """
-    sums, below, above = [], [], []
-    for alike in _by_coverage(terms):
-        column = _added(alike)
-        low, high = score_interval(column.values, *_range(alike))
-        sums.append(column)
-        below.append(column.mean() - low)
-        above.append(high - column.mean())
-    links = {(i, j): _correlation(sums[i], sums[j]) for i, j in combinations(range(len(sums)), 2)}
+    means = [part.column.mean() for part in parts]
+    pairs = combinations(range(len(parts)), 2)
+    links = {(i, j): _correlation(parts[i].column, parts[j].column) for i, j in pairs}
 
-    def joined(margins: list[float]) -> float:
-        shared = fsum(2 * link * margins[i] * margins[j] for (i, j), link in links.items())
-        return sqrt(max(0, hypot(*margins) ** 2 + shared))
+    def margin(end: int) -> float:
+        each = [abs(part.interval[end] - mean) for part, mean in zip(parts, means, strict=True)]
+        shared = fsum(2 * link * each[i] * each[j] for (i, j), link in links.items())
+        return sqrt(max(0, hypot(*each) ** 2 + shared))
 
-    centre, (least, most) = total(terms), _range(terms)
-    return max(least, centre - joined(below)), min(most, centre + joined(above))
+    return fsum(means) - margin(0), fsum(means) + margin(1)
 
 
 def is_uneven(terms: Sequence[Term]) -> bool:

@@ -1,8 +1,9 @@
 """95% intervals for the mean of bounded values."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import exp, fsum, sqrt
+from statistics import fmean
 
 from judge_service.report.model import Interval
 
@@ -25,28 +26,42 @@ def wilson(share: float, n: float) -> Interval:
     return (low if share > 0 else 0.0, high if share < 1 else 1.0)
 
 
-def score_interval(values: Sequence[float], least: float = 0, most: float = 1) -> Interval:
+def score_interval(
+    values: Sequence[float], least: float = 0, most: float = 1, weights: Sequence[float] | None = None
+) -> Interval:
     """The means of all distributions on [least, most] that Pearson's chi-squared test cannot reject.
 
     For right-or-wrong values this is Wilson's interval, and for their paired differences Tango's.
     Unlike a t interval or a bootstrap, it allows for values that a small sample has not shown,
     so it stays in range and does not shrink to a point when all values are equal.
     """
-    n, width = len(values), most - least
-    mean = fsum(values) / n
-    counts = Counter(values)
-    if counts.keys() <= {least, most}:
-        low, high = wilson(counts[most] / n, n)
+    mean, width = fmean(values, weights), most - least
+    n, masses = _distribution(values, weights)
+    if masses.keys() <= {least, most}:
+        low, high = wilson(unit((mean - least) / width), n)
         return least + low * width, least + high * width
-    bins: Counter[int] = Counter()
-    for value, count in counts.items():
-        bins[round((value - least) / width * BINS)] += count
-    shares = [(place / BINS, count / n) for place, count in bins.items()]
-    below, above = _margin(shares, n), _margin([(1 - value, share) for value, share in shares], n)
+    bins: defaultdict[float, float] = defaultdict(float)
+    for value, mass in masses.items():
+        bins[round((value - least) / width * BINS) / BINS] += mass
+    below = _margin(list(bins.items()), n)
+    above = _margin([(1 - value, mass) for value, mass in bins.items()], n)
     return max(least, mean - below * width), min(most, mean + above * width)
 
 
-def _margin(shares: list[tuple[float, float]], n: int) -> float:
+def _distribution(
+    values: Sequence[float], weights: Sequence[float] | None
+) -> tuple[float, dict[float, float]]:
+    """How many unweighted values these are worth (by Kish's formula), and the share of each distinct one."""
+    if weights is None:
+        return len(values), {value: count / len(values) for value, count in Counter(values).items()}
+    whole = fsum(weights)
+    masses: defaultdict[float, float] = defaultdict(float)
+    for value, weight in zip(values, weights, strict=True):
+        masses[value] += weight / whole
+    return whole**2 / fsum(weight**2 for weight in weights), masses
+
+
+def _margin(shares: list[tuple[float, float]], n: float) -> float:
     """How far below the mean of values in [0, 1] the interval reaches.
 
     By Cauchy-Schwarz its end is the maximum, over t >= 0, of E[sqrt(x + t)]^2 / (1 + z^2 / n) - t.

@@ -1,7 +1,7 @@
 """What a report says of one metric beside its mean: counts, criteria, tags and the judges' disagreement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from statistics import fmean
 
 from judge_service.report.columns import Column
@@ -14,7 +14,7 @@ _NO_EVIDENCE = Evidence()
 def is_unanswered(metric: MetricResult, setup: MetricSetup) -> bool:
     """Whether the output was read for an answer, and gave none."""
     evidence = metric.evidence or _NO_EVIDENCE
-    return (
+    return evidence.rule == "empty" or (
         metric.answer is None
         and metric.value == 0
         and setup.grader in ("choice", "answer")
@@ -99,9 +99,10 @@ class _PanelTally:
         for criterion in metric.criteria.values():
             if criterion.values:
                 self._add_gap(max(criterion.values) - min(criterion.values))
-        for place, verdict in enumerate(verdicts):
-            if (value := _value_by(place, metric.criteria.values())) is not None:
-                self._judges[verdict.model].add(key, value)
+        for model in dict.fromkeys(verdict.model for verdict in verdicts):
+            own = [verdict for verdict in verdicts if verdict.model == model]
+            if (value := _value_by(own, metric.criteria)) is not None:
+                self._judges[model].add(key, value)
 
     def _add_gap(self, gap: float) -> None:
         self._marks += 1
@@ -121,7 +122,11 @@ def _counts_against(criterion: CriterionResult) -> bool:
     return criterion.lower_is_better or criterion.weight < 0
 
 
-def _value_by(place: int, criteria: Iterable[CriterionResult]) -> float | None:
-    """The metric's value by one verdict alone."""
-    marks = ((each, each.values[place]) for each in criteria if each.values and place < len(each.values))
-    return weighted_mean((1 - mark if each.lower_is_better else mark, each.weight) for each, mark in marks)
+def _value_by(verdicts: list[Verdict], criteria: dict[str, CriterionResult]) -> float | None:
+    """The metric's value by these verdicts alone. One verdict may hold only some of the criteria."""
+    merits = []
+    for name, criterion in criteria.items():
+        if marks := [verdict.marks[name].mark for verdict in verdicts if name in verdict.marks]:
+            value = fmean(marks) / criterion.max
+            merits.append((1 - value if criterion.lower_is_better else value, criterion.weight))
+    return weighted_mean(merits)

@@ -113,7 +113,7 @@ def _groups(name: str, groups: dict[str, Group], report: Report) -> Section:
 
 
 def _metric_notes(metric: MetricReport, report: Report, scale: Scale) -> Iterator[tuple[str, str]]:
-    if metric.grader in ("choice", "answer"):
+    if metric.grader in ("choice", "answer") or metric.no_answer:
         parts = [f"{metric.no_answer:,} unanswered"]
         if metric.in_format is not None:
             parts.append(f"{metric.in_format:,} in the format asked for, {metric.out_of_format:,} not")
