@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from judge_service.errors import InputError, UnknownNameError, suggest
-from judge_service.rubric.load import read_rubric, validate_rubric
+from judge_service.rubric.load import parse_rubric, read_rubric, read_text, validate_rubric
 from judge_service.rubric.model import Rubric
+from judge_service.rubric.saved import SavedRubrics
 from judge_service.settings import Settings
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -15,39 +17,93 @@ SUFFIXES = (".yaml", ".yml", ".json")
 _IN_WHEEL = Path(__file__).parent / "builtin"
 BUILT_IN = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "rubrics"
 
+Origin = Literal["built-in", "folder", "saved"]
 RubricLike = str | os.PathLike[str] | Mapping[str, Any] | Rubric
+
+# A service looks a name up for every request. Keyed on the text, this never gives a stale rubric.
+_parse = lru_cache(maxsize=128)(parse_rubric)
+
+
+class ReadOnlyError(InputError):
+    """The name belongs to a built-in rubric, or to a file in JUDGE_RUBRICS."""
 
 
 class Catalog:
+    """An unknown name or version raises `UnknownNameError`. Only `resolve` takes a path."""
+
     def __init__(self, settings: Settings) -> None:
-        self._folder = settings.rubrics
+        self._settings = settings
 
     def names(self) -> list[str]:
-        return list(self._files())
+        return list(dict.fromkeys([*(path.stem for path in self._files()), *self._saved.names()]))
 
     def get(self, name: str) -> Rubric:
-        """By name alone, never by path."""
-        files = self._files()
-        if name not in files:
-            raise UnknownNameError(f'unknown rubric "{name}"; {suggest(name, files)}')
-        return read_rubric(files[name])
+        return _parse(self.text(name), str(self._file(name) or name))
+
+    def text(self, name: str, version: int | None = None) -> str:
+        """The rubric as its author wrote it; by default, the latest version."""
+        texts = self._texts(name)
+        if version is not None and version not in texts:
+            raise UnknownNameError(f'"{name}" has no version {version}; the latest is {max(texts)}')
+        return texts[version or max(texts)]
+
+    def versions(self, name: str) -> list[int]:
+        """Oldest first. A file has only version 1."""
+        return sorted(self._texts(name))
+
+    def origin(self, name: str) -> Origin:
+        if paths := self._files(name):
+            return "built-in" if paths[0].parent == BUILT_IN else "folder"
+        self._texts(name)
+        return "saved"
+
+    def save(self, name: str, text: str) -> int:
+        """Keep a valid rubric as the name's next version, and return it. The same text again adds none."""
+        if self._files(name):
+            kind = "is built in" if self.origin(name) == "built-in" else "is a file in JUDGE_RUBRICS"
+            raise ReadOnlyError(f'"{name}" {kind} and cannot be overwritten; save it under another name')
+        parse_rubric(text, name=name)
+        return self._saved.add(name, text)
 
     def resolve(self, rubric: RubricLike) -> Rubric:
         """A rubric from a name, a path or an object. Not for callers who may not read our files."""
         if isinstance(rubric, Rubric):
             return rubric
-        if isinstance(rubric, str) and Path(rubric).name == rubric and not Path(rubric).suffix:
+        if isinstance(rubric, str) and not is_path(rubric):
             return self.get(rubric)
         if isinstance(rubric, str | os.PathLike):
             return read_rubric(Path(rubric))
         return validate_rubric(rubric)
 
-    def _files(self) -> dict[str, Path]:
-        if self._folder and not self._folder.is_dir():
-            raise InputError(f"JUDGE_RUBRICS: {self._folder} is not a folder; correct it or unset it")
-        files: dict[str, Path] = {}
-        for folder in filter(None, (BUILT_IN, self._folder)):
-            for path in sorted(folder.iterdir()):
-                if path.suffix in SUFFIXES:
-                    files.setdefault(path.stem, path)
-        return files
+    @cached_property
+    def _saved(self) -> SavedRubrics:
+        return SavedRubrics(self._settings)
+
+    def _texts(self, name: str) -> dict[int, str]:
+        if path := self._file(name):
+            return {1: read_text(path)}
+        if texts := self._saved.texts(name):
+            return texts
+        raise UnknownNameError(f'unknown rubric "{name[:80]}"; {suggest(name, self.names())}')
+
+    def _file(self, name: str) -> Path | None:
+        paths = self._files(name)
+        if len(paths) > 1 and len(set(map(read_text, paths))) > 1:
+            first = "a built-in rubric" if paths[0].parent == BUILT_IN else paths[0].name
+            raise InputError(
+                f"JUDGE_RUBRICS: {paths[-1].name} has the name of {first}; rename the file, or give its path"
+            )
+        return paths[0] if paths else None
+
+    def _files(self, name: str | None = None) -> list[Path]:
+        folder = self._settings.rubrics
+        if folder and not folder.is_dir():
+            raise InputError(f"JUDGE_RUBRICS: {folder} is not a folder; correct it or unset it")
+        paths = (path for each in filter(None, (BUILT_IN, folder)) for path in sorted(each.iterdir()))
+        rubrics = (path for path in paths if path.suffix in SUFFIXES and not path.name.startswith("."))
+        return [path for path in rubrics if name in (None, path.stem)]
+
+
+def is_path(given: str) -> bool:
+    """A name has no folder and no suffix."""
+    return Path(given).name != given or bool(Path(given).suffix)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from judge_service.errors import suggest
 
 SAMPLE_FIELDS = ("input", "choices", "output", "target", "reasoning", "images")
+NAME = re.compile(r"\w[\w-]{0,63}")
 
 
 class Part(BaseModel):
@@ -17,7 +18,7 @@ class Part(BaseModel):
 
 
 def _name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+    if not NAME.fullmatch(name):
         raise ValueError(f'"{name[:80]}" is not a name; use up to 64 letters, digits, "_" and "-"')
     return name
 

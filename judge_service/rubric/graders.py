@@ -8,6 +8,8 @@ from judge_service.errors import suggest
 from judge_service.rubric.fields import Name, Number, Part, ShownName, Text, TextFieldName
 
 MAX_CRITERIA = 64
+# Many files lack these. Without any other field that is to be shown, the marks would mean something else.
+SHOWN_IF_PRESENT = ("input", "choices", "reasoning", "images")
 
 Texts = Annotated[list[Text], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 

@@ -25,8 +25,13 @@ def read_rubric(path: Path) -> Rubric:
     return parse_rubric(read_text(path), str(path))
 
 
-def parse_rubric(text: str, source: str = "rubric") -> Rubric:
-    return _validate(parse_document(text), source)
+def parse_rubric(text: str, source: str = "rubric", name: str | None = None) -> Rubric:
+    """With `name`, the rubric must call itself that."""
+    document = parse_document(text)
+    if name is not None and isinstance(document.data, dict) and document.data.get("name", name) != name:
+        message = f'this is not "{name}", the name that it is saved under; make the two the same'
+        document.problems.append(Problem(message, "name", document.line_of(("name",))))
+    return _validate(document, source)
 
 
 def validate_rubric(data: Any, source: str = "rubric") -> Rubric:
