@@ -62,7 +62,7 @@ class ChoiceGrader:
             return f'not in the format asked for: the last line must be "ANSWER: " and {allowed}'
         if sample.truncated:
             return "the reply was cut off before it committed to an option"
-        return "the reply commits to no option" + (", or to more than the question allows")
+        return "the reply commits to no option, or to more than the question allows"
 
 
 def _why_no_reply(output: str) -> str | None:
@@ -80,12 +80,14 @@ def _letters_for(texts: list[str]) -> str:
 
 def _read_target(target: object, letters: str, texts: list[str]) -> set[str]:
     """The right options' letters."""
+    offered = letters[: len(texts) or None]
+    if isinstance(target, str) and len(target) == 1 and target in offered:
+        return {target}
     items = target if isinstance(target, list) else [target]
     if target is None or not items:
         raise GradingError(
             "bad_sample", '"target" is missing; give the right option\'s letter, index or text'
         )
-    offered = letters[: len(texts) or None]
     return {letter for item in items for letter in _target_letters(item, offered, texts)}
 
 

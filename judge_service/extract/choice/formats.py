@@ -12,12 +12,12 @@ _FORMATS = {"letter": re.compile(_LETTERS), "answer-line": re.compile(rf"ANSWER:
 def read_format(output: str, options: Options, name: str | None) -> Reading | None:
     """The answer, if the reply is in the named format; with no name, in either."""
     start, end = reply_span(output)
-    end = start + len(output[start:end].rstrip())
-    start = end - len(output[start:end].lstrip())
-    last_line = output[start:end].rpartition("\n")[2].lstrip()
-    for rule, begin in (("letter", start), ("answer-line", end - len(last_line))):
-        if name in (None, rule) and (found := _FORMATS[rule].fullmatch(output, begin, end)):
-            picked = sorted(filter(str.isalpha, found[1]))
-            if answer := options.answer(picked):
-                return Reading(answer, rule, found.span())
+    reply = output[start:end].rstrip()
+    if not reply[-1:].isupper():
+        return None
+    end = start + len(reply)
+    for rule, said in (("letter", reply), ("answer-line", reply.rpartition("\n")[2])):
+        found = name in (None, rule) and _FORMATS[rule].fullmatch(output, end - len(said.lstrip()), end)
+        if found and (answer := options.answer(list(filter(str.isalpha, found[1])))):
+            return Reading(answer, rule, found.span())
     return None

@@ -11,10 +11,10 @@ ALPHANUMERIC = r"[^\W\u0e00-\u0e7f\u2e80-\ud7ff]"
 
 _LETTER = re.compile(
     rf"(?P<open>[(\[<'] {{0,24}}+){{0,2}}(?P<run>[A-Z]{{1,26}}+|[a-z])(?!{ALPHANUMERIC})"
-    r"(?P<close> {0,24}+[)\]>]|'(?!\w)){0,2}"
+    r"(?P<close> {0,24}+[)\]>]|(?(open)'(?!\w)|(?!))){0,2}"
 )
 _LAST = re.compile(r"[ .。]{0,24}+\s{0,24}+\Z")
-_FORMULA = re.compile(r" {0,24}+(?:[=^×]|[<>+/] *\d)|[-+/]\w|\.[a-zA-Z]\.|'(?:m|ll|ve|d|s)\b|\((?=\w\))")
+_FORMULA = re.compile(r" {0,24}+(?:[=^×]|[<>+/] *\d)|[-+/]\w|\.[a-zA-Z]\.|'(?:m|ll|ve|d|s|)(?!\w)|\((?=\w\))")
 _LABEL_END = re.compile(r" {0,24}+[.:、,\-–—]?")
 _CLOSED = re.compile(r" {0,24}+(?:[^\w\s]|[\n\u2e80-\ud7ff]|\Z)")
 _LINE_ENDS = re.compile(r"[ .。;)\]%°]{0,24}+(?:\n|\Z)")
@@ -68,7 +68,7 @@ def _one_at(reply: Reply, place: int) -> Letters | None:
         return None
     run, end, bracketed = match["run"], match.end(), bool(match["close"])
     letters = run.upper()
-    if len(run) > 1 and not (set(run) <= set(reply.options.letters) and list(run) == sorted(set(run))):
+    if len(run) > 1 and _is_a_word(reply, run):
         return None
     if _LAST.match(reply.text, end):
         return Letters(letters, place, end, bracketed)
@@ -79,6 +79,12 @@ def _one_at(reply: Reply, place: int) -> Letters | None:
         return None
     found = Letters(letters, place, end, bracketed)
     return found if run.isupper() or _is_lower_case_label(reply, found) else None
+
+
+def _is_a_word(reply: Reply, run: str) -> bool:
+    """Unlike "AC", "DNA" has a letter that is no option's, and "BAD" is out of order."""
+    in_order = reply.options.several or list(run) == sorted(run)
+    return not (in_order and len(set(run) & set(reply.options.letters)) == len(run))
 
 
 def _is_lower_case_label(reply: Reply, found: Letters) -> bool:
@@ -117,9 +123,7 @@ def is_letter(reply: Reply, found: Letters) -> bool:
     """Unlike the first word of "A whale is a mammal" or "I cannot tell"."""
     if is_closed(reply, found) or not reply.words["{word_letter}"].fullmatch(found.letters.lower()):
         return True
-    follows = (
-        r" ?(?:{after_letter}|{noun_after}|{copula_after}|{is_answer}|{denied}|{and}|{or}|[^a-z\s]|[a-z]\b)"
-    )
+    follows = r" ?(?:{after_letter}|{because}|{noun_after}|{copula_after}|{is_answer}|{denied}|{and}|{or}|[^a-z\s]|[a-z]\b)"
     return bool(reply.after(found.end, follows)) or reply.text.startswith("  ", found.end)
 
 

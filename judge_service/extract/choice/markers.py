@@ -56,7 +56,7 @@ def is_hypothetical(reply: Reply, claim: Claim) -> bool:
 
 
 def _is_disowned(reply: Reply, start: int) -> bool:
-    return reply.line_start(start) < start - 1 and bool(reply.before(start, "{disowned}", 30))
+    return bool(reply.before(start, "{disowned}", 30))
 
 
 def _claim(reply: Reply, start: int, end: int) -> Claim | None:
@@ -82,7 +82,7 @@ def _claim(reply: Reply, start: int, end: int) -> Claim | None:
     if lettered := _letter_in_sentence(reply, place, sentence):
         return lettered
     if by_text:
-        return None if _text_is_denied(reply, place, sentence[1]) else Claim(by_text, sentence, by_text=True)
+        return Claim(by_text, sentence, by_text=True)
     return Claim("", sentence) if reply.after(place, r"[(\[]? ?{none}") else None
 
 
@@ -105,9 +105,3 @@ def _letter_in_sentence(reply: Reply, place: int, sentence: Span) -> Claim | Non
     if last.stated or reply.after(last.found.end, r" ?(?:{noun_after} ?)?\)? ?(?:[.。\n]|\Z|{copula_after})"):
         return claim_of(last.found, sentence[0])
     return None
-
-
-def _text_is_denied(reply: Reply, place: int, end: int) -> bool:
-    """As in "Cevap Ankara değildir", unless those words are the option's own."""
-    denial = reply.within((place, end), r"{denied} ?\Z")
-    return bool(denial) and option_at(reply.part(place, denial.start() if denial else end), 0) is not None

@@ -10,12 +10,14 @@ from judge_service.extract.choice.letters import (
     Letters,
     begins_line,
     fills_line,
-    is_closed,
+    is_letter,
     letters_at,
 )
 from judge_service.extract.choice.reply import REACH, Reply, Span
 
 MAX_MENTIONS = 1000
+
+Opinion = Literal["chosen", "right", "wrong"]
 
 _CANDIDATE = re.compile(
     rf"(?<!{ALPHANUMERIC})(?<![°'^/\\(\[-])(?:[(\[] {{0,24}}+)?"
@@ -23,12 +25,14 @@ _CANDIDATE = re.compile(
 )
 _LABEL = re.compile(r" {0,24}+[.:、\-–]")
 _NOUN = " ?(?:{noun_after} ?)?"
+_TWO = re.compile(r"II\b")
+_PREDICATE = "(?: ?{noun_after})?? ?{copula_after}"
 _CLAUSE_ENDS = r" ?(?:[.,;。!\n]|\Z)"
 
 
 class Mention(NamedTuple):
     found: Letters
-    item: bool  # it begins a line, as a label does
+    item: bool  # it begins a line or a sentence, as a label in a list does
     stated: bool  # "... is (C)", "... C seçeneğidir"
     named: bool  # surely an option: "option C", "C şıkkı", or the letter with its text
     denied: bool  # "not C", "C is wrong"
@@ -58,25 +62,28 @@ def opens_review(reply: Reply, found: Letters) -> bool:
     return found.start in in_review(reply, mentions_in(reply, (found.start, found.start + 5 * REACH)))
 
 
-def opinion(reply: Reply, mention: Mention, limit: int) -> Literal["right", "wrong"] | None:
+def opinion(reply: Reply, mention: Mention, limit: int) -> Opinion | None:
     """What the reply says of the option: in that sentence or, for a label, in its paragraph up to `limit`."""
+    start = mention.found.end
+    end = _paragraph_end(reply, mention.found) if mention.item else reply.sentence_end(start)
+    span = start, min(end + 1, limit)
+    if mention.item and reply.within(span, "{this_one}"):
+        return "chosen"
     if mention.denied:
         return "wrong"
-    start = mention.found.end
-    end = reply.sentence_end(start)
-    if mention.item:
-        blank_line = reply.text.find("\n\n", reply.line_end(start) + 2, start + 2 * REACH)
-        end = (
-            reply.line_end(start) if limit == len(reply.text) and not fills_line(reply, mention.found) else 0
-        )
-        end = end or (blank_line if blank_line >= 0 else start + 2 * REACH)
-    span = start, min(end, limit)
     # A verdict that leads the comment outweighs a stray "not" in the reasons for it.
-    if reply.after(start, _NOUN + r"[\W]{0,12}(?:{copula} ?)?{right} ?(?:[^\w\s]|[\n\u4e00-\u9fff]|\Z)"):
+    if reply.after(start, _NOUN + r"\W{0,12}(?:{copula} ?)?{right} ?(?![a-z\x20]|, ?{but})"):
         return "right"
     if reply.within(span, "{wrong}"):
         return "wrong"
     return "right" if reply.within(span, "{right}") else None
+
+
+def _paragraph_end(reply: Reply, label: Letters) -> int:
+    """The comment on a label that fills its line may come after a blank line."""
+    start = reply.line_end(label.end) + 2 if fills_line(reply, label) else label.end
+    blank_line = reply.text.find("\n\n", start, start + 2 * REACH)
+    return blank_line if blank_line >= 0 else start + 2 * REACH
 
 
 def _mentions(reply: Reply, start: int, end: int) -> Iterator[Mention]:
@@ -90,37 +97,57 @@ def _mentions(reply: Reply, start: int, end: int) -> Iterator[Mention]:
 
 def _mention(reply: Reply, found: Letters) -> Mention | None:
     start, end = found.start, found.end
-    noun = reply.before(start, "{noun_before} ?:?")
+    noun = reply.before(start, "{noun_before} ?:?", 16)
     lead = noun.start() if noun else start
-    noun_follows = reply.after(end, " ?{noun_after}")
-    labelled = found.bracketed or _LABEL.match(reply.text, start + len(found.letters))
-    named = bool(noun or noun_follows or (found.with_text and labelled))
-    if not named and (reply.text[start:end].islower() or _closes_a_remark(reply, found)):
+    labelled = found.bracketed or bool(_LABEL.match(reply.text, start + len(found.letters)))
+    named = bool(noun or reply.after(end, " ?{noun_after}") or (found.with_text and labelled))
+    if is_numeral(reply, found) or (not named and _is_something_else(reply, found)):
         return None
-    item = begins_line(reply, start) and bool(labelled or named or fills_line(reply, found))
-    denied = is_denied(reply, found) or bool(reply.before(lead, "{not_before}"))
-    # A bare letter may be a point or a vitamin, so it must end its clause, and be in no option's text.
-    bare = not (named or found.bracketed)
-    ends = reply.after(end, _CLAUSE_ENDS)
-    stated = bool(
-        reply.after(end, "(?: ?{noun_after})?? ?{copula_after}")
-        or (reply.before(lead, "{copula} ?[:,]?") and (ends if bare else is_closed(reply, found) or named))
-        or (reply.before(lead, ":") and named and not item and fills_line(reply, found))
-    ) and not (bare and _is_a_name(reply, found.letters))
-    judged = reply.after(end, " ?(?:{is_answer}|{denied}|(?:{copula} ?)?{right})")
-    if named or item or stated or judged or (found.bracketed and (ends or denied)):
+    item = begins_line(reply, start) and (labelled or named or fills_line(reply, found))
+    item = item or (found.with_text and labelled and bool(reply.before(start, "[.;。]", 6)))
+    denied = is_denied(reply, found) or bool(reply.before(lead, "{not_before}", 20))
+    stated = _is_stated(reply, found, lead) if named or found.bracketed else _is_stated_bare(reply, found)
+    judged = denied or reply.after(end, " ?(?:{is_answer}|(?:{copula} ?)?{right})")
+    if named or item or stated or judged or (found.bracketed and reply.after(end, _CLAUSE_ENDS)):
         return Mention(found, item, stated and not denied, named, denied)
     return None
 
 
-def _closes_a_remark(reply: Reply, found: Letters) -> bool:
-    """As in "(at point B)"."""
+def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
+    if reply.after(found.end, _PREDICATE) or reply.before(lead, "{copula} ?[:,]?"):
+        return True
+    return bool(reply.before(lead, r"[^\n]:", 12)) and fills_line(reply, found)
+
+
+def _is_stated_bare(reply: Reply, found: Letters) -> bool:
+    """A bare letter may be a point or a vitamin: it must open or close the reply, and be in no option's text."""
+    at_an_end = found.start < 12 or len(reply.text) - found.end < 80
+    follows_copula = (
+        at_an_end and reply.after(found.end, _CLAUSE_ENDS) and reply.before(found.start, "{copula} ?[:,]?")
+    )
+    if not (follows_copula or reply.after(found.end, _PREDICATE)):
+        return False
+    name = re.compile(rf"(?<=\w ){found.letters}\b|^{found.letters}$")
+    return not any(name.search(text[:REACH]) for text in reply.options.texts)
+
+
+def _is_something_else(reply: Reply, found: Letters) -> bool:
+    """As in part "(b)", the unit in "25 J", or the end of "(at point B)"."""
     before = reply.text[reply.line_start(found.start) : found.start]
-    return found.bracketed and reply.text[found.start] != "(" and before.rfind("(") > before.rfind(")")
+    if reply.text[found.start : found.end].islower():
+        return True
+    if not found.bracketed:
+        return before.rstrip()[-1:].isdigit() or not is_letter(reply, found)
+    return reply.text[found.start] != "(" and before.rfind("(") > before.rfind(")")
 
 
-def _is_a_name(reply: Reply, letter: str) -> bool:
-    return any(re.search(rf"(?<=\w ){letter}\b|^{letter}$", text[:REACH]) for text in reply.options.texts)
+def is_numeral(reply: Reply, found: Letters) -> bool:
+    """As in "Statement I", where a statement II follows."""
+    return (
+        found.letters == "I"
+        and not found.with_text
+        and bool(_TWO.search(reply.text, found.end, found.end + 5 * REACH))
+    )
 
 
 def _continues(reply: Reply, first: Letters, second: Letters) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-@dataclass
+@dataclass(slots=True)
 class Options:
     """All that the rules know of a question. Which option is right is not among it."""
 

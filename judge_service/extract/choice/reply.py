@@ -73,6 +73,10 @@ class Reply:
     def sentence(self, start: int, end: int) -> Span:
         return self.sentence_start(start), self.sentence_end(end)
 
+    def gives_up(self, place: int) -> bool:
+        """Whether it says, after `place`, that it cannot answer or that no option fits."""
+        return bool(self.within((place, len(self.text)), "{refusal}"))
+
     @property
     def finished(self) -> bool:
         """Whether it ends as a sentence does, or in closing markup, rather than in mid-flow."""

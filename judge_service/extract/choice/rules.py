@@ -1,6 +1,7 @@
 """The rules that read a reply, in order. The first that finds a claim decides."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice
 
 from judge_service.extract.choice import prose
@@ -8,21 +9,46 @@ from judge_service.extract.choice.markers import Claim, claim_of, is_hypothetica
 from judge_service.extract.choice.mentions import mentions_in
 from judge_service.extract.choice.options import Options, Reading
 from judge_service.extract.choice.questions import is_another_question, quotes_the_question, split_questions
-from judge_service.extract.choice.reply import REACH, Reply
+from judge_service.extract.choice.reply import REACH, Reply, Span
+from judge_service.extract.choice.statements import stated_text
 from judge_service.extract.thinking import reply_span
 
 Rule = Callable[[Reply], Claim | None]
 
+_TOO_SHORT_TO_SAY_MORE = 8
 _SENTENCE_START = r"(?:[.!?。\n]|\A)[\s(\-]{0,9}+(?:{but},? ?)?"
 
 
 def extract_choice(output: str, options: Options) -> Reading | None:
     """The options that the reply finally commits to, or None."""
-    head, *rest = split_questions(Reply.of(output, reply_span(output), options))
-    reading = _read(head, _SURE_RULES if rest else RULES)
-    if rest and not reading:
-        reading = _read(_own_part(head, rest), RULES)
+    span = reply_span(output)
+    said = output[span[0] : span[1]].strip()
+    if "\n" not in said and "<|" not in said and (reading := _closing_marker(output, span, options)):
+        return reading
+    head, *rest = split_questions(Reply.of(output, span, options))
+    if rest:
+        reading = _read(head, _SURE_RULES) or _read(_own_part(head, rest), RULES)
+    else:
+        reading = _closing_marker(output, span, options) or _read(head, RULES)
     return reading if reading and reading.answer else None
+
+
+def _closing_marker(output: str, span: Span, options: Options) -> Reading | None:
+    """A short cut. Most replies end on one of a few sentences, such as "The answer is (B).", read once each."""
+    said = output[span[0] : span[1]].rstrip()
+    stop = said.rfind(". ")
+    start = max(said.rfind("\n"), stop if said[stop - 2 : stop - 1] != "." else -1) + 1  # not after "e.g."
+    if len(said) - start > 60 or not (reading := _read_sentence(said[start:], options.letters)):
+        return None
+    offset = span[0] + start
+    return Reading(reading.answer, reading.rule, (offset + reading.span[0], offset + reading.span[1]))
+
+
+@lru_cache(maxsize=1024)
+def _read_sentence(sentence: str, letters: str) -> Reading | None:
+    reply = Reply.of(sentence, (0, len(sentence)), Options(letters))
+    reading = _read(reply, {"marker": _marker})
+    return reading if reading and reading.answer and not reply.text[reading.span[1] :].strip(" .。") else None
 
 
 def _own_part(head: Reply, rest: list[Reply]) -> Reply:
@@ -61,12 +87,12 @@ def _marker(reply: Reply) -> Claim | None:
     )
     claim = next(claims, None)
     start = claim.span[1] if claim else 0
-    if len(reply.text) - start < 12 and claim:
+    if len(reply.text) - start < _TOO_SHORT_TO_SAY_MORE and claim:
         return claim
     if declared := _declared(reply, start):
         return declared
     # Several different answers and then a refusal: those were for the prompt's worked examples.
-    if claim and reply.within((start, len(reply.text)), "{refusal}"):
+    if claim and reply.gives_up(start):
         others = list(islice(claims, 4))
         if (
             len(others) == 4
@@ -108,15 +134,17 @@ def _hedged(reply: Reply) -> Claim | None:
 
 
 def _revision(reply: Reply, claim: Claim) -> Claim | None:
-    """What the reply says instead, after taking a claim back with words such as "Wait"."""
-    if len(reply.text) - claim.span[1] < 12:
+    """What the reply says instead, after taking a claim back with words such as "Wait", or after wavering."""
+    place = claim.span[1]
+    if len(reply.text) - place < _TOO_SHORT_TO_SAY_MORE:
         return None
-    turn = reply.within((claim.span[1], len(reply.text)), _SENTENCE_START + "{revision}")
-    if not turn:
-        return None
-    rest = reply.part(turn.end())
-    if revised := _marked_text(rest) or prose.conclusion(rest) or prose.verdict(rest):
-        return revised._replace(span=(revised.span[0] + turn.end(), revised.span[1] + turn.end()))
+    if reply.options.answer(claim.letters):
+        if not (turn := reply.within((place, len(reply.text)), _SENTENCE_START + "{revision}")):
+            return None
+        place = turn.end()
+    rest = reply.part(place)
+    if revised := _marked_text(rest) or prose.conclusion(rest):
+        return revised._replace(span=(revised.span[0] + place, revised.span[1] + place))
     return None
 
 
@@ -126,5 +154,5 @@ RULES: dict[str, Rule] = _SURE_RULES | {
     "verdict": prose.verdict,
     "hedged": _hedged,
     "only-letter": prose.only_letter,
-    "text": prose.text,
+    "text": stated_text,
 }

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from judge_service.extract.choice.folding import lower, plain
 from judge_service.extract.choice.reply import REACH, Reply, Span
@@ -13,11 +14,20 @@ _OPERATORS = "-+/^×√π<>≤≥~¬∨∧!²³"
 _TOKEN = re.compile(
     rf"(?P<number>{_NUMBER})|[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+|-(?=\.?\d)|(?<=\d )-(?= \d)|[=%{_OPERATORS[1:]}]"
 )
+_CHINESE_GAP = re.compile(r" (?=[^\x00-\u303f])|(?<=[^\x00-\u303f]) ")
 _FRACTION = re.compile(r"\\[dt]?frac +([\w.]+) +([\w.]+)")
 _SYMBOLS = re.compile(r"\\(?:times|cdot|sqrt|pi|approx|boxed)|\^ *\\circ|(?<=\d) ?x ?(?=\d)|[·≈]")
 _SPELLINGS = {"\\sqrt": "√", "\\pi": "π", "\\approx": "=", "≈": "=", "\\boxed": ""}
 
 Tokens = tuple[str, ...]
+
+
+class Found(NamedTuple):
+    """An option whose text was found, with the tokens around it."""
+
+    letter: str
+    before: Tokens
+    after: Tokens
 
 
 def tokens(low: str, words: Words) -> Tokens:
@@ -28,21 +38,27 @@ def tokens(low: str, words: Words) -> Tokens:
 
 def option_at(reply: Reply, place: int) -> str | None:
     """The option whose text, or whose value without its unit, is what the reply says from `place`."""
-    said = tokens(reply.low[place : reply.line_end(place)], reply.words)
-    if found := [letter for letter, start, _ in _occurrences(reply, said) if start == 0]:
-        text = _texts(reply)[found[0]]
-        goes_on = reply.words["{and}|{or}"].fullmatch("".join(said[len(text) : len(text) + 1]))
-        others = goes_on and (len(_occurrences(reply, said)) > 1 or len(said) <= len(text) + 2)
-        return found[0] if len(found) == 1 and not others else None
-    value = tokens(reply.low[place : reply.sentence_end(place)], reply.words)
-    if value and _is_number(value[-1]):
-        same = [letter for letter, text in _texts(reply).items() if _without_unit(text) == value]
-        return same[0] if len(same) == 1 else None
-    return None
+    texts = _texts(reply)
+    said = tokens(reply.low[place : reply.line_end(place)], reply.words) if texts else ()
+    found = _occurrences(reply, said)
+    if leading := [letter for letter, start, _ in found if start == 0]:
+        rest = said[len(texts[leading[0]]) :]
+        goes_on = reply.words["{and}|{or}"].match(joined(rest)) and (len(found) > 1 or len(rest) <= 2)
+        return (
+            None if len(leading) > 1 or goes_on or reply.words["{denied}"].match(joined(rest)) else leading[0]
+        )
+    value = tokens(reply.low[place : reply.sentence_end(place)], reply.words) if has_number(said) else ()
+    same = [letter for letter, text in texts.items() if value and _without_unit(text) == value]
+    return same[0] if len(same) == 1 else None
 
 
-def option_in(reply: Reply, span: Span) -> tuple[str, Tokens, Tokens] | None:
-    """The one option whose text is in the span, with the tokens before and after it."""
+def joined(said: Tokens) -> str:
+    """Tokens as text again, for matching words."""
+    return _CHINESE_GAP.sub("", " ".join(said))
+
+
+def option_in(reply: Reply, span: Span) -> Found | None:
+    """The one option whose text is in the span. Values count only near the last, since working has many."""
     said = tokens(reply.low[span[0] : span[1]], reply.words)
     found = _occurrences(reply, said)
     if found and _is_number(said[found[-1][1]]):
@@ -50,7 +66,12 @@ def option_in(reply: Reply, span: Span) -> tuple[str, Tokens, Tokens] | None:
     if len({letter for letter, _, _ in found}) != 1:
         return None
     letter, start, end = found[-1]
-    return letter, said[:start], said[end:]
+    return Found(letter, said[:start], said[end:])
+
+
+def options_in(reply: Reply, span: Span) -> set[str]:
+    """All the options whose texts are in the span."""
+    return {letter for letter, _, _ in _occurrences(reply, tokens(reply.low[span[0] : span[1]], reply.words))}
 
 
 def end_of_own_text(reply: Reply, letter: str, place: int) -> int | None:

@@ -9,6 +9,8 @@ from judge_service.extract.choice.folding import lower
 
 # Not inside a Latin word. Unlike \b, it holds between Chinese characters.
 _EDGE = "(?!(?<=[a-z])[a-z])"
+# An ending is a suffix. Every reply is scanned for markers, and a leading check would slow that severalfold.
+_MAY_START_IN_A_WORD = ("ending", "marker")
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 
 Language = dict[str, list[str]]
@@ -25,16 +27,14 @@ class Words:
         """A pattern in which `{key}` is any whole word under that key, and a space is a run of spaces."""
         if (pattern := self._patterns.get(template)) is None:
             source = _REFERENCE.sub(lambda key: self._any(key[1]), template)
-            if template == "{marker}":
-                # Every reply is scanned for these, and a leading check stops `re` from skipping ahead.
-                source = source.replace(_EDGE, "", 1)
             source = source.replace(" ?", r"\x20{0,24}+").replace(" ", r"\x20{1,24}+")
             pattern = self._patterns[template] = re.compile(source)
         return pattern
 
     def _any(self, key: str) -> str:
         words = "|".join(_listed(language, key) for language in self._languages if key in language)
-        return f"(?:{_EDGE}(?:{lower(words)}){_EDGE})" if words else "(?:(?!))"
+        lead = "" if key in _MAY_START_IN_A_WORD else _EDGE
+        return f"(?:{lead}(?:{lower(words)}){_EDGE})" if words else "(?:(?!))"
 
 
 def words_for(text: str, lowered: str) -> Words:

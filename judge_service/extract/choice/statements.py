@@ -1,0 +1,124 @@
+"""The last rule: a reply that gives no letter, but states one option's text or value."""
+
+import re
+
+from judge_service.extract.choice.markers import Claim, is_hypothetical
+from judge_service.extract.choice.reply import REACH, Reply, Span
+from judge_service.extract.choice.texts import (
+    Found,
+    has_number,
+    is_value,
+    joined,
+    option_at,
+    option_in,
+    options_in,
+)
+
+_BOLD = re.compile(r"\*\*([^*\n]{1,300})\*\*(?!:)(?<!:\*\*)")
+
+
+def stated_text(reply: Reply) -> Claim | None:
+    """The option that is the whole first line, or that the last, a bold or the first sentence states."""
+    start, end = len(reply.text) - len(reply.text.lstrip()), len(reply.text.rstrip(" \n.。!"))
+    if start >= end or not reply.options.texts:
+        return None
+    if heading := _whole_line(reply, start):
+        return heading
+    first, last = (start, reply.sentence_end(start)), (reply.sentence_start(end - 1), end)
+    closing = _stated_in(reply, last) if reply.finished or first[1] >= end else None
+    if closing and reply.within(last, "{therefore}") and not reply.gives_up(last[0]):
+        return closing
+    if reply.gives_up(0):
+        return None
+    return _in_bold(reply) or _stated_in(reply, first) or closing or _after_therefore(reply, last[0])
+
+
+def _whole_line(reply: Reply, start: int) -> Claim | None:
+    end = reply.line_end(start)
+    found = option_in(reply, (start, end))
+    if not found or found.before or found.after or reply.text[start:end].rstrip().endswith((":", "?")):
+        return None
+    return (
+        None
+        if option_at(reply, end + 1) and reply.line_end(end + 1) < end + 60
+        else Claim(found.letter, (start, end))
+    )
+
+
+def _in_bold(reply: Reply) -> Claim | None:
+    """The one option that is set in bold, in a sentence that states it."""
+    places = {}
+    for bold in _BOLD.finditer(reply.raw, max(0, len(reply.raw) - 10 * REACH)):
+        found = option_in(reply, bold.span(1))
+        if found and not found.before and len(found.after) < 2:
+            places[found.letter] = bold.span(1)
+    if len(places) != 1 or not reply.finished:
+        return None
+    start, end = places.popitem()[1]
+    return _stated_in(reply, (start, reply.sentence_end(end)), stressed=True)
+
+
+def _after_therefore(reply: Reply, place: int) -> Claim | None:
+    """A conclusion in the sentence before the last, which then only adds a remark."""
+    end = len(reply.text[:place].rstrip(" \n.。!"))
+    sentence = reply.sentence_start(max(0, end - 1)), end
+    if not (reply.finished and reply.within(sentence, "{therefore}")) or has_number(
+        tuple(reply.text[place:])
+    ):
+        return None
+    claim = _stated_in(reply, sentence)
+    return claim if claim and options_in(reply, (place, place + REACH)) <= {claim.letters} else None
+
+
+def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | None:
+    if contrast := reply.within(sentence, ", ?(?:{and} ?)?{not_before}"):
+        sentence = sentence[0], contrast.start()
+    if contrast := reply.within(sentence, "{rather}"):
+        sentence = contrast.end(), sentence[1]
+    found = option_in(reply, sentence)
+    if not found or _is_rejected(reply, found, sentence):
+        return None
+    claim = Claim(found.letter, sentence)
+    if is_value(reply, found.letter):
+        # A value is a result only at the end of the working, with no more than a unit after it.
+        rest = reply.text[sentence[1] :]
+        stated = len(rest) < REACH and not has_number((*found.after, *rest)) and len(found.after) <= 3
+    else:
+        stated = stressed or _is_predicate(reply, found, sentence) or _has_no_rival(reply, found)
+    return claim if stated and not is_hypothetical(reply, claim) else None
+
+
+def _is_rejected(reply: Reply, found: Found, sentence: Span) -> bool:
+    words, tail = reply.words, joined(found.after)
+    if words[r"(?:{not_before}|{or})(?: \w{1,3})?\Z"].search(joined(found.before[-4:])):
+        return True
+    if words["{or}|{asking}"].match(tail) or reply.after(sentence[1], r"\?"):
+        return True
+    reason = words["{because}"].search(tail)
+    against = words["{wrong}"].search(tail, 0, reason.start() if reason else len(tail))
+    return bool(against) and not reply.asks_for_the_wrong_one
+
+
+def _is_predicate(reply: Reply, found: Found, sentence: Span) -> bool:
+    """As in "The capital is Ankara", "Başkent Ankara'dır" or "Therefore Ankara is the capital"."""
+    words, tail = reply.words, joined(found.after)
+    if words["{is_answer}"].match(tail):
+        return True
+    concludes = bool(reply.within(sentence, "{therefore}"))
+    if concludes and (words["{therefore}"].fullmatch(joined(found.before)) or not found.after):
+        return True
+    if len(found.after) <= 2 and reply.before(sentence[1], "(?:{copula_after}|{ending})", 30):
+        return True
+    after_copula = words[r"{copula}(?: \w{1,3})?\Z"].search(joined(found.before[-4:]))
+    return bool(after_copula) and (not found.after or bool(words["{because}"].match(tail)))
+
+
+def _has_no_rival(reply: Reply, found: Found) -> bool:
+    """Whether a short, finished reply names this option alone, and not by repeating the question."""
+    whole = 0, len(reply.text)
+    if whole[1] > 4 * REACH or not (reply.finished or reply.sentence_end(0) >= len(reply.text.rstrip())):
+        return False
+    if reply.words["{and}"].match(joined(found.after)) or options_in(reply, whole) != {found.letter}:
+        return False
+    question = reply.question
+    return found.letter not in options_in(question, (0, len(question.text)))
