@@ -27,6 +27,10 @@ class Store(Protocol):
 
 def open_store(settings: Settings, name: StoreName) -> Store:
     """Nothing is opened or made until the store is used."""
+    if settings.database_url:
+        from judge_service.store.postgres import PostgresStore
+
+        return PostgresStore(settings.database_url.get_secret_value(), name)
     from judge_service.store.disk import DiskStore
 
     return DiskStore(settings.home / name)

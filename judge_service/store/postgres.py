@@ -1,0 +1,129 @@
+"""The store on Postgres, which several machines share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from time import monotonic
+from typing import Any
+from urllib.parse import unquote
+
+from sqlalchemy import URL, Connection, Engine, Row, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from judge_service.errors import InputError, StoreError
+
+PAGE = 500
+REST_SECONDS = 1.0
+
+_SCHEMES = ("postgres", "postgresql", "postgresql+psycopg")
+# Without these, a server that has gone silent would hold its callers for many minutes.
+_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
+_SETUP_LOCK = 0x6A75646765
+
+
+class Postgres:
+    """Connections to one database. Whatever goes wrong is a `StoreError` that holds no password."""
+
+    def __init__(self, url: str) -> None:
+        self.url = _parse(url)
+        server = self.url.host or self.url.query.get("host", "localhost")
+        self.place = f"Postgres at {server}:{self.url.port or 5432}/{self.url.database or ''}"
+        self._outage = (0.0, "")
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """One transaction."""
+        until, message = self._outage
+        if monotonic() < until:  # or each caller in turn would wait out the timeout
+            raise StoreError(message)
+        connected = False
+        try:
+            with _engine(self.url, os.getpid()).begin() as connection:
+                connected = True
+                yield connection
+        except SQLAlchemyError as error:
+            message = self.explain(error)
+            if not connected:
+                self._outage = (monotonic() + REST_SECONDS, message)
+            raise StoreError(message) from None
+
+    @contextmanager
+    def alone(self) -> Iterator[Connection]:
+        """A transaction in which to make tables: two processes that make the same one collide."""
+        with self.connect() as connection:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SETUP_LOCK})")
+            yield connection
+
+    def explain(self, error: Exception) -> str:
+        # SQLAlchemy's own message would quote the statement's values.
+        cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+        for secret in filter(None, (self.url.password, *self.url.normalized_query.get("password", ()))):
+            cause = cause.replace(secret, "[password]")
+        return f"cannot use {self.place} ({cause}); check that it is running, and JUDGE_DATABASE_URL"
+
+
+class PostgresStore:
+    def __init__(self, url: str, name: str) -> None:
+        self._database = Postgres(url)
+        self._table = f"judge_{name}"
+        self._made = False
+        self.place = self._database.place
+
+    def get(self, key: str) -> bytes | None:
+        rows = self._run("SELECT value FROM {} WHERE key = %s", key.encode())
+        return rows[0].value if rows else None
+
+    def add(self, key: str, value: bytes) -> bytes:
+        # An update that changes nothing returns the row, even one that was committed a moment ago.
+        keep = "ON CONFLICT (key) DO UPDATE SET value = held.value RETURNING value"
+        rows = self._run(f"INSERT INTO {{}} AS held VALUES (%s, %s) {keep}", key.encode(), value)
+        return bytes(rows[0].value)
+
+    def put(self, key: str, value: bytes) -> None:
+        replace = "ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+        self._run(f"INSERT INTO {{}} VALUES (%s, %s) {replace}", key.encode(), value)
+
+    def items(self, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+        start, end = prefix.encode(), prefix.encode() + b"\xff"  # UTF-8 has no such byte
+        page = f"SELECT key, value FROM {{}} WHERE key >= %s AND key < %s ORDER BY key LIMIT {PAGE}"
+        while rows := self._run(page, start, end):
+            yield from ((row.key.decode(), row.value) for row in rows)
+            start = rows[-1].key + b"\0"
+
+    def clear(self) -> None:
+        self._run("DELETE FROM {}")
+
+    def _run(self, statement: str, *values: bytes) -> list[Row[Any]]:
+        if not self._made:
+            self._make_table()
+        with self._database.connect() as connection:
+            answer = connection.exec_driver_sql(statement.format(self._table), values)
+            return list(answer) if answer.returns_rows else []
+
+    def _make_table(self) -> None:
+        # Keys are bytes, since Postgres takes no NUL in text.
+        columns = "key bytea PRIMARY KEY, value bytea NOT NULL"
+        with self._database.alone() as connection:
+            connection.exec_driver_sql(f"CREATE TABLE IF NOT EXISTS {self._table} ({columns})")
+        self._made = True
+
+
+def _parse(given: str) -> URL:
+    try:
+        url = make_url(given.strip())
+    except (ArgumentError, ValueError):
+        url = None
+    # A bare @ in the password would leave the rest of it in the host's name, which messages show.
+    if url is None or url.drivername not in _SCHEMES or "@" in unquote(f"{url.host}{url.database}"):
+        raise InputError(
+            "JUDGE_DATABASE_URL: write postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
+            "with an @ in the password as %40"
+        )
+    return url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
+
+
+@cache
+def _engine(url: URL, process_id: int) -> Engine:
+    """One pool for each process, since a fork must not share its parent's connections."""
+    return create_engine(url, pool_size=6, max_overflow=2, pool_pre_ping=True)
