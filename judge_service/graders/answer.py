@@ -19,7 +19,7 @@ from judge_service.sample import Sample
 
 _MAX_DECIMALS = 100
 _CANNOT_TELL = "cannot tell whether the answer is the target"
-_DECIMAL_COMMA = re.compile("|".join(listed("decimal_comma_letters")))
+_DECIMAL_COMMA = re.compile("|".join(listed("decimal_comma_signs")))
 
 
 class AnswerGrader:

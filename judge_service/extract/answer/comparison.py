@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from fractions import Fraction
+from typing import Literal, Protocol, TypeVar
 
 T = TypeVar("T")
 Comparison = Literal["equal", "different", "cannot_tell"]
@@ -16,6 +17,18 @@ class Terms:
     decimals: int | None = None  # numbers are rounded to this many places first
     answer_type: str | None = None
     decimal_comma: bool = False  # the reply's language writes a thousand as 1.000
+
+
+class Algebra(Protocol):
+    """What only a math worker can do with formulas."""
+
+    def compare(self, answer: str, target: str) -> Comparison: ...
+
+    def evaluate(self, formula: str) -> tuple[Fraction, bool] | None:
+        """The value of a real constant, and whether that is exact."""
+
+    def ratio_sign(self, first: str, second: str) -> int | None:
+        """The sign of the constant that turns one formula into the other; None if there is none."""
 
 
 def decided(equal: bool) -> Comparison:

@@ -1,0 +1,61 @@
+"""Formulas to SymPy, by Math-Verify's parser, behind guards for what it misreads. Workers only."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+import sympy
+from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
+
+from judge_service.extract.answer.tidy import FUNCTIONS, GREEK
+
+# Its mixed numbers make 2(3) five, so they are spelled out below instead.
+_CONFIG = ConversionConfig(interpret_as_mixed_fractions=False, lowercase_symbols=False)
+_KNOWN = frozenset(
+    f"{FUNCTIONS}|{GREEK}|frac|binom|cdot|times|div|lfloor|rfloor|lceil|rceil|sum|prod|int|infty|lcm".split(
+        "|"
+    )
+)
+# It drops primes and a transposing T, and reads 2^2^3 from the left.
+_MISREAD = re.compile(r"'|\^\s?\{?T|\^(?:\{[^{}]*\}|\w)\s?\^|!\s?!|[^\x20-\x7e]")
+# It takes these for a differential, the imaginary unit and Euler's constant.
+_RESERVED = {"d": "d_{0d}", "I": "J_{0I}", r"\gamma": "g_{0g}"}
+_SYMBOL = re.compile(r"_\{[^{}]*\}|(\\[a-zA-Z]+|[a-zA-Z])(?![a-zA-Z]*_)|\\[a-zA-Z]+")
+_DECIMAL = re.compile(r"\d*\.\d+")
+_REWRITES = [
+    (re.compile(old), new)
+    for old, new in (
+        (r"\s+", " "),
+        ("∞", r"\\infty "),
+        ("%", r"\\cdot\\frac{1}{100}"),
+        (r"([\d.]+) ?°", r"(\\frac{\1\\pi}{180})"),
+        (r"\\lg(?![a-z])", r"\\log_{10}"),
+        (r"(?<![\d.^_])(\d+) ?(\\frac\{\d+\}\{\d+\})", r"(\1+\2)"),
+        (r"C_(\{[^{}]+\})\^(\{[^{}]+\}|[a-z])", r"\\binom\1{\2}"),
+        (r"(^|[({])\s?\+", r"\1"),
+    )
+]
+
+
+@lru_cache(maxsize=256)
+def parse(formula: str) -> sympy.Expr | None:
+    """None where the formula cannot be read with confidence."""
+    for old, new in _REWRITES:
+        formula = old.sub(new, formula)
+    if _MISREAD.search(formula) or not set(re.findall(r"\\([a-zA-Z]+)", formula)) <= _KNOWN:
+        return None
+    formula = _DECIMAL.sub(_as_fraction, formula)
+    if r"\int" not in formula:
+        formula = _SYMBOL.sub(lambda symbol: _RESERVED.get(symbol[1], symbol[0]), formula)
+    try:
+        parsed = latex2sympy(formula, normalization_config=None, conversion_config=_CONFIG)
+    except MemoryError:
+        raise
+    except Exception:  # the parser raises plain `Exception`
+        return None
+    return parsed if isinstance(parsed, sympy.Expr) and not parsed.is_Matrix else None
+
+
+def _as_fraction(decimal: re.Match[str]) -> str:
+    """Floats would make 0.1 + 0.2 differ from 0.3."""
+    return r"(\frac{{{}}}{{{}}})".format(*Decimal(decimal[0]).as_integer_ratio())

@@ -1,0 +1,180 @@
+"""One spelling for what can be written in many ways: LaTeX, Unicode, Markdown or plain text."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from judge_service.extract.answer.brackets import closer
+from judge_service.extract.answer.words import pattern
+
+# Stands before what was set as text, which tells the metres of `2\text{m}` from the product `2m`.
+TEXT = "\xa0"
+FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|lg|exp|sqrt|gcd|max|min"
+GREEK = "alpha|beta|gamma|delta|epsilon|theta|lambda|mu|pi|rho|sigma|tau|phi|omega"
+
+_COMMANDS = {
+    name: spelling
+    for spelling, names in {
+        "": "left right big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr displaystyle textstyle limits rm bf",
+        " ": "quad qquad space",
+        "≤": "le leq leqslant leqq",
+        "≥": "ge geq geqslant geqq",
+        "≠": "ne neq",
+        "<": "lt",
+        ">": "gt",
+        "≈": "approx simeq",
+        "∈": "in",
+        "∪": "cup bigcup",
+        "∖": "setminus backslash",
+        "∞": "infty infin",
+        "∅": "emptyset varnothing",
+        "±": "pm",
+        "∓": "mp",
+        "°": "degree",
+        "|": "mid vert lvert rvert",
+        ":": "colon",
+        "(": "langle",
+        ")": "rangle",
+        "[": "lbrack",
+        "]": "rbrack",
+        " or ": "lor vee",
+        " and ": "land wedge",
+        r"\{": "lbrace",
+        r"\}": "rbrace",
+        r"\frac": "dfrac tfrac cfrac",
+        r"\binom": "dbinom tbinom",
+        r"\dots": "ldots cdots",
+        r"\phi": "varphi",
+        r"\epsilon": "varepsilon",
+        "l": "ell",
+    }.items()
+    for name in names.split()
+}
+_CHARACTERS = str.maketrans(
+    dict.fromkeys("−–—‐", "-")
+    | dict.fromkeys("·⋅∙", r"\cdot ")
+    | {letter: rf"\{name} " for letter, name in zip("αβγδεθλμπρστφω", GREEK.split("|"), strict=True)}
+    | {"×": r"\times ", "÷": r"\div ", "√": r"\sqrt ", "∛": r"\sqrt[3]", "∠": r"\angle ", "∀": r"\forall "}
+    | {"⩽": "≤", "≦": "≤", "⩾": "≥", "≧": "≥", "∶": ":", "⁄": "/", "’": "'", "。": ".", "\u200b": ""}
+    | {"⌊": r"\lfloor ", "⌋": r"\rfloor ", "⌈": r"\lceil ", "⌉": r"\rceil ", "⟨": "(", "⟩": ")"}
+)
+_TOKEN = r"(?:\\[a-zA-Z]+|[a-zA-Z\d])"
+_GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+
+_Rewrite = tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]
+
+
+def _rewrites(*rules: tuple[str, str | Callable[[re.Match[str]], str]]) -> list[_Rewrite]:
+    return [(re.compile(old), new) for old, new in rules]
+
+
+def _as_fraction(character: re.Match[str]) -> str:
+    return r"\frac{{{}}}{{{}}}".format(*unicodedata.normalize("NFKC", character[0]).split("⁄"))
+
+
+def _as_rows(table: re.Match[str]) -> str:
+    """A matrix becomes a tuple of its rows, a vector one tuple, and a system of cases a list."""
+    rows = [row.strip() for row in table[2].split("\\\\") if row.strip()]
+    if table[1] in ("cases", "aligned"):
+        return ", ".join(row.replace("&", " ") for row in rows)
+    if len(rows) > 1 and "&" in table[2]:
+        rows = [f"({row})" for row in rows]
+    return f"({', '.join(rows).replace('&', ', ')})"
+
+
+_BEFORE_NFKC = _rewrites(
+    ("[⁰¹²³⁴-⁹⁺⁻ⁿ]+", r"^{\g<0>}"),
+    ("[₀-₉]+", r"_{\g<0>}"),
+    ("[¼-¾⅐-⅞]", _as_fraction),
+    ("[º˚]", "°"),
+    # JSON reads the `\f` of `\frac` as a form feed, and so on.
+    (r"\f?(?<![a-zA-Z\\])rac(?= ?\{)", r"\\frac"),
+    (r"\t(?=imes|ext|heta|an)", r"\\t"),
+    (r"\r(?=ight)", r"\\r"),
+    ("\x08(?=oxed|egin|inom|eta)", r"\\b"),
+)
+_MARKUP = _rewrites(
+    (r"(?s)\\begin\{([pb]?matrix|array|cases|aligned)\}(?:\{[lcr]+\})?(.*?)\\end\{\1\}", _as_rows),
+    (r"\\\\(?=[a-zA-Z]{2})", r"\\"),
+    (r"<sup>([^<]*)</sup>", r"^{\1}"),
+    (r"<sub>([^<]*)</sub>", r"_{\1}"),
+    (r"(?<=[\w)])\*\*(?=[\d(])", "^"),
+    (r"\*\*|`|(?<!\\)\$|\\[()\[\]!]|\\(?:left|right)\.|[✅✔✓\ufe0f]", ""),
+    (r"\\([$%#&])", r"\1"),
+    (r"(?<=\d)\\,(?=\d{3})", ""),
+    (r"\{,\}", ","),
+    (r"\\\\", ", "),
+    (r"\\[,;: ]|(?<!^)~", " "),
+    (r"\\([a-zA-Z]+)", lambda command: _COMMANDS.get(command[1], command[0])),
+    (r"\\mathbb ?(?:\{([A-Z])\}|([A-Z]))", r"\1\2"),
+    (r"\^ ?(?:\\circ|\{ ?(?:\\circ|°) ?\}|°)", "°"),
+    (r"(?m)^[ \t]*(?:[-*•]|\d{1,2}[.)]) (?=.*\n)|(?<=\n)(?:[-*•]|\d{1,2}[.)]) ", ""),
+)
+_WRAPPER = re.compile(
+    r"\\(?:(text(?:bf|it|rm|normal)?|mbox|mathrm)|boxed|fbox|math(?:bf|it)|boldsymbol|operatorname) ?\{"
+)
+_SPELLING = _rewrites(
+    (r"(?<=[^\s,=+(-])[ \t\r]*\n\s*(?=[^\s=+)])", ", "),
+    (rf"[^\S{TEXT}]+", " "),
+    (rf" ?{TEXT}\s*", TEXT),
+    (r"<=", "≤"),
+    (r">=", "≥"),
+    (r"(?<= )!=|\\not ?=", "≠"),
+    (r"\+/-", "±"),
+    (r"(?i:(?<![a-z])inf(?:inity)?(?=\s*(?:[,)\]]|$)))", "∞"),
+    (r"\+ ?∞", "∞"),
+    (r"(?<=[)\]])\s*U\s*(?=[(\[])", "∪"),
+    (rf"{TEXT}(?=[ei]\b|(?:{FUNCTIONS})\s*[(\\_^])", " "),
+    (rf"(?<![\\a-zA-Z{{])(?!m(?:in|ax) |sec )(?:{FUNCTIONS})(?=\s?[(\\_^\d]| [a-z]\b)", r"\\\g<0>"),
+    (r"(?<=[\d*/(])\s?pi\b|\bpi(?=[/*^]|$)", r"\\pi"),
+    (r"(\\sqrt(?:\[\d+\])?) *(\d+(?:\.\d+)?|\\[a-z]+|[a-zA-Z])", r"\1{\2}"),
+    (rf"\\(frac|binom) *({_TOKEN})", r"\\\1{\2}"),
+    (rf"\\(frac|binom) *({_GROUP}) *({_TOKEN})", r"\\\1\2{\3}"),
+    (r"\^ ?(-\d+|\d+)", r"^{\1}"),
+    (r"_([a-zA-Z]|\d+)", r"_{\1}"),
+    (r"\{([^{}]+)\\choose([^{}]+)\}", r"\\binom{\1}{\2}"),
+    (r"\{([^{}]+)\\over(?![a-z])([^{}]+)\}", r"\\frac{\1}{\2}"),
+    (r"(?<=[\d}])\.(?=[)\]])", ""),
+)
+_ROUND_ARGUMENT = re.compile(r"(?:\\sqrt(?:\[\d+\])?|\^) *\(")
+_EDGES = re.compile(rf"^[\s\"“”「」]+|(?:[\s\"“”「」,;]|(?<!\.)\.|{pattern('endings')}){{1,9}}$")
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+
+
+def tidy(text: str) -> str:
+    if _PLAIN.fullmatch(text):
+        return text
+    text = unicodedata.normalize("NFKC", _rewrite(text, _BEFORE_NFKC)).translate(_CHARACTERS).strip()
+    if text.count("$") == 1:  # a price, and no delimiter
+        text = re.sub(r"(?<!\\)\$(?=\d)", r"\\$", text)
+    text = _brace_arguments(_rewrite(_unwrap(_rewrite(text, _MARKUP)).strip(), _SPELLING))
+    return _EDGES.sub("", text) or text
+
+
+def squeeze(text: str) -> str:
+    """Without the spaces that mean nothing. That of `1 1/2` means something."""
+    return re.sub(r"(?<!\d)\s+|\s+(?![\s\d])", "", text)
+
+
+def _rewrite(text: str, rewrites: list[_Rewrite]) -> str:
+    for old, new in rewrites:
+        text = old.sub(new, text)
+    return text
+
+
+def _unwrap(text: str) -> str:
+    while wrapper := _WRAPPER.search(text):
+        end = closer(text, wrapper.end() - 1) or len(text)
+        mark, body = TEXT if wrapper[1] else " ", text[wrapper.end() : end]
+        text = (
+            f"{text[: wrapper.start()]}{mark}{body}{' ' * text[end + 1 : end + 2].isalnum()}{text[end + 1 :]}"
+        )
+    return text
+
+
+def _brace_arguments(text: str) -> str:
+    r"""`\sqrt(3)` and `2^(n+1)` mean what they would with braces."""
+    for match in _ROUND_ARGUMENT.finditer(text):
+        if end := closer(text, match.end() - 1):
+            text = f"{text[: match.end() - 1]}{{{text[match.end() : end]}}}{text[end + 1 :]}"
+    return text
