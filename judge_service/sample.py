@@ -181,9 +181,11 @@ def _near_miss(key: str) -> str | None:
 
 def _clean(value: Any, depth: int) -> Any:
     """Make a value safe to write as JSON: half an emoji becomes U+FFFD, and NaN becomes null."""
+    if _is_clean(value, depth):
+        return value
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    if value is None or isinstance(value, int | BaseModel):
+        return _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, int):
         return value
     if isinstance(value, float):
         return value if isfinite(value) else None
@@ -196,6 +198,25 @@ def _clean(value: Any, depth: int) -> Any:
     if hasattr(value, "tolist"):  # NumPy's and PyTorch's numbers and arrays
         return _clean(value.tolist(), depth - 1)
     return _clean(str(value), depth)
+
+
+def _is_clean(value: Any, depth: int) -> bool:
+    """Nearly every sample is, and looking costs a third of copying."""
+    kind = type(value)
+    try:
+        if kind is str:
+            value.encode()
+            return True
+        if kind is dict:
+            "".join(value).encode()
+        elif kind is not list:
+            return value is None or kind is int or kind is bool or isinstance(value, BaseModel)
+    except (TypeError, UnicodeError):
+        return False
+    for item in value.values() if kind is dict else value:
+        if not ((type(item) is str and item.isascii()) or (depth > 0 and _is_clean(item, depth - 1))):
+            return False
+    return depth > 0
 
 
 def _is_image(part: dict[str, Any]) -> bool:

@@ -1,16 +1,18 @@
 """One pass over a document in its layout. A row that cannot be read becomes a gap, and the pass goes on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
+from itertools import islice
 
 from judge_service.readers.formats.document import Broken, Record
-from judge_service.readers.layouts.base import Draft, Layout, follow
+from judge_service.readers.layouts.base import Draft, Layout, broken, follow
 from judge_service.readers.layouts.cells import as_id
-from judge_service.readers.layouts.table import Table
 from judge_service.readers.mapping import remap
 
 Placed = tuple[str, int, Draft]  # the row's place and index, and one sample in it
+Drafts = Callable[[], Iterator[Placed]]  # each call starts a pass
 
+_MAX_COUNTED = 20_000
 _WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 
 
@@ -19,16 +21,24 @@ def read_drafts(layout: Layout, mapping: Mapping[str, str]) -> Iterator[Placed]:
     layout.start()
     for index, (place, row) in enumerate(layout.document.rows()):
         if isinstance(row, Broken):
-            yield place, index, {"gap": ("bad_sample", row.reason)}
+            yield place, index, broken(row.reason)
             continue
         try:
             drafts = list(layout.read(row))
             if mapping:
                 drafts = [remap(draft, row, mapping, layout) for draft in drafts]
         except _WRONG_SHAPE as error:
-            drafts = [{"id": _id_of(row, layout), "gap": ("bad_sample", _explain(error))}]
+            drafts = [broken(_explain(error)) | {"id": _id_of(row, layout)}]
         for draft in drafts:
             yield place, index, draft
+
+
+def count_drafts(layout: Layout, mapping: Mapping[str, str]) -> int | None:
+    """None where counting would take about as long as reading."""
+    if layout.one_a_row and (rows := layout.document.count()) is not None:
+        return rows
+    count = sum(1 for _ in islice(read_drafts(layout, mapping), _MAX_COUNTED))
+    return count if count < _MAX_COUNTED else None
 
 
 def _explain(error: Exception) -> str:
@@ -40,10 +50,4 @@ def _explain(error: Exception) -> str:
 
 
 def _id_of(row: Record, layout: Layout) -> object:
-    paths = (
-        [layout.found.get("id", "id")]
-        if isinstance(layout, Table)
-        else ["custom_id", "doc_id", "index", "id"]
-    )
-    found = (follow(row, path) for path in paths)
-    return as_id(next((id for id in found if id is not None), None), layout.document.typed)
+    return as_id(follow(row, layout.id_column), layout.document.typed)

@@ -6,21 +6,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
 from judge_service.errors import InputError
-from judge_service.readers.drafts import Placed, read_drafts
-from judge_service.readers.layouts.base import Draft
+from judge_service.readers.drafts import Drafts, Placed, read_drafts
+from judge_service.readers.layouts.base import Draft, broken
 from judge_service.readers.layouts.questions import Questions
 
-Outputs = Callable[[], Iterator[Placed]]
 Key = Callable[[int, Draft], str | None]
 
 _EXAMPLES = 5
 
 
 class Join:
-    """Rows are joined by id. Without ids: by the question's text, else by position if the files are as long."""
+    """Rows are joined by id. Without ids: by the question's text, else by position."""
 
-    def __init__(self, outputs: Outputs, name: str, layout: Questions, mapping: Mapping[str, str]) -> None:
-        self.outputs = outputs
+    def __init__(self, outputs: Drafts, name: str, layout: Questions, mapping: Mapping[str, str]) -> None:
+        self.outputs, self.layout = outputs, layout
         self.name, self.dataset = name, layout.document.name
         self.notes = list(layout.document.notes)
         rows = list(read_drafts(layout, mapping))
@@ -31,7 +30,7 @@ class Join:
         self.questions = self._index(rows)
         self._match()
 
-    def __iter__(self) -> Iterator[Placed]:
+    def __call__(self) -> Iterator[Placed]:
         for place, index, draft in self.outputs():
             if found := self.questions.get(self.key(index, draft) or ""):
                 yield place, index, _merge(draft, found[2])
@@ -42,7 +41,7 @@ class Join:
                 yield (
                     place,
                     index,
-                    draft | {"gap": ("bad_sample", f"{what}; give it an id from {self.dataset}")},
+                    draft | broken(f"{what}; give it an id from {self.dataset}"),
                 )
         for place, index, question in self.unanswered:
             yield (
@@ -91,7 +90,8 @@ class Join:
 
     def _match(self) -> None:
         """Count what does not join, before any work."""
-        answered, strangers = set(), []
+        answered = set()
+        strangers: list[str] = []
         self.unknown = self.total = 0
         for _, index, draft in self.outputs():
             self.total += 1
@@ -109,12 +109,17 @@ class Join:
         missing = [key for key in self.questions if key not in answered]
         self.unanswered = [self.questions[key] for key in missing]
         self.total += len(missing)
-        if self.unknown:
+        self._note(strangers, missing)
+
+    def _note(self, strangers: list[str], missing: list[str]) -> None:
+        if strangers:
             what = "output has an id that is" if self.unknown == 1 else "outputs have ids that are"
             self.notes.append(f"{self.unknown:,} {what} not in {self.dataset}: {_some(strangers)}.")
         if missing:
             what = "question" if len(missing) == 1 else "questions"
             self.notes.append(f"No output for {len(missing):,} {what} in {self.dataset}: {_some(missing)}.")
+        if strangers and missing and sorted(strangers + missing) == ["0", str(len(self.questions))]:
+            self.notes.append("The ids may be off by one: check that both files count from the same number.")
 
 
 def _by_id(index: int, draft: Draft) -> str | None:

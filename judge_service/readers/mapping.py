@@ -1,10 +1,10 @@
 """`--map`: the columns that the user names."""
 
+import re
 from collections.abc import Mapping
 
 from judge_service.errors import InputError, suggest
 from judge_service.readers.formats.document import Document, Record
-from judge_service.readers.layouts import listed
 from judge_service.readers.layouts.base import Draft, Layout, follow
 from judge_service.readers.layouts.questions import Questions
 from judge_service.readers.layouts.replies import read_replies
@@ -18,7 +18,8 @@ def split_mapping(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The entries for the outputs, and those for the dataset. Each goes to the file that has its column."""
     for_outputs, for_dataset = {}, {}
-    for key, path in mapping.items():
+    for key, written in mapping.items():
+        path = re.sub(r"\[(-?\d+)\]", r".\1", written.strip())
         field = key.removeprefix("dataset.")
         if field not in _FIELDS and not field.startswith("metadata."):
             raise InputError(f'--map: "{key}" is not a field; {suggest(field, [*_FIELDS, "metadata.NAME"])}')
@@ -30,7 +31,7 @@ def split_mapping(
         if not (in_outputs or in_dataset):
             searched = dataset if dataset and field != key else outputs
             raise InputError(
-                f'--map: {searched.name} has nothing at "{path}"; its columns are {listed(searched)}'
+                f'--map: {searched.name} has nothing at "{written}"; its columns are {searched.listed()}'
             )
         if in_outputs:
             for_outputs[field] = path

@@ -1,6 +1,5 @@
 """What people call the columns of a table."""
 
-import re
 import unicodedata
 from functools import lru_cache
 
@@ -37,7 +36,6 @@ _RANKED = {
     "finish_reason": ["finish_reason", "stop_reason"],
     "images": ["images", "image", "image_url image_urls", "image_path image_paths"],
 }
-_OPTION = re.compile(r"(?:option|choice|opt|answer|secenek|sik|选项)?([a-z])|(?:option|choice|opt)(\d\d?)")
 
 
 @lru_cache(maxsize=4096)
@@ -49,17 +47,3 @@ def fold(name: str) -> str:
 
 NAMES = {field: [set(map(fold, rank.split())) for rank in ranks] for field, ranks in _RANKED.items()}
 KNOWN = frozenset(name for ranks in NAMES.values() for rank in ranks for name in rank)
-
-
-def option_columns(columns: list[str]) -> list[str]:
-    """The columns that hold one option each, in order: `A`, `B`, or `option_a`, or `choice1`."""
-    found = {match[1] or int(match[2]): name for name in columns if (match := _OPTION.fullmatch(fold(name)))}
-    for labels in ("abcdefghijklmnopqrstuvwxyz", range(26), range(1, 27)):
-        run = []
-        for label in labels:
-            if label not in found:
-                break
-            run.append(found[label])
-        if len(run) > 1:
-            return run
-    return []

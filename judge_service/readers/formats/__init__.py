@@ -13,7 +13,7 @@ from judge_service.readers.formats.encoding import UNDECODED, Text
 from judge_service.readers.formats.eval_zip import HEADERS, read_eval_zip
 from judge_service.readers.formats.json_text import read_json
 from judge_service.readers.formats.parquet import read_parquet
-from judge_service.readers.formats.unpack import File, gunzip, open_file, open_zip, unzip
+from judge_service.readers.formats.unpack import STANDARD_INPUT, File, gunzip, open_file, open_zip, unzip
 from judge_service.readers.formats.workbook import read_workbook
 from judge_service.readers.names import KNOWN, fold
 
@@ -42,7 +42,7 @@ def open_document(
     path: Path, *, encoding: str | None = None, name: str | None = None, columns: Iterable[str] = ()
 ) -> Document:
     """Open a file that holds at least one record. `columns` helps to find a table's header."""
-    name = name or ("standard input" if path == Path("-") else str(path))
+    name = name or ("standard input" if path == STANDARD_INPUT else str(path))
     with _reading(name):
         document = _open(open_file(path, name), encoding, KNOWN | set(map(fold, columns)))
 

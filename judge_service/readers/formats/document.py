@@ -49,3 +49,7 @@ class Document:
     @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for record in self.head for name in record))
+
+    def listed(self) -> str:
+        """The columns, for a message."""
+        return ", ".join(f'"{column[:60]}"' for column in self.columns[:20])

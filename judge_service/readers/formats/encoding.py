@@ -32,17 +32,19 @@ class Text:
         self.file = file
         self.name = file.name
         self.notes: list[str] = []
-        self.encoding = _checked(encoding) if encoding else _marked(file.start(512)) or "utf-8"
+        given = encoding and _checked(encoding)
+        marked = _marked(file.start(512))
+        self.encoding = marked or "utf-8"
         self.damaged = not self._decodes(self.encoding)
-        if self.damaged and not (self.encoding == "utf-8" and self._mostly_utf8()):
-            if encoding or _marked(file.start(512)):
-                raise InputError(
-                    f"{self.name} is not valid {self.encoding}; name its encoding with --encoding"
-                )
-            self.encoding, self.damaged = self._guess(), False
-            self.notes.append(
-                f"{self.name} is not UTF-8 and was read as {self.encoding}; if that is wrong, give --encoding."
-            )
+        # One flag serves the outputs and the dataset, so it yields where a file's encoding is plain to see.
+        if given and (self.damaged or not (marked or self._letters("utf-8"))):
+            self.encoding, self.damaged = given, not self._decodes(given)
+        if not self.damaged or (self.encoding == "utf-8" and (given or self._mostly_utf8())):
+            return
+        if given or marked:
+            raise InputError(f"{self.name} is not valid {self.encoding}; name its encoding with --encoding")
+        self.encoding, self.damaged = self._guess(), False
+        self.notes.append(f"{self.name} was read as {self.encoding}; if that is wrong, give --encoding.")
 
     def open(self) -> TextIO:
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding

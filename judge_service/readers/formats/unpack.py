@@ -16,6 +16,8 @@ from typing import IO, cast
 from judge_service.errors import InputError
 from judge_service.readers.formats.document import MAX_EXPANSION, MAX_UNPACKED, MB, SAFE_UNPACKED
 
+STANDARD_INPUT = Path("-")
+
 _ZSTANDARD = 93
 _METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _ZSTANDARD}
 _NOT_DATA = ("__macosx", ".", "readme", "license", "thumbs.db", "desktop.ini")
@@ -41,7 +43,7 @@ class File:
 
 def open_file(path: Path, name: str) -> File:
     """What can be read only once, such as a pipe, is copied."""
-    if path == Path("-"):
+    if path == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError(f"{name} is not a pipe; pipe the rows in, or give a file's name")
         return _copy(sys.stdin.buffer, name)

@@ -1,5 +1,6 @@
 """Records to samples. Each layout is known by its columns; the first that matches is taken."""
 
+import re
 from collections.abc import Mapping
 
 from judge_service.errors import InputError
@@ -19,7 +20,7 @@ from judge_service.readers.layouts.openai_batch import BatchInput, BatchOutput
 from judge_service.readers.layouts.questions import Questions
 from judge_service.readers.layouts.results import Results
 from judge_service.readers.layouts.samples import Samples
-from judge_service.readers.layouts.table import Table, quoted
+from judge_service.readers.layouts.table import Table
 from judge_service.readers.layouts.turkish import Submission
 from judge_service.readers.names import NAMES, fold
 
@@ -40,11 +41,13 @@ _OUTPUTS: tuple[type[Layout], ...] = (
     General365Results,
     General365Responses,
     MiaResponses,
+    evalscope.RepeatedSamples,
     Samples,
     Chat,
     Table,
 )
 _QUESTIONS = (MiaInstructions, BatchInput, Questions)
+_LIKE_AN_OUTPUT = re.compile("respon|output|pred|complet|generat|reply|text|.answer")
 
 
 def find_layout(document: Document, mapping: Mapping[str, str], has_dataset: bool) -> Layout:
@@ -56,7 +59,7 @@ def find_layout(document: Document, mapping: Mapping[str, str], has_dataset: boo
     layout = kind(document, mapping)
     if isinstance(layout, Table) and "output" not in layout.found:
         raise InputError(
-            f"{document.name} has no column of outputs among {listed(document)}; "
+            f"{document.name} has no column of outputs among {document.listed()}; "
             "name it with --map output=COLUMN"
         )
     return layout
@@ -66,14 +69,13 @@ def find_questions(document: Document, mapping: Mapping[str, str]) -> Questions:
     return next(kind for kind in _QUESTIONS if kind.matches(document))(document, mapping)
 
 
-def listed(document: Document) -> str:
-    return ", ".join(map(quoted, document.columns[:20]))
-
-
 def _answer_as_output(document: Document, has_dataset: bool) -> str | None:
-    """`answer` is the model's only where nothing else can be, and the target is elsewhere."""
+    """`answer` is the model's only where the target is elsewhere, and no other column could be."""
     names = {fold(column): column for column in document.columns}
     target, sure_target, answer = NAMES["target"][:3]
-    if names.keys() & NAMES["output"][0] or not (has_dataset or names.keys() & (target | sure_target)):
+    others = names.keys() - target - sure_target
+    if others & NAMES["output"][0] or any(map(_LIKE_AN_OUTPUT.search, others - {"context"})):
+        return None
+    if not has_dataset and others == names.keys():
         return None
     return next((column for name, column in names.items() if name in answer), None)

@@ -1,11 +1,15 @@
 """What every layout is, and the small conversions that several share."""
 
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from judge_service.readers.formats.document import Document, Record
 from judge_service.readers.names import fold
+from judge_service.sample import SavedScore
 
 # A sample's fields, not yet validated. Under `gap` stand the kind and the reason of a row with no sample.
 Draft = dict[str, Any]
@@ -18,6 +22,7 @@ class Layout:
 
     title: str
     marks: frozenset[str] = frozenset()  # the columns that it is known by
+    id_column = "id"
     one_a_row = True  # each record gives exactly one sample
     plain_numbers = True  # a number as target might be an index, a position or an option's text
 
@@ -44,17 +49,27 @@ class Layout:
         raise NotImplementedError
 
 
+def broken(reason: str) -> Draft:
+    """The fields of a row that holds no sample. `reason` ends with the cure."""
+    return {"gap": ("bad_sample", reason)}
+
+
 def failed(why: Any) -> Draft:
     """The fields of a generation that failed. `why` is a message, or an API's error object."""
     text = why.get("message") or why.get("code") if isinstance(why, dict) else why
     return {"gap": ("generation_failed", f"generation failed ({str(text)[:_SHORT]}); generate it again")}
 
 
-def saved_score(tool: str, value: Any, answer: Any = None) -> Record | None:
+def saved_score(tool: str, value: Any, answer: Any = None) -> SavedScore | None:
     """Another tool's verdict, if it is on a scale of 0 to 1."""
     if not isinstance(value, int | float) or not 0 <= value <= 1:
         return None
-    return {"tool": tool, "value": float(value), "answer": None if answer is None else str(answer)[:_SHORT]}
+    return _saved_score(tool, float(value), None if answer is None else str(answer)[:_SHORT])
+
+
+@lru_cache(maxsize=256)  # most files hold only a few different verdicts
+def _saved_score(tool: str, value: float, answer: str | None) -> SavedScore:
+    return SavedScore(tool=tool, value=value, answer=answer and answer.encode(errors="replace").decode())
 
 
 def brief(values: Any) -> Record:
@@ -68,6 +83,9 @@ def brief(values: Any) -> Record:
 
 def follow(value: Any, path: str) -> Any:
     """The value at a path such as `response.choices.0.text`, with names in any case; else None."""
+    if isinstance(value, str) and value.startswith(("{", "[")):  # JSON in a cell
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
     if isinstance(value, dict) and path in value:
         return value[path]
     step, _, rest = path.partition(".")

@@ -44,7 +44,7 @@ def as_target(value: Any) -> Any:
 
 
 def as_choices(value: Any) -> Any:
-    """From a list, `{"A": ...}`, `[{"key": "A", "answer": ...}]`, `{"label": [...], "text": [...]}` or lines."""
+    """From a list, lines, `{"A": ...}`, `[{"key": "A", "answer": ...}]` or `{"label": [], "text": []}`."""
     if isinstance(value, str):
         value = _split(value.strip())
     if isinstance(value, dict):
@@ -52,6 +52,8 @@ def as_choices(value: Any) -> Any:
         return _in_order(by_label)
     if not isinstance(value, list) or not value:
         return value or None
+    if isinstance(value[0], str) and not value[0].startswith(("A", "(A")):
+        return value
     if isinstance(value[0], dict):
         texts = [_first(option, "answer", "text", "content", "value") for option in value]
         labels = [_first(option, "key", "label", "letter") for option in value]

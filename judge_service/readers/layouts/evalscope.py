@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from judge_service.readers.formats.document import Document, Record
-from judge_service.readers.layouts.base import Draft, Layout, brief, saved_score
+from judge_service.readers.layouts.base import Draft, Layout, brief, broken, saved_score
 from judge_service.readers.layouts.replies import as_input, is_chat, read_replies
+from judge_service.readers.layouts.samples import Samples
 
 
 class Reviews(Layout):
     title = "EvalScope reviews"
     marks = frozenset({"index", "sample_score"})
+    id_column = "index"
     plain_numbers = False
 
     def read(self, record: Record) -> Iterator[Draft]:
@@ -20,6 +22,7 @@ class Reviews(Layout):
 
 class Predictions(Layout):
     title = "EvalScope predictions"
+    id_column = "index"
     plain_numbers = False
     reviews: Record | None = None
 
@@ -44,10 +47,30 @@ class Predictions(Layout):
             if review := self.reviews.get(str(record["index"])):
                 draft |= _review(review)
             elif "gap" not in reply:
-                reply = {
-                    "gap": ("bad_sample", "the reviews lack this index; finish the run, or give --dataset")
-                }
+                reply = broken("the reviews lack this index; finish the run, or give --dataset")
         yield draft | {"input": as_input(record.get("messages")) or draft.get("input")} | reply
+
+
+class RepeatedSamples(Samples):
+    """With repeats, each copy of a question has an `id` of its own, and they share a `group_id`."""
+
+    title = "EvalScope samples, with each group as one question"
+    id_column = "group_id"
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        if "group_id" not in document.columns or not super().matches(document):
+            return False
+        groups = {str(row.get("group_id")) for row in document.head}
+        questions = {str((row.get("group_id"), _question(row))) for row in document.head}
+        return len(questions) == len(groups) < len(document.head) and all(map(_question, document.head))
+
+
+def _question(record: Record) -> object:
+    turns = record.get("input")  # each copy's messages have new ids
+    return (
+        [turn.get("content") for turn in turns if isinstance(turn, dict)] if isinstance(turns, list) else None
+    )
 
 
 def _review(record: Record) -> Draft:

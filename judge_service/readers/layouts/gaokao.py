@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from judge_service.readers.formats.document import Record
-from judge_service.readers.layouts.base import Draft, saved_score
+from judge_service.readers.layouts.base import Draft, broken, saved_score
 from judge_service.readers.layouts.table import Table
 
 
@@ -20,6 +20,6 @@ class Gaokao(Table):
             return draft
         if len(key) > 1:
             reason = f"the row holds {len(key)} questions with one reply; give each question a row"
-            return draft | {"gap": ("bad_sample", reason)}
+            return draft | broken(reason)
         verdict = saved_score("GAOKAO-Bench", read == key, "".join(read or []) or None)
         return draft | {"target": key[0], "saved_score": verdict}

@@ -7,6 +7,7 @@ from judge_service.readers.formats.document import Document, Record
 from judge_service.readers.layouts.base import Draft, Layout, brief, failed, saved_score
 from judge_service.readers.layouts.cells import as_target
 from judge_service.readers.layouts.replies import as_input, read_replies
+from judge_service.sample import SavedScore
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 
@@ -47,7 +48,7 @@ def _reply(record: Record) -> Draft:
     return reply | {"output": _attached(reply.get("output"), record.get("attachments") or {})}
 
 
-def _verdict(scores: Record) -> Record | None:
+def _verdict(scores: Record) -> SavedScore | None:
     for score in scores.values():
         value = score.get("value")
         return saved_score("Inspect", _GRADES.get(str(value), value), score.get("answer") or None)

@@ -10,6 +10,7 @@ from judge_service.readers.layouts.base import Draft, Layout, brief, saved_score
 from judge_service.readers.layouts.cells import as_choices, as_prompt, as_target
 from judge_service.readers.layouts.replies import read_replies
 from judge_service.readers.names import KNOWN, fold
+from judge_service.sample import SavedScore
 
 NO_TEXT = "log-likelihoods and no generated text, so there is nothing to score; run a generate_until task"
 
@@ -17,6 +18,7 @@ NO_TEXT = "log-likelihoods and no generated text, so there is nothing to score; 
 class LmEval(Layout):
     title = "lm-evaluation-harness samples"
     marks = frozenset({"doc_id", "doc", "resps", "arguments"})
+    id_column = "doc_id"
     one_a_row = False
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
@@ -80,7 +82,7 @@ def _prompt(arguments: Any) -> Any:
     return as_prompt(prompt[0] if isinstance(prompt, list) and isinstance(prompt[0], str) else prompt)
 
 
-def _verdict(record: Record) -> Record | None:
+def _verdict(record: Record) -> SavedScore | None:
     metric = (record.get("metrics") or ["exact_match"])[0]
     sieve = record.get("filter", "none")
     if sieve == "none":

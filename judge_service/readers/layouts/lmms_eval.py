@@ -15,6 +15,7 @@ _SCORES = ("exact_match", "accuracy", "acc", "score")
 class LmmsEval(Layout):
     title = "lmms-eval samples"
     marks = frozenset({"doc_id", "filtered_resps", "input"})
+    id_column = "doc_id"
     one_a_row = False
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:

@@ -17,6 +17,8 @@ class MiaResponses(Table):
     @classmethod
     def matches(cls, document: Document) -> bool:
         names = set(map(fold, document.columns))
+        if "prompt" not in names and len(names) > 2:  # then `text` may well be the question
+            return False
         return "text" in names and bool(names & {"url", "questionid"}) and not names & NAMES["output"][0]
 
     def question(self, record: Record) -> Draft:
@@ -24,7 +26,7 @@ class MiaResponses(Table):
         return draft | {"id": follow(record, "url") or draft.get("id")}
 
     def replies(self, record: Record) -> list[Draft]:
-        if self.value(record, self.found["output"]) == "error":
+        if self.output(record) == "error":
             return [failed('its text is "error"')]
         return super().replies(record)
 

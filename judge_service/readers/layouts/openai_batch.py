@@ -12,6 +12,7 @@ from judge_service.readers.layouts.replies import read_replies
 class BatchOutput(Layout):
     title = "OpenAI Batch output"
     marks = frozenset({"custom_id", "response"})
+    id_column = "custom_id"
     one_a_row = False
 
     @classmethod

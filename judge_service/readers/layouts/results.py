@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from judge_service.readers.formats.document import Document, Record
-from judge_service.readers.layouts.base import Draft, Layout
+from judge_service.readers.layouts.base import Draft, Layout, follow
 
 
 class Results(Layout):
@@ -13,9 +13,10 @@ class Results(Layout):
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         super().__init__(document, mapping)
-        self.notes.append(
-            "Results keep no images; if the judge needs them, give --dataset or the first file."
-        )
+        if any(follow(row, "setup.judges") and not follow(row, "setup.no_images") for row in document.head):
+            self.notes.append(
+                "Results keep no images; if the judge needs them, give --dataset or the first file."
+            )
 
     def read(self, record: Record) -> Iterator[Draft]:
         draft = record["sample"] | {"id": record["id"]}

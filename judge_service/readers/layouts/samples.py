@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from judge_service.readers.formats.document import Document, Record
 from judge_service.readers.layouts.base import Draft, Layout
 from judge_service.readers.layouts.cells import as_id
-from judge_service.readers.names import NAMES, fold, option_columns
+from judge_service.readers.layouts.columns import option_columns
+from judge_service.readers.names import NAMES, fold
 
 
 class Samples(Layout):
@@ -28,7 +29,7 @@ class Samples(Layout):
         )
 
     def read(self, record: Record) -> Iterator[Draft]:
-        draft = record | {"id": as_id(record.get("id"))}
+        draft = record | {"id": as_id(record.get(self.id_column))}
         if "gap" in draft:  # the user's own key, which a draft has another use for
             draft["metadata"] = {"gap": draft.pop("gap")} | draft.get("metadata", {})
         yield draft

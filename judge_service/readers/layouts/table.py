@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
-from judge_service.errors import InputError
 from judge_service.readers.formats.document import Document, Record
-from judge_service.readers.layouts.base import Draft, Layout, failed, follow
+from judge_service.readers.layouts.base import Draft, Layout, broken, failed, follow
 from judge_service.readers.layouts.cells import as_choices, as_id, as_images, as_prompt, as_target, as_value
+from judge_service.readers.layouts.columns import Columns
 from judge_service.readers.layouts.replies import read_replies
-from judge_service.readers.names import NAMES, fold, option_columns
+from judge_service.readers.names import fold
+
+_LISTS = ('["', "['", "[{")
+_SHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#N/A", "#ERROR!", "#AD?")
 
 
-def _as_text(value: Any) -> Any:
+def _unless_blank(value: Any) -> Any:
     if isinstance(value, str):
         return value if value.strip() else None
     return None if value != value else value  # NaN is a data frame's blank
@@ -22,8 +25,8 @@ CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "input": as_prompt,
     "choices": as_choices,
     "target": as_target,
-    "reasoning": _as_text,
-    "finish_reason": _as_text,
+    "reasoning": _unless_blank,
+    "finish_reason": _unless_blank,
     "images": as_images,
 }
 
@@ -38,18 +41,10 @@ class Table(Layout):
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         super().__init__(document, mapping)
-        spelling = {fold(column): column for column in document.columns}
-        fixed = {field: spelling[fold(name)] for field, name in self.fixed.items() if fold(name) in spelling}
-        given = {field: spelling.get(fold(path), path) for field, path in mapping.items()}
-        self.found = fixed | {field: column for field, column in given.items() if field in self.fields}
-        self.used = {spelling.get(fold(name), name) for name in self.left_out}
-        self.used |= {part for column in self.found.values() for part in (column, column.partition(".")[0])}
-        for field in self.fields:
-            if field not in self.found and (column := self.find(field)):
-                self.found[field] = column
-                self.used.add(column)
-        self.options = [] if "choices" in self.found else option_columns(self.unused())
-        self.used |= {*self.options, "metadata"}
+        columns = Columns(document, self.fields, self.fixed, mapping, self.left_out)
+        self.found, self.options, self.used = columns.found, columns.options, columns.used
+        self.paths = set(self.found.values()) - set(document.columns)
+        self.id_column = self.found.get("id", "id")
         # A field that the first rows lack may still come later, under its own name.
         self.sources = [
             (field, self.found.get(field, field), CONVERSIONS[field])
@@ -57,36 +52,22 @@ class Table(Layout):
             if field in CONVERSIONS and (field in self.found or (document.typed and field not in self.used))
         ]
         self.used |= {column for _, column, _ in self.sources}
-        self.paths = set(self.found.values()) - set(document.columns)
-        outputs = (self.value(record, self.found.get("output", "")) for record in document.head)
-        self.one_a_row = not any(isinstance(output, list | dict) for output in outputs)
-        self.title = self.title or self.describe()
+        if document.typed and self.found.get("output", "output") == "output" and not self.marks:
+            self._follow_samples()
+        if "output" in self.found:
+            self.one_a_row = not any(isinstance(self.output(row), list | dict) for row in document.head)
+        roles = [f'{field} "{self.found[field]}"' for field in ("output", "target") if field in self.found]
+        self.title = self.title or f"a table ({document.format}), with {' and '.join(roles)}"
 
     @classmethod
     def matches(cls, document: Document) -> bool:
         return set(map(fold, cls.marks)) <= set(map(fold, document.columns))
 
-    def describe(self) -> str:
-        roles = [f'{field} "{self.found[field]}"' for field in ("output", "target") if field in self.found]
-        return f"a table ({self.document.format}), with {' and '.join(roles)}"
-
-    def unused(self) -> list[str]:
-        return [column for column in self.document.columns if column not in self.used]
-
-    def find(self, field: str) -> str | None:
-        for rank in NAMES[field]:
-            columns = [column for column in self.unused() if fold(column) in rank]
-            if len(columns) > 1 and field in ("id", "output", "target"):
-                raise InputError(
-                    f"{self.document.name}: {' or '.join(map(quoted, columns))} could be the {field}; "
-                    f"choose one, as in --map {field}={columns[0]}"
-                )
-            if columns:
-                return columns[0]
-        return None
-
-    def value(self, record: Record, column: str) -> Any:
-        return follow(record, column) if column in self.paths else record.get(column)
+    def _follow_samples(self) -> None:
+        """What is nearly our own sample keeps its rules: other keys stay in metadata, and 1 is an index."""
+        self.plain_numbers = self.found.get("target") != "target"
+        if "output" in self.found:
+            self.used -= {column for field, column in self.found.items() if field not in (column, "images")}
 
     def read(self, record: Record) -> Iterator[Draft]:
         question = self.question(record)
@@ -95,38 +76,43 @@ class Table(Layout):
 
     def question(self, record: Record) -> Draft:
         """Every field but the output."""
-        draft = {
-            field: convert(value)
-            for field, column, convert in self.sources
-            if (value := self.value(record, column)) is not None
-        }
+        draft = {"metadata": self._metadata(record)}
+        for field, column, convert in self.sources:
+            value = follow(record, column) if column in self.paths else record.get(column)
+            if value is not None:
+                draft[field] = convert(value)
         if not self.document.typed:
             draft["id"] = as_id(draft.get("id"), typed=False)
         if self.options:
             draft["choices"] = _option_cells([record.get(column) for column in self.options])
-        draft["metadata"] = self.metadata(record)
         return draft
 
-    def replies(self, record: Record) -> list[Draft]:
+    def output(self, record: Record) -> Any:
         column = self.found["output"]
-        output = self.value(record, column)
+        value = follow(record, column) if column in self.paths else record.get(column)
+        if not self.document.typed and column.lower().endswith("s") and str(value).startswith(_LISTS):
+            return as_value(str(value))
+        return _unless_blank(value) if isinstance(value, float) else value
+
+    def replies(self, record: Record) -> list[Draft]:
+        column, output = self.found["output"], self.output(record)
         if output in (None, "") and (error := follow(record, "error")):
             return [failed(error)]
         if output is None and column not in record and column not in self.paths:
-            return [{"gap": ("bad_sample", f'"{column}" is missing; give the model\'s reply, as text')}]
-        return read_replies(None if output != output else output)
+            return [broken(f'"{column}" is missing; give the reply, as text')]
+        if not self.document.typed and output in _SHEET_ERRORS:
+            return [broken(f"a spreadsheet turned the output into {output}; import the column as text")]
+        return read_replies(output)
 
-    def metadata(self, record: Record) -> Record:
+    def _metadata(self, record: Record) -> Any:
         others = {name: value for name, value in record.items() if name not in self.used}
         inner = record.get("metadata")
         if not self.document.typed:
             others = {_tidy(name): as_value(cell) for name, cell in others.items() if cell.strip()}
             inner = inner and as_value(inner)
-        return others | (inner if isinstance(inner, dict) else {"metadata": inner} if inner else {})
-
-
-def quoted(name: str) -> str:
-    return f'"{name[:60]}"'
+        if not inner:
+            return others
+        return others | (inner if isinstance(inner, dict) else {"metadata": inner})
 
 
 def _tidy(name: str) -> str:

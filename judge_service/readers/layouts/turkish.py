@@ -18,7 +18,7 @@ class Submission(Table):
         return super().matches(document) and len(outputs) == 1
 
     def replies(self, record: Record) -> list[Draft]:
-        answer = self.value(record, self.found["output"])
+        answer = self.output(record)
         if answer is None or isinstance(answer, str):
             return [{"output": answer if answer and not answer.isspace() else ""}]
         return [{"output": json.dumps(answer, ensure_ascii=False, default=str)}]
