@@ -48,6 +48,8 @@ class Settings(BaseSettings):
     budget: Dollars | None = None
     price: Annotated[tuple[Dollars, Dollars] | None, NoDecode, Commas] = None  # a million tokens in, and out
     offline: bool = False
+    local_threads: int | None = Field(None, ge=1, le=512)  # by default, one for each core
+    local_context: int = Field(8192, ge=256, le=1_048_576)  # tokens, for a prompt and its reply
 
     home: Folder = Field(default_factory=_default_home)
     rubrics: Folder | None = None
