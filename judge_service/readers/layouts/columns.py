@@ -33,7 +33,8 @@ class Columns:
             if field in fields:
                 self.found[field] = path if path in document.columns else spelling.get(fold(path), path)
         self.used = {"metadata", *(spelling.get(fold(name), name) for name in left_out)}
-        self.used |= {part for path in self.found.values() for part in (path, path.partition(".")[0])}
+        for path in self.found.values():
+            self.used |= {path, spelling.get(fold(path.partition(".")[0]), path)}
         for field in fields:
             if field not in self.found and (column := self._find(field)):
                 self.found[field] = column

@@ -1,0 +1,89 @@
+"""Small records in each tool's shape."""
+
+THOUGHT = [{"type": "reasoning", "reasoning": "Perhaps A."}, {"type": "text", "text": "ANSWER: B"}]
+PROMPT = "Which?\nA) red\nB) blue"
+
+
+def completion(content, finish="stop"):
+    return {"choices": [{"message": {"role": "assistant", "content": content}, "stop_reason": finish}]}
+
+
+def prediction(index, content=THOUGHT, finish="stop"):
+    return {"index": index, "model_output": completion(content, finish), "metadata": {"solution": "..."}}
+
+
+def review(index, target, right, group=None):
+    score = {"value": {"acc": right}, "extracted_prediction": "B", "prediction": "ANSWER: B"}
+    scored = {"score": score, "group_id": group, "sample_metadata": {"level": 2}}
+    return {"index": index, "input": PROMPT, "target": target, "sample_score": scored}
+
+
+def inspect_sample(id, epoch=1, **changes):
+    return {
+        "id": id,
+        "epoch": epoch,
+        "input": "attachment://abc",
+        "choices": ["red", "blue"],
+        "target": " B",
+        "messages": [],
+        "output": completion(THOUGHT),
+        "scores": {"choice": {"value": "C", "answer": "B"}},
+        "attachments": {"abc": "Which?"},
+    } | changes
+
+
+def harness_row(id, sieve="strict", **changes):
+    return {
+        "doc_id": id,
+        "doc": {"question": "Sum?", "answer": "Add.\n#### 18", "topic": "sums"},
+        "target": "Add.\n#### 18",
+        "arguments": {"gen_args_0": {"arg_0": ['[{"role": "user", "content": "Sum?"}]'], "arg_1": {}}},
+        "resps": [["It is 18."]],
+        "filtered_resps": ["[invalid]"],
+        "filter": sieve,
+        "metrics": ["exact_match"],
+        "doc_hash": f"hash{id}",
+        "exact_match": 0.0,
+    } | changes
+
+
+def batch_line(id, body, status=200):
+    return {"id": "batch", "custom_id": id, "response": {"status_code": status, "body": body}, "error": None}
+
+
+LMMS = {
+    "doc_id": 3,
+    "target": "Yes",
+    "filtered_resps": "Yes",
+    "input": "Is it?",
+    "input_media": ["a.png"],
+    "task_score": {"category": "code", "score": 1.0},
+}
+OPENCOMPASS = {"origin_prompt": [{"role": "HUMAN", "prompt": "Sum?"}], "prediction": "18", "gold": "#### 18"}
+MMLU_PRO = {
+    "question_id": 70,
+    "question": "Which?",
+    "options": ["red", "blue"],
+    "answer": "B",
+    "answer_index": 1,
+    "cot_content": "",
+    "category": "art",
+    "pred": "A",
+    "generated_text": "It is (B).",
+}
+GAOKAO = {
+    "index": 0,
+    "score": 6,
+    "question": PROMPT,
+    "standard_answer": ["AB"],
+    "analysis": "...",
+    "model_answer": [],
+    "model_output": "【答案】AB",
+}
+CHAT = {
+    "messages": [
+        {"role": "user", "content": PROMPT},
+        {"role": "assistant", "content": "B", "reasoning": "A?"},
+    ],
+    "answer": "B",
+}
