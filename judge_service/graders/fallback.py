@@ -18,11 +18,12 @@ _READ_CHOICE = (
 )
 _SAME_ANSWER = JudgeSpec(
     instructions=(
-        "Compare the final answer in the text with the reference answer. Do not solve the task yourself. "
-        "Wording, language, notation and added detail do not matter. A different value does, "
-        "and so does offering several answers. If the reference lists several lines, matching one is enough."
+        "The text answers a task. Compare its final answer with the reference, and do not solve the task "
+        "yourself. It is correct if it names the same person, thing, place, time or value, even in other "
+        "words, in a shorter or longer form, in another language or notation, or with added detail. "
+        "It is wrong if it names a different one, gives none, or hedges between several."
     ),
-    criteria={"same_answer": Criterion(ask="Does the final answer mean the same as the reference answer?")},
+    criteria={"same_answer": Criterion(ask="Does the text's answer agree with a reference answer?")},
 )
 
 
@@ -52,7 +53,7 @@ async def judge_answer(
     """The share of verdicts that take `answer`, or with None the whole output, to be the target."""
     context = _context(sample, "input")
     targets = sample.target if isinstance(sample.target, list) else [sample.target]
-    context["target"] = "\n".join(map(str, targets))
+    context["targets" if len(targets) > 1 else "target"] = "\n".join(map(str, targets))
     prompt = write_prompt(_SAME_ANSWER, answer or _reply(sample), context, _SAME_ANSWER.criteria)
     verdicts = await panel.ask(prompt, usage)
     return fmean(verdict.marks["same_answer"].mark for verdict in verdicts), verdicts

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from judge_service.judge.local_model import DEFAULT_MODEL, HubFile, ModelFile, find_model
 from judge_service.settings import Settings
 
 DEFAULT_CONCURRENCY = 8
 DEFAULT_TIMEOUT_SECONDS = 120.0
+LOCAL_TIMEOUT_SECONDS = 1800.0  # a slow machine takes minutes to read a long prompt
 
 _USER_INFO = re.compile(r"(?<=://)[^/@\s]+@")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
@@ -28,10 +30,15 @@ class Endpoint:
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
     split: bool = False
     extra_body: dict[str, Any] | None = None
+    local: ModelFile | HubFile | None = None
 
     @property
     def provider(self) -> str:
         return provider_of(self.model)
+
+    def redact_key(self, reply: str) -> str:
+        """A reply is cached and shared. A short key is a stand-in, and may well be one of its words."""
+        return reply.replace(self.key, "[key]") if self.key and len(self.key) >= 12 else reply
 
     def redact(self, text: str) -> str:
         """Servers echo the key that they were sent, and LiteLLM repeats them."""
@@ -45,7 +52,9 @@ class Endpoint:
 
 
 def find_endpoint(judge: str, settings: Settings) -> Endpoint:
-    """`judge` is a LiteLLM model name, or `NAME@URL` where a panel's judges have different addresses."""
+    """`judge` is a LiteLLM model name, `NAME@URL` where a panel's addresses differ, or `local[:FILE]`."""
+    if judge == "local" or judge.startswith("local:"):
+        return _local_endpoint(DEFAULT_MODEL if judge == "local" else judge.removeprefix("local:"), settings)
     own_url = re.fullmatch(r"(.+?)@(https?://.+?)/*", judge)
     model, url = own_url.groups() if own_url else (judge, settings.url)
     prefix = provider_of(model).upper().removesuffix("_CHAT")
@@ -56,6 +65,21 @@ def find_endpoint(judge: str, settings: Settings) -> Endpoint:
         identity=f"{model} {_USER_INFO.sub('', address).rstrip('/')}",
         url=url,
         key=settings.api_key.get_secret_value() if settings.api_key else None,
+    )
+
+
+def _local_endpoint(name: str, settings: Settings) -> Endpoint:
+    """It has no address until the model is started."""
+    model = find_model(name)
+    return Endpoint(
+        name=f"local:{name}",
+        model="openai/local",
+        identity=f"local {model.identity(settings.home)}",
+        concurrency=1,
+        timeout_seconds=LOCAL_TIMEOUT_SECONDS,
+        split=True,
+        extra_body={"chat_template_kwargs": {"enable_thinking": False}},
+        local=model,
     )
 
 

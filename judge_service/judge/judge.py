@@ -21,6 +21,7 @@ from judge_service.judge.faults import (
 )
 from judge_service.judge.health import Health
 from judge_service.judge.images import to_data_uri
+from judge_service.judge.local import open_provider
 from judge_service.judge.pace import Pace
 from judge_service.judge.prompt import Prompt
 from judge_service.judge.provider import Completion, Provider
@@ -31,7 +32,7 @@ from judge_service.settings import Settings
 REMEMBER_SECONDS = 3600
 IMAGE_TOKENS = 1600  # about the most that providers count for an image of our size
 
-_BACKOFF = wait_exponential_jitter(0.2, max=8, jitter=0.2)
+_BACKOFF = wait_exponential_jitter(multiplier=0.2, max=8, jitter=0.2)
 
 
 class Judge:
@@ -53,7 +54,7 @@ class Judge:
     async def provider(self) -> Provider:
         async with self._starting:
             if self._provider is None:
-                self._provider = await asyncio.to_thread(Provider, self.endpoint, self._settings.price)
+                self._provider = await asyncio.to_thread(open_provider, self.endpoint, self._settings)
         return self._provider
 
     def input_tokens(self, provider: Provider, prompt: Prompt) -> int:
@@ -111,6 +112,7 @@ class Judge:
             except Exception as error:
                 if isinstance(error, OptionRefusedError):
                     self._refused_until[error.option] = monotonic() + REMEMBER_SECONDS
+                    usage.calls -= not error.sent
                 if isinstance(error, GradingError) and error.kind == "judge_unavailable":
                     self.health.fail(error)
                 if not isinstance(error, TimedOutError):  # a reply that we left may still be charged

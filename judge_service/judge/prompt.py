@@ -3,7 +3,7 @@
 import hashlib
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,8 @@ from typing import Any
 from judge_service.extract.counts import count
 from judge_service.judge.images import Image
 from judge_service.rubric.graders import Criterion, JudgeSpec
+
+FENCE_LENGTH = 6
 
 
 @dataclass(frozen=True)
@@ -50,23 +52,29 @@ def write_prompt(
     criteria: Mapping[str, Criterion],
     images: tuple[Image, ...] = (),
 ) -> Prompt:
-    """The fixed words come first, for reuse, and the criteria last, where small models heed them."""
+    """What prompts share comes first, for reuse, and the questions last, where small models heed them."""
     words = _wording(spec.language)
     titles = words["titles"]
     shown = (*context.values(), graded)
-    fence = _fence(shown)
+    data_tag, text_tag = f"data-{_fence(context.values(), shown)}", f"text-{_fence(shown, shown)}"
     parts = [
-        _block(titles.get(name, name.removeprefix("metadata.")), f"data-{fence}", text)
+        _block(titles.get(name, name.removeprefix("metadata.")), data_tag, text)
         for name, text in context.items()
     ]
-    parts.append(_block(titles["graded"], f"text-{fence}", graded))
+    parts.append(_block(titles["graded"], text_tag, graded))
     if "counts" in spec.show:
         parts.append(words["counts"].format(**count(graded)._asdict()))
-    asks = (_ask(name, criterion, words) for name, criterion in criteria.items())
-    parts.append("\n".join([words["criteria"].format(tag=f"text-{fence}"), *asks]))
-    shape = ", ".join(f'"{name}": {{"reason": "...", "mark": ...}}' for name in criteria)
-    parts.append(f"{words['reply']}\n{{{shape}}}")
-    system = "\n\n".join(filter(None, [words["role"], spec.instructions, *_worked(spec, criteria, words)]))
+    asks = [_ask(name, criterion, name not in spec.criteria, words) for name, criterion in criteria.items()]
+    if len(asks) == 1:
+        parts += asks
+    else:
+        shape = ", ".join(f'"{name}": {{"reason": "...", "mark": ...}}' for name in criteria)
+        parts += [
+            "\n".join([words["criteria"].format(tag=text_tag), *asks]),
+            f"{words['shape']}\n{{{shape}}}",
+        ]
+    opening = [words["role"], spec.instructions, words["reply"], *_worked(spec, criteria, words)]
+    system = "\n\n".join(filter(None, opening))
     whole_marks = spec.criteria_from is not None
     return Prompt(system, "\n\n".join(parts), criteria, shown, words["again"], whole_marks, images)
 
@@ -76,27 +84,44 @@ def _wording(language: str) -> dict[str, Any]:
     return tomllib.loads((Path(__file__).parent / "wording" / f"{language}.toml").read_text("utf-8"))
 
 
-def _fence(texts: tuple[str, ...]) -> str:
-    """A tag that none of the texts can close. It comes from them, not from chance, so that it caches."""
-    joined = "\0".join(texts)
-    digest = hashlib.sha256(joined.encode()).hexdigest()
-    return next(digest[:length] for length in range(6, 65) if digest[:length] not in joined)
+def _fence(sources: Iterable[str], shown: Iterable[str]) -> str:
+    """A tag that no text in `shown` holds. It comes from `sources`, not from chance, so that it caches."""
+    joined = "\0".join(shown)
+    digest = hashlib.sha256("\0".join(sources).encode()).hexdigest()
+    if digest[:FENCE_LENGTH] in joined:  # no text can foresee a hash of itself
+        digest = hashlib.sha256(joined.encode()).hexdigest()
+    return next(digest[:length] for length in range(FENCE_LENGTH, 65) if digest[:length] not in joined)
 
 
 def _block(title: str, tag: str, text: str) -> str:
     return f"{title}:\n<{tag}>\n{text}\n</{tag}>"
 
 
-def _ask(name: str, criterion: Criterion, words: dict[str, Any]) -> str:
-    if levels := criterion.level_names:
-        scale = words["levels"].format(levels=" / ".join(levels))
-        meanings = criterion.levels if isinstance(criterion.levels, dict) else {}
-    else:
-        scale = words["number"].format(max=f"{criterion.top:g}")
-        meanings = {f"{mark:g}": meaning for mark, meaning in sorted(criterion.anchors.items(), reverse=True)}
+def _ask(name: str, criterion: Criterion, from_sample: bool, words: dict[str, Any]) -> str:
     # On one line, a criterion that came from a sample cannot pose as another part of the prompt.
-    line = f"- {name}: {' '.join(criterion.ask.split())} {scale}"
-    return "\n".join([line, *(f"  {mark}: {meaning}" for mark, meaning in meanings.items())])
+    ask = " ".join(criterion.ask.split())
+    question = words["requirement"].format(ask=ask) if from_sample else ask
+    return f"- {name}: {question} {_scale(criterion, words)}."
+
+
+def _scale(criterion: Criterion, words: dict[str, Any]) -> str:
+    if isinstance(criterion.levels, dict):
+        return f"{words['levels']} {_meanings(criterion.levels)}"
+    if levels := criterion.level_names:
+        return f"{words['levels']} {' / '.join(levels)}"
+    anchors = sorted((criterion.anchors or _plain_anchors(criterion.top, words)).items(), reverse=True)
+    meanings = _meanings({f"{mark:g}": meaning for mark, meaning in anchors})
+    return f"{words['number'].format(max=f'{criterion.top:g}')} {meanings}"
+
+
+def _plain_anchors(top: float, words: dict[str, Any]) -> dict[float, str]:
+    """On a scale from 0 to 1 the middle is 0, where the bottom's meaning replaces its own."""
+    meanings = words["anchors"]
+    return {top // 2: meanings["middle"], 0: meanings["bottom"], top: meanings["top"]}
+
+
+def _meanings(meanings: Mapping[str, str]) -> str:
+    return "; ".join(f"{mark} = {meaning.rstrip('.')}" for mark, meaning in meanings.items())
 
 
 def _worked(spec: JudgeSpec, criteria: Mapping[str, Criterion], words: dict[str, Any]) -> list[str]:
@@ -108,7 +133,8 @@ def _worked(spec: JudgeSpec, criteria: Mapping[str, Criterion], words: dict[str,
             if name in criteria
         }
         if verdict:
-            block = _block(words["worked_example"], f"example-{_fence((example.text,))}", example.text)
+            tag = f"example-{_fence([example.text], [example.text])}"
+            block = _block(words["worked_example"], tag, example.text)
             blocks.append(f"{block}\n{words['its_marks']}: {json.dumps(verdict, ensure_ascii=False)}")
     return blocks
 

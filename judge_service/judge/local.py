@@ -1,0 +1,141 @@
+"""The embedded judge: llama.cpp in this process, on loopback, started by the first call that needs it."""
+
+import asyncio
+import atexit
+import os
+import re
+import secrets
+import threading
+from concurrent.futures import Future
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from judge_service.errors import GradingError, InputError
+from judge_service.judge.endpoint import Endpoint
+from judge_service.judge.local_model import HubFile, ModelFile
+from judge_service.judge.provider import Completion, Provider
+from judge_service.settings import Settings
+
+REASON_CHARACTERS = 300  # small models ramble until the token limit cuts their JSON short
+PROMPT_CACHE_MIB = 1024
+
+# llama.cpp takes a chat template's markers for real ones wherever they stand, in the graded text too.
+_MARKER_START = re.compile(
+    r"<(?=[|｜]|/?(?:s|bos|eos|(?:start|end)_of_turn)>)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])"
+)
+
+
+@dataclass
+class _Engine:
+    """One loaded model. It answers one call at a time: batching would let load change a verdict."""
+
+    server: Any = None
+    key: str = field(default_factory=secrets.token_urlsafe)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+_engines: dict[tuple[object, ...], _Engine] = {}
+
+
+def open_provider(endpoint: Endpoint, settings: Settings) -> Provider:
+    if endpoint.local:
+        return LocalProvider(endpoint, endpoint.local, settings)
+    return Provider(endpoint, settings.price)
+
+
+class LocalProvider(Provider):
+    """Every scorer of a process shares one copy of a model."""
+
+    def __init__(self, endpoint: Endpoint, model: ModelFile | HubFile, settings: Settings) -> None:
+        super().__init__(endpoint, settings.price or (0, 0))
+        self._file = model
+        self._settings = settings
+
+    @property
+    def blind(self) -> bool:
+        return True
+
+    async def complete(
+        self, messages: list[dict[str, Any]], options: dict[str, Any], seconds: float
+    ) -> Completion:
+        """The deadline starts once the model is loaded and free."""
+        context = self._settings.local_context
+        engine = _engines.setdefault((os.getpid(), self.endpoint.identity, context), _Engine())
+        async with engine.turn:
+            engine.server = engine.server or await self._start(engine.key)
+            self.endpoint = replace(
+                self.endpoint, url=f"{engine.server.listening_address}/v1", key=engine.key
+            )
+            self._key = engine.key
+            try:
+                return await super().complete(list(map(_as_text, messages)), _short_reasons(options), seconds)
+            except GradingError as error:
+                if error.kind != "too_long":
+                    raise
+                cure = f"JUDGE_LOCAL_CONTEXT allows {context} tokens, and can rise to the model's own limit"
+                raise GradingError("too_long", f"{error}. {cure}") from None
+
+    async def _start(self, key: str) -> Any:
+        if not (find_spec("xllamacpp") and find_spec("huggingface_hub")):
+            raise InputError('a local judge needs the "local" extra; pip install "judge-service[local]"')
+        path = await _fetch(self._file)
+        try:
+            return await asyncio.to_thread(_serve, path, key, self._settings)
+        except RuntimeError:
+            cure = "check that it is a whole chat model, and that it fits in memory with JUDGE_LOCAL_CONTEXT"
+            raise GradingError("judge_unavailable", f"llama.cpp cannot load {path}; {cure}") from None
+
+
+async def _fetch(model: ModelFile | HubFile) -> Path:
+    """In a daemon thread, since Python would wait for any other to end its download after Ctrl-C."""
+    done: Future[Path] = Future()
+    done.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            done.set_result(model.fetch())
+        except Exception as error:
+            done.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(done)
+
+
+def _serve(path: Path, key: str, settings: Settings) -> Any:
+    from xllamacpp import CommonParams, Server
+
+    params = CommonParams()
+    params.model.path = str(path)
+    params.hostnames = ["127.0.0.1"]
+    params.api_keys = [key]
+    params.ui = params.endpoint_slots = params.warmup = False
+    params.verbosity = 0
+    params.n_parallel = 1
+    params.n_ctx = settings.local_context
+    params.ctx_shift = False  # it would drop the start of a long prompt
+    params.cache_ram_mib = PROMPT_CACHE_MIB
+    if settings.local_threads:
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings.local_threads
+    return Server(params)
+
+
+def _as_text(message: dict[str, Any]) -> dict[str, Any]:
+    return message | {"content": _MARKER_START.sub("\\g<0>\u200b", message["content"])}
+
+
+def _short_reasons(options: dict[str, Any]) -> dict[str, Any]:
+    options = deepcopy(options)
+    if asked := options.get("response_format", {}).get("json_schema"):
+        for criterion in asked["schema"]["properties"].values():
+            criterion["properties"]["reason"]["maxLength"] = REASON_CHARACTERS
+    return options
+
+
+@atexit.register
+def _stop() -> None:
+    """A server stops when it is dropped, which must come before Python takes its threads away."""
+    for engine in _engines.values():
+        engine.server = None
