@@ -11,6 +11,7 @@ import typer
 from judge_service.cli import cache
 from judge_service.cli.calibrate import calibrate
 from judge_service.cli.compare import compare
+from judge_service.cli.doctor import doctor
 from judge_service.cli.report import report
 from judge_service.cli.score import score
 from judge_service.cli.terminal import note, say
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (score, report, compare, calibrate):
+for command in (score, report, compare, calibrate, doctor):
     app.command()(command)
 app.add_typer(cache.app, name="cache")
 

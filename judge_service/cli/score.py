@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from judge_service.cli import options
+from judge_service.cli.doctor import suggest_doctor
 from judge_service.cli.reporting import (
     CsvOption,
     GroupByOption,
@@ -105,6 +106,7 @@ def score(
     check_outputs([out, out and partial_path(out), html, csv], [*inputs.source.files, Path(rubric)])
     if isinstance(panel, DryPanel):
         raise typer.Exit(show_estimate(inputs, panel, as_json))
+    suggest_doctor(panel, inputs.scorer.rubric, rubric)
     with reporting:
         code = run(inputs, out, reporting)
     raise typer.Exit(code)

@@ -24,17 +24,14 @@ class ModelFile:
     def identity(self, home: Path) -> str:
         """The hash of its bytes. That takes seconds, so it is remembered while the file stays as it is."""
         stat = self.path.stat()
-        state = f"{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
-        memo = home / "local" / f"hash-{state}"
+        memo = f"hash-{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
         with suppress(OSError, UnicodeError):
-            if re.fullmatch("[0-9a-f]{64}", digest := memo.read_text()):
+            if re.fullmatch("[0-9a-f]{64}", digest := memo_path(home, memo).read_text()):
                 return digest
         with self.path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         with suppress(OSError):
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            memo.parent.mkdir(exist_ok=True)
-            memo.write_text(digest)
+            memo_path(home, memo).write_text(digest)
         return digest
 
     def fetch(self) -> Path:
@@ -82,6 +79,13 @@ def find_model(name: str) -> ModelFile | HubFile:
             return HubFile(*on_the_hub.groups())
         problem = str(error.strerror).lower()
     raise InputError(f"local:{name}: {problem}; write local, local:PATH.gguf or local:OWNER/REPO/FILE.gguf")
+
+
+def memo_path(home: Path, name: str) -> Path:
+    """The place of a note about a local model. Losing one does no harm."""
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / "local").mkdir(exist_ok=True)
+    return home / "local" / name
 
 
 def _bar() -> Any:

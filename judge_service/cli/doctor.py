@@ -1,0 +1,94 @@
+"""`judge-service doctor`."""
+
+import hashlib
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from judge_service.cli import options
+from judge_service.cli.terminal import note, say
+from judge_service.errors import InputError
+
+if TYPE_CHECKING:
+    from judge_service.cli.checkup import Finding
+    from judge_service.judge import Panel
+    from judge_service.rubric import Rubric
+
+FAILED = 1
+
+
+def doctor(
+    rubric: Annotated[
+        str | None, typer.Option("--rubric", "-r", metavar="NAME|PATH", help="Try the judge on its examples.")
+    ] = None,
+    judge: options.Judge = None,
+    judge_url: options.JudgeUrl = None,
+    split: options.Split = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Check the judge with real calls, and whether it tells good answers from bad.
+
+    \b
+    judge-service doctor --judge local --rubric mia-bench
+    """
+    from judge_service.judge import SET_A_JUDGE, Panel
+    from judge_service.rubric import Catalog
+    from judge_service.settings import Settings, load_settings
+
+    settings = load_settings(Settings, model=judge or None, url=judge_url, split=split, timeout=timeout)
+    chosen = Catalog(settings).resolve(rubric) if rubric else None
+    if not settings.model:
+        raise InputError(f"there is no judge to check; {SET_A_JUDGE}")
+    if settings.offline:
+        raise InputError("doctor makes real calls; unset JUDGE_OFFLINE")
+    as_scored = Panel(settings).split
+    counts: Counter[str] = Counter()
+    for model in settings.model:
+        panel = Panel(settings.model_copy(update={"model": (model,), "split": as_scored}))
+        say(panel.names[0])
+        for status, subject, text in _findings(panel, chosen):
+            say(f"  {status:8} {subject}: {' '.join(text.split())}")
+            counts[status] += 1
+    if counts["failed"]:
+        say("A check failed: put it right before you score.")
+        raise typer.Exit(FAILED)
+    say(
+        "Do not rely on what has a warning; try a stronger judge." if counts["warning"] else "No fault found."
+    )
+
+
+def suggest_doctor(panel: "Panel", rubric: "Rubric", given: str) -> None:
+    """On the first run of a local model on a rubric. `given` is the rubric as the user named it."""
+    if any(metric.may_call_judge for metric in rubric.metrics.values()):
+        for name in _first_meetings(panel, rubric):
+            command = shlex.join(["judge-service", "doctor", "--rubric", given, "--judge", name])
+            note(f"A small model can give top marks to nonsense. Check this one on {rubric.name}: {command}")
+
+
+def _findings(panel: "Panel", rubric: "Rubric | None") -> Iterator["Finding"]:
+    from judge_service.cli.checkup import check_cache, check_connection, check_marks
+
+    found = [check_cache(panel), *check_connection(panel.settings)]
+    yield from found
+    if all(finding.status != "failed" for finding in found):
+        yield from check_marks(rubric, panel)
+        if rubric:
+            _first_meetings(panel, rubric)
+
+
+def _first_meetings(panel: "Panel", rubric: "Rubric") -> list[str]:
+    """The local judges that have not met this rubric before. From now on they have."""
+    from judge_service.judge.local_model import memo_path
+
+    names = []
+    for endpoint in (judge.endpoint for judge in panel.judges if judge.endpoint.local):
+        meeting = hashlib.sha256(f"{endpoint.identity} {rubric.hash}".encode()).hexdigest()
+        with suppress(OSError):
+            if not (memo := memo_path(panel.settings.home, f"met-{meeting}")).exists():
+                names.append(endpoint.name)
+                memo.touch()
+    return names
