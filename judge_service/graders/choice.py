@@ -114,7 +114,12 @@ def _named_by(name: str, letters: str, texts: list[str]) -> str | None:
     same = [letter for letter, text in labelled if text == name]
     if not same and (loose := _ONE_LETTER.fullmatch(name)) and loose[1].upper() in letters:
         return loose[1].upper()
-    if same := same or [letter for letter, text in labelled if text.casefold() == name.casefold()]:
+    if same := same or [letter for letter, text in labelled if _caseless(text) == _caseless(name)]:
         return same[0] if len(same) == 1 else None
     several = _BETWEEN_LETTERS.sub("", name)
     return several if set(several) <= set(letters) and len(set(several)) == len(several) else None
+
+
+def _caseless(text: str) -> str:
+    """Turkish pairs İ with i and I with ı, so all four count as one."""
+    return text.replace("İ", "i").replace("ı", "i").casefold()

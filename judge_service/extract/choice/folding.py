@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import lru_cache
 
 _STYLE = re.compile(
     r"\\(?:text(?:bf|it|rm|sf|tt)?|math(?:bf|rm|it|sf)|boldsymbol|bm|bf|mbox|underline|displaystyle"
@@ -34,7 +34,7 @@ def lower(text: str) -> str:
     return text.lower()
 
 
-@cache
+@lru_cache(maxsize=8192)
 def _narrow(character: str) -> str:
     if character in _BLANKS:
         return " "
@@ -43,7 +43,7 @@ def _narrow(character: str) -> str:
     return narrow if len(narrow) == 1 and unicodedata.category(character) != "No" else character
 
 
-@cache
+@lru_cache(maxsize=8192)
 def _unaccented(character: str) -> str:
     base = "i" if character == "ı" else unicodedata.normalize("NFD", character)[0]
     return base if base.isascii() and base.isalpha() else character

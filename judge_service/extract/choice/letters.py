@@ -9,19 +9,28 @@ from judge_service.extract.choice.texts import end_of_own_text
 # A letter or digit of a script that spaces its words.
 ALPHANUMERIC = r"[^\W\u0e00-\u0e7f\u2e80-\ud7ff]"
 
+# Perhaps a word such as "şıkkı", which follows the letter that it names.
+NOUN = " ?(?:{noun_after} ?)?"
+
 _LETTER = re.compile(
     rf"(?P<open>[(\[<'] {{0,24}}+){{0,2}}(?P<run>[A-Z]{{1,26}}+|[a-z])(?!{ALPHANUMERIC})"
     r"(?P<close> {0,24}+[)\]>]|(?(open)'(?!\w)|(?!))){0,2}"
 )
 _LAST = re.compile(r"[ .。]{0,24}+\s{0,24}+\Z")
 _FORMULA = re.compile(r" {0,24}+(?:[=^×]|[<>+/] *\d)|[-+/]\w|\.[a-zA-Z]\.|'(?:m|ll|ve|d|s|)(?!\w)|\((?=\w\))")
+_NO_FORMULA = r"[/+][a-z]\b|{copula_after}"
 _LABEL_END = re.compile(r" {0,24}+[.:、,\-–—]?")
 _CLOSED = re.compile(r" {0,24}+(?:[^\w\s]|[\n\u2e80-\ud7ff]|\Z)")
 _LINE_ENDS = re.compile(r"[ .。;)\]%°]{0,24}+(?:\n|\Z)")
 _BULLET = re.compile(r"[ #>•+|\-–]*+(?:\d{1,2}[.)] +)?(?:[✓✔✅✗✘❌] *)?")
 _NEXT_LINE = re.compile(r"[ .。;,]{0,24}+\n[ •\-]{0,24}+")
 _PART = re.compile(r"(?<![\w(])\(?[b-d]\)")
-_JOINT = r" ?(?:[,;] ?)?(?:(?P<or>{or})|(?P<and>{and}))? ?(?:{noun_before} ?)?"
+_JOINT = r"(?: ?{noun_after})? ?(?:[,;] ?)?(?:(?P<or>{or})|(?P<and>{and}))? ?(?:{noun_before} ?)?"
+_AFTER_A_LETTER = (
+    r" ?(?:{after_letter}|{because}|{noun_after}|{copula_after}|{is_answer}|{denied}|{and}|{or}"
+    r"|[^a-z\s]|[a-z]\b)"
+)
+_AFTER_A_LIST = r"(?:[^\w\s]|\n|\Z|{because}|{copula_after}|{is_answer}|(?:{copula} ?)?{right})"
 
 
 class Letters(NamedTuple):
@@ -42,9 +51,11 @@ def letters_at(reply: Reply, place: int) -> Letters | None:
     whole = first
     while len(whole.letters) < len(reply.options.letters) and (longer := _extended(reply, whole)):
         whole = longer
-    # In "B, A is wrong" the second letter begins a new clause.
+    # In "The answer is B, A is wrong" the second letter begins a new clause.
     new_clause = whole is not first and reply.after(first.end, " ?[,;]") and not whole.undecided
-    return first if new_clause and not _ends_a_list(reply, whole) else whole
+    if not new_clause or _ends_a_list(reply, whole):
+        return whole
+    return first if reply.text[reply.sentence_start(place) : place].strip() else whole
 
 
 def is_closed(reply: Reply, found: Letters) -> bool:
@@ -75,7 +86,7 @@ def _one_at(reply: Reply, place: int) -> Letters | None:
     label = _LABEL_END.match(reply.text, end)
     if label and len(run) == 1 and (text_end := end_of_own_text(reply, letters, label.end())):
         return Letters(letters, place, text_end, bracketed, with_text=True)
-    if not bracketed and _FORMULA.match(reply.text, end) and not reply.after(end, r"[/+][a-z]\b"):
+    if not bracketed and _FORMULA.match(reply.text, end) and not reply.after(end, _NO_FORMULA):
         return None
     found = Letters(letters, place, end, bracketed)
     return found if run.isupper() or _is_lower_case_label(reply, found) else None
@@ -99,41 +110,50 @@ def _is_lower_case_label(reply: Reply, found: Letters) -> bool:
 
 def _extended(reply: Reply, found: Letters) -> Letters | None:
     """With the next letter of a list, if one follows."""
-    if line := _NEXT_LINE.match(reply.text, found.end):
-        joint, following = None, _one_at(reply, line.end())
-        listed = following and following.with_text == found.with_text and fills_line(reply, following)
-        if not (following and listed and following.letters > found.letters[-1]):
-            return None
-    else:
-        joint = reply.after(found.end, "(?: ?{noun_after})?" + _JOINT)
-        following = _one_at(reply, joint.end()) if joint else None
-        if not joint or not following or following.letters in found.letters:
-            return None
-        if reply.text[following.start].islower() and reply.text[found.start].isupper():
-            return None
-        if not (set(following.letters) <= set(reply.options.letters) and is_letter(reply, following)):
-            return None
-    undecided = found.undecided or bool(joint and joint["or"])
+    following = _on_next_line(reply, found) or _after_joint(reply, found)
+    if not following or not set(following.letters) <= set(reply.options.letters) - set(found.letters):
+        return None
+    undecided = found.undecided or following.undecided
     return following._replace(
         letters=found.letters + following.letters, start=found.start, undecided=undecided
     )
+
+
+def _on_next_line(reply: Reply, found: Letters) -> Letters | None:
+    line = _NEXT_LINE.match(reply.text, found.end)
+    following = _one_at(reply, line.end()) if line else None
+    if following and following.with_text == found.with_text and following.letters > found.letters[-1]:
+        return following if fills_line(reply, following) else None
+    return None
+
+
+def _after_joint(reply: Reply, found: Letters) -> Letters | None:
+    joint = reply.after(found.end, _JOINT)
+    following = _one_at(reply, joint.end()) if joint else None
+    if not joint or not following or not is_letter(reply, following):
+        return None
+    if _is_lower(reply, following) and not _is_lower(reply, found):
+        return None
+    # With only a space between, as in "B) C vitamini", both must be written alike.
+    if not joint[0].strip() and (
+        following.bracketed != found.bracketed or reply.after(following.end, r" \w\w")
+    ):
+        return None
+    return following._replace(undecided=bool(joint["or"]))
+
+
+def _is_lower(reply: Reply, found: Letters) -> bool:
+    return reply.text[found.start : found.start + 3].strip("([<' ")[:1].islower()
 
 
 def is_letter(reply: Reply, found: Letters) -> bool:
     """Unlike the first word of "A whale is a mammal" or "I cannot tell"."""
     if is_closed(reply, found) or not reply.words["{word_letter}"].fullmatch(found.letters.lower()):
         return True
-    follows = r" ?(?:{after_letter}|{because}|{noun_after}|{copula_after}|{is_answer}|{denied}|{and}|{or}|[^a-z\s]|[a-z]\b)"
-    return bool(reply.after(found.end, follows)) or reply.text.startswith("  ", found.end)
+    return bool(reply.after(found.end, _AFTER_A_LETTER)) or reply.text.startswith("  ", found.end)
 
 
 def _ends_a_list(reply: Reply, found: Letters) -> bool:
-    if reply.after(found.end, " ?(?:{noun_after} ?)?{denied}"):
+    if reply.after(found.end, NOUN + "{denied}"):
         return False
-    follows = r" ?(?:{noun_after} ?)?(?:[^\w\s]|\n|\Z|{copula_after}|{is_answer}|(?:{copula} ?)?{right})"
-    return (
-        found.with_text
-        or bool(reply.after(found.end, follows))
-        or len(found.letters) > 2
-        or reply.options.several
-    )
+    return found.with_text or reply.options.several or bool(reply.after(found.end, NOUN + _AFTER_A_LIST))

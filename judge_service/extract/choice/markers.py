@@ -1,19 +1,21 @@
 """Statements that announce an answer: "The answer is B", "\\boxed{B}", "B şıkkı doğru cevaptır"."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from judge_service.extract.choice.letters import Letters, fills_line, is_closed, is_letter, letters_at
+from judge_service.extract.choice.letters import NOUN, Letters, fills_line, is_closed, is_letter, letters_at
 from judge_service.extract.choice.mentions import is_denied, mentions_in, opens_review
 from judge_service.extract.choice.reply import Reply, Span
-from judge_service.extract.choice.texts import option_at
+from judge_service.extract.choice.texts import option_at, own_text
 
-MAX_MARKERS = 1000
+# Only the last so many are read, so that a reply that loops costs little.
+MAX_MARKERS = 300
 
 _GAP = r"(?:[\s:=,>#|→⇒👉✅✔•–—]|-(?!\.?\d)|\](?!\Z)|\.\.\.|…|{filler}|\((?={noun_before})){0,80}+"
 _ITEM = re.compile(r"[ #>•\-]*+\(?[A-Z][.)]")
-_CLOSE = re.compile(r"[ .。)\]]{0,24}+\s{0,24}+\Z")
+_TWO_LETTERS = re.compile("[a-z]{2}")
 # The numerals I, V and X, and X as in the echoed instruction "The answer is (X)".
 _NO_CLAIM = "IVX"
 
@@ -28,18 +30,14 @@ class Claim(NamedTuple):
 
 def marked_claims(reply: Reply) -> Iterator[Claim]:
     """What follows each marker, last first."""
-    markers = list(reply.words["{marker}"].finditer(reply.low))
-    for marker in reversed(markers[-MAX_MARKERS:]):
-        start = marker.start()
-        inside_word = start and re.fullmatch("[a-z]{2}", reply.low[start - 1 : start + 1])
-        if not inside_word and not _is_disowned(reply, start) and (claim := _claim(reply, *marker.span())):
+    for marker in reversed(deque(reply.words["{marker}"].finditer(reply.low), MAX_MARKERS)):
+        if not _is_disowned(reply, marker.start()) and (claim := _claim(reply, *marker.span())):
             yield claim
 
 
 def claim_of(found: Letters, start: int | None = None) -> Claim:
-    return Claim(
-        "" if found.undecided else found.letters, (found.start if start is None else start, found.end)
-    )
+    span = found.start if start is None else start, found.end
+    return Claim("" if found.undecided else found.letters, span)
 
 
 def is_hypothetical(reply: Reply, claim: Claim) -> bool:
@@ -47,33 +45,26 @@ def is_hypothetical(reply: Reply, claim: Claim) -> bool:
     start, end = claim.span
     stop = reply.sentence_end(end)
     comma = reply.text.find(",", end, stop)
-    span = reply.sentence_start(start), min(end + 30, stop if comma < 0 else comma)
-    doubt = reply.within(span, "{hypothetical}")
-    # "B might be tempting, but the answer is C" is sure of C.
-    return bool(doubt) and not (
-        doubt and doubt.end() <= start and reply.within((doubt.end(), start), "{but}")
-    )
+    clause = reply.sentence_start(start), min(end + 30, stop if comma < 0 else comma)
+    for doubt in reply.words["{hypothetical}"].finditer(reply.low, *clause):
+        # "B might be tempting, but the answer is C" is sure of C.
+        overcome = reply.within((doubt.start(), start), "{but}") and doubt.end() <= start
+        if not overcome and doubt[0] not in own_text(reply.options, claim.letters):
+            return True
+    return False
 
 
 def _is_disowned(reply: Reply, start: int) -> bool:
-    return bool(reply.before(start, "{disowned}", 30))
+    """As in "a wrong answer is", or where a marker is only the end of a word."""
+    inside_word = _TWO_LETTERS.match(reply.low, start - 1) if start else None
+    return bool(inside_word or reply.before(start, "{disowned}", 30))
 
 
 def _claim(reply: Reply, start: int, end: int) -> Claim | None:
     gap = reply.after(end, _GAP)
     place = gap.end() if gap else end
     found = letters_at(reply, place)
-    on_next_line = "\n" in reply.text[start:place]
-    # In a review, "C) Sinop: the right answer" is followed by the next option.
-    if (
-        on_next_line
-        and _ITEM.match(reply.text, reply.line_start(start), start)
-        and ":" not in reply.text[start:place]
-    ):
-        return None
-    if found and found.letters in reply.options.letters and _CLOSE.match(reply.text, found.end):
-        return claim_of(found, start)
-    if found and on_next_line and opens_review(reply, found):
+    if "\n" in reply.text[start:place] and _leads_to_an_item(reply, start, place, found):
         return None
     by_text = option_at(reply, place)
     if found and _names_options(reply, found, by_text) and not is_denied(reply, found):
@@ -84,6 +75,14 @@ def _claim(reply: Reply, start: int, end: int) -> Claim | None:
     if by_text:
         return Claim(by_text, sentence, by_text=True)
     return Claim("", sentence) if reply.after(place, r"[(\[]? ?{none}") else None
+
+
+def _leads_to_an_item(reply: Reply, start: int, place: int, found: Letters | None) -> bool:
+    """Whether the next line is part of a review, which the marker heads or ends an item of."""
+    ends_an_item = (
+        _ITEM.match(reply.text, reply.line_start(start), start) and ":" not in reply.text[start:place]
+    )
+    return bool(ends_an_item or (found and opens_review(reply, found)))
 
 
 def _names_options(reply: Reply, found: Letters, by_text: str | None) -> bool:
@@ -102,6 +101,6 @@ def _letter_in_sentence(reply: Reply, place: int, sentence: Span) -> Claim | Non
     if len({each.found.letters for each in mentions}) != 1:
         return None
     last = mentions[-1]
-    if last.stated or reply.after(last.found.end, r" ?(?:{noun_after} ?)?\)? ?(?:[.。\n]|\Z|{copula_after})"):
+    if last.stated or reply.after(last.found.end, NOUN + r"\)? ?(?:[.。\n]|\Z|{copula_after})"):
         return claim_of(last.found, sentence[0])
     return None

@@ -1,12 +1,14 @@
 """Every place where a reply speaks of an option by its letter, and what it says there."""
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from judge_service.extract.choice.letters import (
     ALPHANUMERIC,
+    NOUN,
     Letters,
     begins_line,
     fills_line,
@@ -15,7 +17,8 @@ from judge_service.extract.choice.letters import (
 )
 from judge_service.extract.choice.reply import REACH, Reply, Span
 
-MAX_MENTIONS = 1000
+# Only the last so many lone capitals are looked at, so that a reply that loops costs little.
+MAX_LETTERS = 1000
 
 Opinion = Literal["chosen", "right", "wrong"]
 
@@ -24,7 +27,6 @@ _CANDIDATE = re.compile(
     rf"(?:[A-Z]{{1,5}}(?!{ALPHANUMERIC})|[a-z](?=\)))"
 )
 _LABEL = re.compile(r" {0,24}+[.:、\-–]")
-_NOUN = " ?(?:{noun_after} ?)?"
 _TWO = re.compile(r"II\b")
 _PREDICATE = "(?: ?{noun_after})?? ?{copula_after}"
 _CLAUSE_ENDS = r" ?(?:[.,;。!\n]|\Z)"
@@ -39,13 +41,14 @@ class Mention(NamedTuple):
 
 
 def mentions_in(reply: Reply, span: Span | None = None) -> list[Mention]:
-    """The mentions in order. Only a reply that loops has more than are returned."""
-    return list(islice(_mentions(reply, *(span or (0, len(reply.text)))), MAX_MENTIONS))
+    """The mentions, in order."""
+    start, end = span or (0, len(reply.text))
+    return list(_mentions(reply, deque(_CANDIDATE.finditer(reply.text, start, end), MAX_LETTERS)))
 
 
 def is_denied(reply: Reply, found: Letters) -> bool:
     """Whether the words right after the letters take them back, or only ask about them."""
-    return bool(reply.after(found.end, _NOUN + r"(?:'[a-z]{1,3} )?(?:{denied}|{asking}|\?)"))
+    return bool(reply.after(found.end, NOUN + r"(?:'[a-z]{1,3} )?(?:{denied}|{asking}|\?)"))
 
 
 def in_review(reply: Reply, mentions: list[Mention]) -> set[int]:
@@ -59,7 +62,9 @@ def opens_review(reply: Reply, found: Letters) -> bool:
     """Whether the label at `found` is the first item of such a list rather than an answer."""
     if found.letters != reply.options.letters[0] or not begins_line(reply, found.start):
         return False
-    return found.start in in_review(reply, mentions_in(reply, (found.start, found.start + 5 * REACH)))
+    candidates = islice(_CANDIDATE.finditer(reply.text, found.start, found.start + 5 * REACH), 40)
+    items = (mention for mention in _mentions(reply, candidates) if mention.item)
+    return found.start in in_review(reply, list(islice(items, 2)))
 
 
 def opinion(reply: Reply, mention: Mention, limit: int) -> Opinion | None:
@@ -72,7 +77,7 @@ def opinion(reply: Reply, mention: Mention, limit: int) -> Opinion | None:
     if mention.denied:
         return "wrong"
     # A verdict that leads the comment outweighs a stray "not" in the reasons for it.
-    if reply.after(start, _NOUN + r"\W{0,12}(?:{copula} ?)?{right} ?(?![a-z\x20]|, ?{but})"):
+    if reply.after(start, NOUN + r"\W{0,12}(?:{copula} ?)?{right} ?(?![a-z\x20]|, ?{but})"):
         return "right"
     if reply.within(span, "{wrong}"):
         return "wrong"
@@ -86,12 +91,13 @@ def _paragraph_end(reply: Reply, label: Letters) -> int:
     return blank_line if blank_line >= 0 else start + 2 * REACH
 
 
-def _mentions(reply: Reply, start: int, end: int) -> Iterator[Mention]:
-    for candidate in _CANDIDATE.finditer(reply.text, start, end):
-        if candidate.start() < start or candidate[0][-1].upper() not in reply.options.letters:
+def _mentions(reply: Reply, candidates: Iterable[re.Match[str]]) -> Iterator[Mention]:
+    read_to = 0
+    for candidate in candidates:
+        if candidate.start() < read_to or candidate[0][-1].upper() not in reply.options.letters:
             continue
         if (found := letters_at(reply, candidate.start())) and (mention := _mention(reply, found)):
-            start = found.end
+            read_to = found.end
             yield mention
 
 
@@ -120,7 +126,7 @@ def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
 
 
 def _is_stated_bare(reply: Reply, found: Letters) -> bool:
-    """A bare letter may be a point or a vitamin: it must open or close the reply, and be in no option's text."""
+    """A bare letter may be a point or a vitamin: it must open or close the reply, and be in no option."""
     at_an_end = found.start < 12 or len(reply.text) - found.end < 80
     follows_copula = (
         at_an_end and reply.after(found.end, _CLAUSE_ENDS) and reply.before(found.start, "{copula} ?[:,]?")

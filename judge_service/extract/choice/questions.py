@@ -10,24 +10,20 @@ from judge_service.extract.choice.texts import end_of_own_text
 MAX_QUESTIONS = 20
 
 _LIST = re.compile(r"\n *+\(?A[.):、]([^\n]{1,300}+)\n\s{0,9}+\(?B[.):、]")
-_ASKS = re.compile(r"(?:\?|_{2}|\( *\)|？|（ *）)[\s。.*]*(?:\n[^\n]{1,12}[:：]\s*)?\Z")
+# A question mark, a blank to fill in, or a line such as "Options:".
+_ASKS = re.compile(r"(?:[?？]|__|[(（] *[)）]|\n\w{1,10}:)[\s。.*]*\Z")
 
 
 def split_questions(reply: Reply) -> list[Reply]:
     """The reply, cut before each place where it sets out a question."""
-    if "\n" not in reply.text and "<|" not in reply.text:
-        return [reply]
     headings = reply.words[r"\n[\x20#]{0,24}+{heading}|<\|(?:im|end|user)"].finditer(reply.low)
     cuts = [heading.start() for heading in islice(headings, MAX_QUESTIONS)]
     for options in islice(_LIST.finditer(reply.text), MAX_QUESTIONS):
         place = options.start()
-        asks = _ASKS.search(reply.raw[max(0, place - 40) : place])
-        if (
-            asks
-            and _lists_other_options(reply, options)
-            and not any(0 <= place - cut < REACH for cut in cuts)
-        ):
-            cuts.append(reply.line_start(max(0, place - 40) + asks.start()))
+        asks = _ASKS.search(reply.raw, max(0, place - 40), place)
+        under_heading = any(0 <= place - cut < REACH for cut in cuts)
+        if asks and ":" not in asks[0] and not under_heading and _lists_other_options(reply, options):
+            cuts.append(reply.line_start(asks.start()))
     if not cuts:
         return [reply]
     cuts.sort()
@@ -42,9 +38,12 @@ def quotes_the_question(part: Reply) -> bool:
 
 
 def is_another_question(part: Reply) -> bool:
-    """Whether this part sets out options that are not the sample's."""
+    """Whether this part sets out options that are neither the sample's nor comments on them."""
     options = _LIST.search(part.text, 0, 5 * REACH)
-    return bool(options and _lists_other_options(part, options))
+    if not options or not _lists_other_options(part, options):
+        return False
+    asks = _ASKS.search(part.raw, max(0, options.start() - 40), options.start())
+    return bool(asks) and not part.within(options.span(1), "{right}|{wrong}")
 
 
 def _lists_other_options(reply: Reply, options: re.Match[str]) -> bool:

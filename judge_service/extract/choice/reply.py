@@ -14,7 +14,7 @@ Span = tuple[int, int]
 
 _STOP = re.compile(r"[.!?](?= *+(?:\n|$)| ++[^a-zçğıöşü])|[。\n]")
 _FIRST_OPTION = re.compile(r"\n\W{0,3}A[.):]")
-_FINISHED = re.compile(r"(?:[.!。)\]✅]|</\w+>|<\|\w+\|>)'? *$")
+_FINISHED = re.compile(r"(?:[.!?。)\]✅]|</\w+>|<\|\w+\|>)'? *$")
 
 
 @dataclass(slots=True)
@@ -81,7 +81,7 @@ class Reply:
     def finished(self) -> bool:
         """Whether it ends as a sentence does, or in closing markup, rather than in mid-flow."""
         return bool(_FINISHED.search(self.text.rstrip()[-30:])) or self.raw.rstrip().endswith(
-            ("**", "$$", "\\]")
+            ("**", "$", "\\]", "\\)")
         )
 
     @property

@@ -107,7 +107,8 @@ def _is_predicate(reply: Reply, found: Found, sentence: Span) -> bool:
     concludes = bool(reply.within(sentence, "{therefore}"))
     if concludes and (words["{therefore}"].fullmatch(joined(found.before)) or not found.after):
         return True
-    if len(found.after) <= 2 and reply.before(sentence[1], "(?:{copula_after}|{ending})", 30):
+    ends_on_it = len(found.after) <= 2 and (found.before or not found.after)
+    if ends_on_it and reply.before(sentence[1], "(?:{copula_after}|{ending})", 30):
         return True
     after_copula = words[r"{copula}(?: \w{1,3})?\Z"].search(joined(found.before[-4:]))
     return bool(after_copula) and (not found.after or bool(words["{because}"].match(tail)))

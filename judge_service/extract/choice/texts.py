@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from judge_service.extract.choice.folding import lower, plain
+from judge_service.extract.choice.options import Options
 from judge_service.extract.choice.reply import REACH, Reply, Span
 from judge_service.extract.choice.words import Words
 
@@ -12,7 +13,8 @@ _NUMBER = r"\d+(?:,\d{3}(?!\d))*(?:[.,]\d+)?|(?<![\w.])\.\d+"
 _OPERATORS = "-+/^×√π<>≤≥~¬∨∧!²³"
 # A number, a Chinese or Japanese character, a word or an operator. A hyphen before a word is punctuation.
 _TOKEN = re.compile(
-    rf"(?P<number>{_NUMBER})|[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+|-(?=\.?\d)|(?<=\d )-(?= \d)|[=%{_OPERATORS[1:]}]"
+    rf"(?P<number>{_NUMBER})|[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+"
+    rf"|-(?=\.?\d)|(?<=\d )-(?= \d)|[=%{_OPERATORS[1:]}]"
 )
 _CHINESE_GAP = re.compile(r" (?=[^\x00-\u303f])|(?<=[^\x00-\u303f]) ")
 _FRACTION = re.compile(r"\\[dt]?frac +([\w.]+) +([\w.]+)")
@@ -74,12 +76,15 @@ def options_in(reply: Reply, span: Span) -> set[str]:
     return {letter for letter, _, _ in _occurrences(reply, tokens(reply.low[span[0] : span[1]], reply.words))}
 
 
+def own_text(options: Options, letter: str) -> str:
+    """The option's folded text, without a label that it may begin with. Empty if it is not known."""
+    index = options.letters.find(letter) if len(letter) == 1 else -1
+    return _folded(letter, options.texts[index]) if 0 <= index < len(options.texts) else ""
+
+
 def end_of_own_text(reply: Reply, letter: str, place: int) -> int | None:
     """Where the option's text ends, if it is written out at `place`."""
-    index = reply.options.letters.find(letter)
-    if not 0 <= index < len(reply.options.texts):
-        return None
-    own = [character for character in _folded(reply.options.texts[index]) if character.isalnum()]
+    own = [character for character in own_text(reply.options, letter) if character.isalnum()]
     matched = 0
     for end, character in enumerate(reply.low[place : place + 2 * len(own) + 40], place + 1):
         if not own or character == "\n" or (character.isalnum() and character != own[matched]):
@@ -125,15 +130,13 @@ def _texts(reply: Reply) -> dict[str, Tokens]:
 
 @lru_cache(maxsize=16)
 def _tokenised(letters: str, texts: tuple[str, ...], words: Words) -> dict[str, Tokens]:
-    labelled = zip(letters, texts, strict=False)
     return {
-        letter: tokens(_folded(text[:REACH].removeprefix(f"{letter})").removeprefix(f"{letter}. ")), words)
-        for letter, text in labelled
+        letter: tokens(_folded(letter, text), words) for letter, text in zip(letters, texts, strict=False)
     }
 
 
-def _folded(text: str) -> str:
-    return lower(plain(text[: 4 * REACH]))
+def _folded(letter: str, text: str) -> str:
+    return lower(plain(text[: 4 * REACH].removeprefix(f"{letter})").removeprefix(f"({letter}) ")))
 
 
 def _spell(symbol: re.Match[str]) -> str:
