@@ -1,13 +1,18 @@
 """The HTTP application."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
+from judge_service.api.gate import Gate
+from judge_service.api.openapi import DESCRIPTION, DocumentedApp
 from judge_service.api.problems import answer_with_problems
+from judge_service.api.routes import openrlhf, probes, promptfoo, rubrics, score
 from judge_service.api.service import Service
 from judge_service.api.settings import ServiceSettings
+from judge_service.api.warm import warm_up
 from judge_service.settings import load_settings
 from judge_service.version import VERSION
 
@@ -18,9 +23,22 @@ def create_app(settings: ServiceSettings | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        warming = asyncio.create_task(warm_up(service))
         yield
+        warming.cancel()
 
-    app = FastAPI(title="judge-service", version=VERSION, lifespan=lifespan, redoc_url=None)
+    app = DocumentedApp(
+        title="judge-service",
+        description=DESCRIPTION,
+        version=VERSION,
+        lifespan=lifespan,
+        redoc_url=None,
+        # FastAPI's own telemetry would record exceptions' messages, which can quote a sample.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
     app.state.service = service
+    app.add_middleware(Gate, service=service)
     answer_with_problems(app)
+    for routes in (score, openrlhf, promptfoo, rubrics, probes):
+        app.include_router(routes.router)
     return app

@@ -21,15 +21,8 @@ RubricOrName = Annotated[
 RawSample = SkipValidation[Sample]
 
 
-class Scoring(BaseModel):
-    """How to score."""
-
-    model_config = ConfigDict(frozen=True, strict=True)
-
-    rubric: RubricOrName = Field(description="A rubric's name, or a whole rubric.")
-    metrics: list[str] | None = Field(None, max_length=50, description="Run only these metrics.")
-    judge: str | None = Field(None, max_length=1000, description="One of the judges in `GET /v1/judges`.")
-    no_images: bool = Field(False, description="Judge the text alone.")
+class Closed(BaseModel):
+    """Refuses a field that it does not know, which may be a slip, or a try at setting the judge's address."""
 
     @model_validator(mode="before")
     @classmethod
@@ -39,6 +32,17 @@ class Scoring(BaseModel):
             if key not in known:
                 raise ValueError(f"unknown field {key[:80]!r}; {suggest(key[:80], known)}")
         return given
+
+
+class Scoring(Closed):
+    """How to score."""
+
+    model_config = ConfigDict(frozen=True, strict=True)
+
+    rubric: RubricOrName = Field(description="A rubric's name, or a whole rubric.")
+    metrics: list[str] | None = Field(None, max_length=50, description="Run only these metrics.")
+    judge: str | None = Field(None, max_length=1000, description="One of the judges in `GET /v1/judges`.")
+    no_images: bool = Field(False, description="Judge the text alone.")
 
 
 class ScoreRequest(Scoring):

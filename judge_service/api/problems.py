@@ -1,6 +1,7 @@
 """The one place where errors become HTTP answers, as RFC 9457 problem details."""
 
 import json
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -13,6 +14,7 @@ from starlette.exceptions import HTTPException
 from judge_service.errors import ErrorKind, InputError, StoreError, UnknownNameError
 from judge_service.result import Result
 from judge_service.rubric import RubricError
+from judge_service.rubric.catalog import ReadOnlyError
 from judge_service.rubric.document import Problem
 from judge_service.sample import MAX_NESTING
 
@@ -22,6 +24,7 @@ MAX_MISTAKES = 20
 
 # Any other kind is the judge's failure, a 502.
 _STATUS_OF_KIND: dict[ErrorKind | None, int] = {
+    None: 422,  # every metric was skipped
     "bad_sample": 422,
     "bad_image": 422,
     "no_judge": 422,
@@ -66,15 +69,15 @@ class ProblemError(HTTPException):
 
 
 def failed(result: Result) -> ProblemError:
-    """The answer for a result whose status is `error`."""
+    """The answer for a result that has no score."""
     status = _STATUS_OF_KIND.get(result.kind, 502)
-    return ProblemError(status, str(result.reason), kind=result.kind, result=result.model_dump(mode="json"))
+    detail = _without_flags(str(result.reason))
+    return ProblemError(status, detail, kind=result.kind, result=result.model_dump(mode="json"))
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`, for OpenAPI."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
-    return {status: {"content": content} for status in statuses}
+    return {status: {"model": ProblemDetails} for status in statuses}
 
 
 def answer_with_problems(app: FastAPI) -> None:
@@ -101,11 +104,22 @@ def _as_problem(error: Exception) -> ProblemError:
             return ProblemError(422, detail, errors=mistakes)
         case RubricError():
             return ProblemError(422, str(error), errors=error.problems)
+        case ReadOnlyError():
+            return ProblemError(409, str(error))
         case UnknownNameError():
             return ProblemError(404, str(error))
         case StoreError():
             return ProblemError(503, str(error))
-    return ProblemError(422, str(error))
+    return ProblemError(422, _without_flags(str(error)))
+
+
+def _without_flags(message: str) -> str:
+    """A cure that was written for the command line, in a request's words."""
+    message = re.sub(
+        r"--metrics ([\w,-]+)$", lambda found: f'"metrics": {json.dumps(found[1].split(","))}', message
+    )
+    message = message.replace("give a folder of local copies with --images", "send another image")
+    return message.replace("--no-images", '"no_images": true')
 
 
 def _mistake(error: Mapping[str, Any]) -> Problem:

@@ -24,6 +24,7 @@ class ServedScorer(Scorer):
         self._images = None if no_images else images
         self._judged = [metric for metric in self._grading.metrics.values() if metric.may_call_judge]
         self.panel = panel if self._judged and panel.judges else None
+        self.graders = frozenset(metric.grader for metric in self._grading.metrics.values())
 
     def check_images(self, sample: Sample) -> None:
         """Refuse a path or an unlisted URL, whether or not a metric would look at it."""

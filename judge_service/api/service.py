@@ -1,25 +1,50 @@
 """What all routes share: the settings, the rubrics, the judges, and scorers made from them."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from time import monotonic
+from typing import Any, NamedTuple, Self
 
 from fastapi import Request
 
+from judge_service.api.meters import Meters
+from judge_service.api.queue import Queue
 from judge_service.api.scorer import ServedScorer
 from judge_service.api.settings import ServiceSettings
 from judge_service.errors import InputError, suggest
 from judge_service.judge import ImageAccess, Panel
-from judge_service.rubric import Catalog, validate_rubric
+from judge_service.rubric import Catalog, Rubric, validate_rubric
+from judge_service.sample import Sample
 
 KEPT_SCORERS = 128
-FRESH_SECONDS = 1.0
+FRESH_SECONDS = 1.0  # how long a rubric's file is trusted not to have changed
 
 
 class _Options(NamedTuple):
     metrics: tuple[str, ...] | None
     judge: str | None
     no_images: bool
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A rubric as a cache key. Its hash would not do: that leaves out the name, the groups and the scale."""
+
+    text: str
+    rubric: Rubric = field(compare=False)
+
+    @classmethod
+    def of(cls, rubric: Rubric) -> Self:
+        return cls(rubric.model_dump_json(exclude_unset=True), rubric)
+
+
+@dataclass
+class _Recent:
+    scorer: ServedScorer
+    until: float
 
 
 class Service:
@@ -30,7 +55,11 @@ class Service:
         self.catalog = Catalog(settings)
         self.images = ImageAccess(hosts=frozenset(settings.image_hosts))
         self.panels = _panels(settings)
-        self._recent: dict[tuple[str, _Options], tuple[ServedScorer, float]] = {}
+        self.meters = Meters()
+        self.warm = False
+        self._kept = lru_cache(KEPT_SCORERS)(self._make)
+        self._recent: dict[tuple[str, _Options], _Recent] = {}
+        self._queues: dict[object, Queue] = defaultdict(lambda: Queue(settings.max_queue))
 
     def panel(self, judge: str | None = None) -> Panel:
         """A listed judge, or by default the one in JUDGE_MODEL, which may be nobody."""
@@ -49,13 +78,44 @@ class Service:
     ) -> ServedScorer:
         """For a rubric's name or a whole rubric, never a path."""
         options = _Options(None if metrics is None else tuple(metrics), judge, no_images)
-        return await asyncio.to_thread(self._make, rubric, options)
+        if not isinstance(rubric, str):
+            return await asyncio.to_thread(self._inline, rubric, options)
+        if recent := self._recent.get((rubric, options)):
+            if monotonic() < recent.until:
+                return recent.scorer
+            recent.until = monotonic() + FRESH_SECONDS  # one request looks again, while the rest go on
+        return await asyncio.to_thread(self._named, rubric, options)
 
-    def _make(self, given: str | Mapping[str, Any], options: _Options) -> ServedScorer:
-        rubric = self.catalog.get(given) if isinstance(given, str) else validate_rubric(given)
-        return ServedScorer(
-            rubric, options.metrics, self.panel(options.judge), self.images, options.no_images
-        )
+    def check_calls(self, scorer: ServedScorer, samples: Iterable[Sample]) -> None:
+        if (calls := scorer.most_calls(samples)) > (limit := self.settings.max_request_calls):
+            raise InputError(
+                f"this request may need {calls:,} judge calls, and the limit is {limit:,} "
+                "(JUDGE_MAX_REQUEST_CALLS); send fewer samples or metrics, or use /v1/jobs"
+            )
+
+    def queue(self, scorer: ServedScorer) -> Queue:
+        """One for each judge and each set of other graders, so that a slow one holds up no other."""
+        return self._queues[scorer.panel or scorer.graders]
+
+    def _inline(self, rubric: Mapping[str, Any], options: _Options) -> ServedScorer:
+        return self._kept(_Source.of(validate_rubric(rubric)), options)
+
+    def _named(self, name: str, options: _Options) -> ServedScorer:
+        """A saved rubric is looked up every time, since another process may just have changed it."""
+        try:
+            scorer = self._kept(_Source.of(self.catalog.get(name)), options)
+        except InputError:
+            self._recent.pop((name, options), None)
+            raise
+        if self.catalog.origin(name) != "saved":
+            if len(self._recent) > KEPT_SCORERS:
+                self._recent.clear()
+            self._recent[name, options] = _Recent(scorer, monotonic() + FRESH_SECONDS)
+        return scorer
+
+    def _make(self, source: _Source, options: _Options) -> ServedScorer:
+        panel = self.panel(options.judge)
+        return ServedScorer(source.rubric, options.metrics, panel, self.images, options.no_images)
 
 
 def service_of(request: Request) -> Service:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import NoDecode
 
 from judge_service.settings import Commas, Settings
@@ -20,6 +20,7 @@ class ServiceSettings(Settings):
 
     max_body_bytes: PositiveInt = 32 * MIB
     max_held_bytes: PositiveInt = 256 * MIB  # of all the bodies in hand
+    max_body_pause_seconds: PositiveFloat = 30
     max_batch_samples: PositiveInt = 1_000
     max_request_calls: PositiveInt = 5_000
     max_queue: PositiveInt = 256  # requests in hand for one judge

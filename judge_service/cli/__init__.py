@@ -14,6 +14,7 @@ from judge_service.cli.compare import compare
 from judge_service.cli.doctor import doctor
 from judge_service.cli.report import report
 from judge_service.cli.score import score
+from judge_service.cli.serve import serve
 from judge_service.cli.terminal import note, say
 from judge_service.errors import InputError, StoreError
 from judge_service.version import VERSION
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (score, report, compare, calibrate, doctor):
+for command in (score, serve, report, compare, calibrate, doctor):
     app.command()(command)
 app.add_typer(cache.app, name="cache")
 

@@ -1,0 +1,92 @@
+"""Who may call: by key where keys are set, else only programs and pages on this machine."""
+
+import base64
+import hashlib
+import hmac
+import ipaddress
+from collections.abc import Mapping
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from starlette.types import Scope
+
+from judge_service.api.problems import ProblemError
+from judge_service.api.settings import ServiceSettings
+
+Headers = Mapping[bytes, bytes]
+
+PROBES = ("/healthz", "/readyz")
+PAGE_FILES = "/workbench/"
+
+
+class Access:
+    def __init__(self, settings: ServiceSettings) -> None:
+        self._digests = [_digest(key.get_secret_value().encode()) for key in settings.service_keys]
+        self._local_only = not (settings.service_keys or settings.allow_no_keys)
+
+    def check(self, scope: Scope, headers: Headers) -> None:
+        if self._local_only and not _is_local(headers.get(b"host", b""), (scope.get("server") or [""])[0]):
+            raise ProblemError(
+                403,
+                "without keys this service answers only to localhost, 127.0.0.1 and [::1]; "
+                "call it by one of these, or set JUDGE_SERVICE_KEYS",
+            )
+        if _is_from_another_site(headers):
+            raise ProblemError(403, "a web page from another origin may not call this service")
+        if self._digests and not _is_public(path := scope["path"]) and not self._has_key(headers):
+            # A browser asks for a password on Basic, which suits /docs but not a page's own calls.
+            scheme = "Bearer" if path.startswith("/v1/") else "Basic"
+            raise ProblemError(
+                401,
+                "the key is missing or wrong; send it as Authorization: Bearer KEY, or as a Basic password",
+                {"WWW-Authenticate": f'{scheme} realm="judge-service"'},
+            )
+
+    def _has_key(self, headers: Headers) -> bool:
+        """Digests are compared, and all of them, so that the time tells nothing, not even a length."""
+        given = _digest(_key_in(headers.get(b"authorization", b"")))
+        return sum(hmac.compare_digest(given, digest) for digest in self._digests) > 0
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: anyone can make a name resolve to 127.0.0.1."""
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+@lru_cache(maxsize=64)
+def _is_local(host_header: bytes, own_address: str) -> bool:
+    try:
+        name = urlsplit("//" + host_header.decode("latin-1")).hostname or ""
+    except ValueError:
+        return False
+    return is_loopback(name) and is_loopback(own_address)
+
+
+def _is_from_another_site(headers: Headers) -> bool:
+    """Only browsers send these headers, and a page cannot forge them. Following a link is no call."""
+    if site := headers.get(b"sec-fetch-site"):
+        followed = headers.get(b"sec-fetch-dest") == b"document" and b"origin" not in headers
+        return site not in (b"same-origin", b"none") and not followed
+    origin = headers.get(b"origin")
+    return origin is not None and origin.partition(b"://")[2].lower() != headers.get(b"host", b"?").lower()
+
+
+def _is_public(path: str) -> bool:
+    return path == "/" or path in PROBES or path.startswith(PAGE_FILES)
+
+
+def _key_in(authorization: bytes) -> bytes:
+    scheme, _, value = authorization.partition(b" ")
+    if scheme.lower() == b"basic":
+        try:
+            return base64.b64decode(value).partition(b":")[2]
+        except ValueError:
+            return b""
+    return value.strip() if scheme.lower() == b"bearer" else b""
+
+
+def _digest(key: bytes) -> bytes:
+    return hashlib.sha256(key).digest()

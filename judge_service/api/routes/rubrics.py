@@ -1,0 +1,129 @@
+"""Listing, reading, checking and saving rubrics."""
+
+import asyncio
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from judge_service.api import examples
+from judge_service.api.problems import documented
+from judge_service.api.service import service_of
+from judge_service.errors import InputError
+from judge_service.rubric import Catalog, Rubric, parse_rubric
+from judge_service.rubric.catalog import Origin
+from judge_service.rubric.describe import needs
+from judge_service.rubric.schema import rubric_schema
+
+router = APIRouter(tags=["Rubrics"])
+
+
+class Listed(BaseModel):
+    name: str
+    origin: Origin
+    description: str | None = None
+    metrics: list[str] = []
+    needs: list[str] = Field([], description="The fields of a sample that it reads.")
+    error: str | None = Field(None, description="Why its file cannot be used.")
+
+
+class Listing(BaseModel):
+    rubrics: list[Listed]
+
+
+class Versions(BaseModel):
+    name: str
+    origin: Origin
+    versions: list[int] = Field(description="Oldest first.")
+
+
+class Saved(BaseModel):
+    name: str
+    version: int
+
+
+class Checked(BaseModel):
+    valid: Literal[True] = True
+    hash: str
+    needs: list[str]
+    rubric: dict[str, Any] = Field(description="As JSON, ready for a scoring request.")
+
+
+@router.get("/v1/rubrics")
+def list_rubrics(request: Request) -> Listing:
+    """Those built in, those in JUDGE_RUBRICS and those saved here."""
+    catalog = service_of(request).catalog
+    return Listing(rubrics=[_listed(catalog, name) for name in catalog.names()])
+
+
+@router.post("/v1/rubrics/check", responses=documented(422), openapi_extra=examples.RUBRIC_BODY)
+async def check_rubric(request: Request) -> Checked:
+    """Validate YAML text or a JSON object. A 422 lists every mistake, with its line, under `errors`."""
+    rubric = await asyncio.to_thread(parse_rubric, await _text_of(request))
+    return Checked(hash=rubric.hash, needs=needs(rubric), rubric=_as_json(rubric))
+
+
+@router.get("/v1/rubrics/{name}", response_model=dict[str, Any], responses=documented(404, 422))
+def read_rubric(
+    request: Request,
+    name: examples.RubricName,
+    version: int | None = None,
+    format: Literal["json", "yaml"] = "json",
+) -> Response | dict[str, Any]:
+    """The rubric as JSON, or as the text that its author wrote. By default, the latest version."""
+    text = service_of(request).catalog.text(name, version)
+    if format == "yaml":
+        return Response(text, media_type="application/yaml; charset=utf-8")
+    return _as_json(parse_rubric(text, name))
+
+
+@router.put(
+    "/v1/rubrics/{name}",
+    responses={201: {"model": Saved, "description": "Its first version"}, **documented(409, 422)},
+    openapi_extra=examples.RUBRIC_BODY,
+)
+async def save_rubric(request: Request, response: Response, name: examples.NewRubricName) -> Saved:
+    """Save YAML text or a JSON object as this name's next version. Earlier versions are kept."""
+    catalog, text = service_of(request).catalog, await _text_of(request)
+    version = await asyncio.to_thread(catalog.save, name, text)
+    response.status_code = 201 if version == 1 else 200
+    return Saved(name=name, version=version)
+
+
+@router.get("/v1/rubrics/{name}/versions", responses=documented(404, 422))
+def list_versions(request: Request, name: examples.RubricName) -> Versions:
+    catalog = service_of(request).catalog
+    return Versions(name=name, origin=catalog.origin(name), versions=catalog.versions(name))
+
+
+@router.get("/v1/rubric-schema")
+def read_schema() -> dict[str, Any]:
+    """The JSON Schema of a rubric, for editors."""
+    return rubric_schema()
+
+
+def _listed(catalog: Catalog, name: str) -> Listed:
+    origin = catalog.origin(name)
+    try:
+        rubric = catalog.get(name)
+    except InputError as error:
+        return Listed(name=name, origin=origin, error=str(error))
+    return Listed(
+        name=name,
+        origin=origin,
+        description=rubric.description,
+        metrics=[*rubric.metrics],
+        needs=needs(rubric),
+    )
+
+
+def _as_json(rubric: Rubric) -> dict[str, Any]:
+    return rubric.model_dump(mode="json", exclude_unset=True)
+
+
+async def _text_of(request: Request) -> str:
+    """Whatever the content type, since JSON is YAML too."""
+    try:
+        return (await request.body()).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("the rubric is not UTF-8; save it as UTF-8") from None

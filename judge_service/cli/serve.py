@@ -1,0 +1,52 @@
+"""`judge-service serve`."""
+
+import os
+from typing import Annotated
+
+from typer import Option
+
+from judge_service.cli import options
+from judge_service.errors import InputError
+
+
+def serve(
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but loopback needs JUDGE_SERVICE_KEYS.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8000,
+    workers: Annotated[int, Option(metavar="N", min=1, help="The number of processes.")] = 1,
+    allow_no_keys: Annotated[
+        bool, Option("--allow-no-keys", help="Let anyone who can reach the address call it.")
+    ] = False,
+    judge: options.Judge = None,
+    judge_url: options.JudgeUrl = None,
+    concurrency: options.Concurrency = None,
+) -> None:
+    """Score over HTTP. /docs describes the routes.
+
+    \b
+    judge-service serve
+    JUDGE_SERVICE_KEYS=... judge-service serve --host 0.0.0.0 --judge openai/gpt-4.1-mini
+    """
+    from judge_service.api.access import is_loopback
+    from judge_service.api.server import run
+    from judge_service.api.service import Service
+    from judge_service.api.settings import ServiceSettings
+    from judge_service.settings import load_settings
+
+    flags = {
+        "model": ",".join(judge or ()) or None,
+        "url": judge_url,
+        "concurrency": concurrency,
+        "allow_no_keys": allow_no_keys or None,
+    }
+    settings = load_settings(ServiceSettings, **flags)
+    if not (is_loopback(host) or settings.service_keys or settings.allow_no_keys):
+        raise InputError(
+            f"on {host}, anyone who can reach this machine could use your judge; "
+            "set JUDGE_SERVICE_KEYS, or go without keys with --allow-no-keys"
+        )
+    Service(settings).catalog.names()  # bad settings stop here, with a message, and not in each worker
+    # Workers are new processes, which read their settings from the environment.
+    os.environ.update({f"JUDGE_{name.upper()}": str(value) for name, value in flags.items() if value})
+    run("judge_service.api.app:create_app", host, port, workers)
