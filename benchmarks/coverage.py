@@ -6,11 +6,14 @@ python benchmarks/coverage.py [--trials 1000] [--only TEXT]
 import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from random import Random
 
 from judge_service.report import summarize
-from judge_service.report.calibrate import calibrate_results
+from judge_service.report.agreement import kappa, rank_correlation
+from judge_service.report.columns import Column
 from judge_service.report.compare import compare_runs
+from judge_service.report.correction import corrected_mean, label_mean
 from judge_service.report.model import Interval
 from judge_service.result import MetricResult, MetricSetup, Result, Setup, weighted_mean
 from judge_service.sample import Sample
@@ -84,6 +87,13 @@ def paired_marks(n: int, random: Random) -> list[list[Result]]:
     ]
 
 
+def paired_collapses(n: int, random: Random) -> list[list[Result]]:
+    """Small noise, but 3% of the later run's marks fall to 0. The true difference is -0.024."""
+    marks = [[0.75 + 0.1 * random.random() for _ in range(n)] for _ in "ab"]
+    marks[1] = [mark * (random.random() > 0.03) for mark in marks[1]]
+    return [[result(question, mark) for question, mark in enumerate(run)] for run in marks]
+
+
 def paired_uneven(n: int, random: Random) -> list[list[Result]]:
     return [[partly_covered(question, 0.3, random) for question in range(n)] for _ in "ab"]
 
@@ -96,25 +106,21 @@ def is_alarm(runs: Callable[[Random], list[list[Result]]], random: Random) -> bo
     return compare_runs([("", run) for run in runs(random)]).comparisons[0].significant
 
 
-def calibrated(figure: str, n: int, labelled: int, lenient: float, random: Random) -> Interval | None:
+def corrected(n: int, labelled: int, lenient: float, random: Random) -> Interval | None:
     """Labels are yes for 0.6. The judge misses 5% of those, and passes `lenient` of the others."""
     labels = [random.random() < 0.6 for _ in range(n)]
-    run = [
-        result(place, random.random() < (0.95 if label else lenient)) for place, label in enumerate(labels)
+    run = Column(enumerate(random.random() < (0.95 if label else lenient) for label in labels))
+    errors = Column((place, run.values[place] - labels[place]) for place in range(labelled))
+    return corrected_mean(run, label_mean(run, errors, least=-1)).ci95
+
+
+def agreement(figure: Callable, n: int, levels: int, faithful: float, random: Random) -> Interval | None:
+    """The judge copies the label, or else draws a level. Both true figures are the chance of copying."""
+    labels = [random.randrange(levels) / (levels - 1) for _ in range(n)]
+    scores = [
+        each if random.random() < faithful else random.randrange(levels) / (levels - 1) for each in labels
     ]
-    found = calibrate_results(run, [("", {"id": place, "label": labels[place]}) for place in range(labelled)])
-    return found.corrected.ci95 if figure == "corrected" else getattr(found, f"{figure}_ci95")
-
-
-def true_agreement(lenient: float) -> dict[str, float]:
-    passed, agreement = 0.6 * 0.95 + 0.4 * lenient, 0.6 * 0.95 + 0.4 * (1 - lenient)
-    by_chance = 0.6 * passed + 0.4 * (1 - passed)
-    correlation = (0.6 * 0.95 - 0.6 * passed) / (0.24 * passed * (1 - passed)) ** 0.5
-    return {
-        "agreement": agreement,
-        "kappa": 1 - (1 - agreement) / (1 - by_chance),
-        "rank_correlation": correlation,
-    }
+    return figure(labels, scores, range(n))[1]
 
 
 def cases() -> Iterator[tuple[str, Trial, float]]:
@@ -129,18 +135,14 @@ def cases() -> Iterator[tuple[str, Trial, float]]:
             runs = partial(paired_flips, n, gain, loss)
             yield f"difference: flips {gain} and {loss}, n={n}", partial(difference, runs), gain - loss
         yield f"difference: marks, n={n}", partial(difference, partial(paired_marks, n)), 0
+        yield f"difference: rare collapses, n={n}", partial(difference, partial(paired_collapses, n)), -0.024
         yield f"difference: a metric covers 30%, n={n}", partial(difference, partial(paired_uneven, n)), 0
-    for lenient in (0.3, 0.03):
-        for labelled in (20, 100, 250):
-            trial = partial(calibrated, "corrected", 300, labelled, lenient)
-            yield f"corrected mean: {lenient:.0%} false passes, {labelled} of 300 labelled", trial, 0.6
-        for figure, truth in true_agreement(lenient).items():
-            for n in (20, 100):
-                yield (
-                    f"{figure}: {lenient:.0%} false passes, n={n}",
-                    partial(calibrated, figure, n, n, lenient),
-                    truth,
-                )
+    for lenient, labelled in product((0.3, 0.03), (20, 100, 250)):
+        name = f"corrected: {lenient:.0%} false passes, {labelled} of 300 labelled"
+        yield name, partial(corrected, 300, labelled, lenient), 0.6
+    for figure, levels, (n, truth) in product((kappa, rank_correlation), (2, 5), [(20, 0.9), (100, 0.6)]):
+        name = f"{figure.__name__}: {truth} on {levels} levels, n={n}"
+        yield name, partial(agreement, figure, n, levels, truth), truth
 
 
 def equal_runs() -> Iterator[tuple[str, Callable[[Random], list[list[Result]]]]]:

@@ -90,8 +90,7 @@ def total(terms: Iterable[Term]) -> float:
 
 def total_interval(terms: Sequence[Term]) -> Interval:
     """The interval of `total`. Terms that cover the same questions are first added question by question."""
-    sums = [(_added(alike), _range(alike)) for alike in _by_coverage(terms)]
-    low, high = add_up([Estimate(column, score_interval(column.values, *ends)) for column, ends in sums])
+    low, high = add_up([_estimate(alike) for alike in _by_coverage(terms)])
     least, most = _range(terms)
     return max(least, low), min(most, high)
 
@@ -132,6 +131,14 @@ def _by_coverage(terms: Sequence[Term]) -> list[list[Term]]:
         else:
             sets.append([term])
     return sets
+
+
+def _estimate(terms: Sequence[Term]) -> Estimate:
+    column, (least, most) = _added(terms), _range(terms)
+    # Leaving room for a leap across the whole scale would hide a small, steady change that the test finds.
+    if least < 0 < most and (reach := 2 * max(map(abs, column.values))) > 1e-9:
+        least, most = max(least, -reach), min(most, reach)
+    return Estimate(column, score_interval(column.values, least, most))
 
 
 def _added(terms: Sequence[Term]) -> Column:

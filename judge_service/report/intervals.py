@@ -31,7 +31,7 @@ def score_interval(
 ) -> Interval:
     """The means of all distributions on [least, most] that Pearson's chi-squared test cannot reject.
 
-    For right-or-wrong values this is Wilson's interval, and for their paired differences Tango's.
+    For right-or-wrong values this is Wilson's interval, and for their differences it is close to Tango's.
     Unlike a t interval or a bootstrap, it allows for values that a small sample has not shown,
     so it stays in range and does not shrink to a point when all values are equal.
     """
@@ -41,7 +41,7 @@ def score_interval(
         low, high = wilson(unit((mean - least) / width), n)
         return least + low * width, least + high * width
     bins: defaultdict[float, float] = defaultdict(float)
-    for value, mass in masses.items():
+    for value, mass in sorted(masses.items()):  # the order of questions must not move the last digit
         bins[round((value - least) / width * BINS) / BINS] += mass
     below = _margin(list(bins.items()), n)
     above = _margin([(1 - value, mass) for value, mass in bins.items()], n)

@@ -47,8 +47,14 @@ def provenance(report: Report) -> str:
     return f"{report.rubric} {report.rubric_hash}, judge-service {report.version}"
 
 
-def notes(report: Report) -> Iterator[tuple[str, str]]:
+def notes(report: Report) -> list[tuple[str, str]]:
     """Each a topic and a sentence: what a reader needs beside the means."""
+    found = list(_notes(report))
+    topics = [topic for topic, _ in found]
+    return sorted(found, key=lambda note: topics.index(note[0]))
+
+
+def _notes(report: Report) -> Iterator[tuple[str, str]]:
     scale = Scale(report.scale)
     for name, metric in report.metrics.items():
         prefix = f"{metric.title or name}: " if len(report.metrics) > 1 else ""

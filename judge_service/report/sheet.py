@@ -45,7 +45,9 @@ class Sheet:
         self._spool.seek(0)
         # Without the byte order mark, Excel reads Turkish and Chinese in the local code page.
         with write_whole(path, "utf-8-sig") as file:
-            writer = csv.writer(file)
+            writer = csv.writer(
+                file, quoting=csv.QUOTE_NONNUMERIC
+            )  # some spreadsheets also split at a semicolon
             writer.writerow(map(_cell, names))
             writer.writerows(map(json.loads(line).get, names) for line in self._spool)
 

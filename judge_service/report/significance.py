@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from math import erfc, fsum, hypot, sqrt
+from math import erfc, fsum, sqrt
 
 from judge_service.report.intervals import Z
 from judge_service.report.model import Interval
@@ -28,7 +28,7 @@ def sign_flip_test(gaps: Iterable[float]) -> float:
         ups = sum(step > 0 for step in steps)
         return min(1.0, 2 * float(bdtr(min(ups, len(steps) - ups), len(steps), 0.5)))
     if (totals := _totals(steps)) is None:
-        return _two_sided(fsum(gaps) / hypot(*gaps))
+        return _two_sided(fsum(gaps) / sqrt(fsum(gap**2 for gap in gaps)))
     reach = abs(sum(steps)) - len(steps)
     return min(1.0, fsum(chance for total, chance in totals.items() if abs(total) >= reach))
 
