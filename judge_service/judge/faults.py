@@ -41,9 +41,10 @@ class BusyError(PassingError):
 class OptionRefusedError(PassingError):
     """The provider does not take `temperature`, `max_tokens`, `json_schema` or `json_object`."""
 
-    def __init__(self, message: str, option: str) -> None:
+    def __init__(self, message: str, option: str, sent: bool) -> None:
         super().__init__(message)
         self.option = option
+        self.sent = sent  # LiteLLM refuses some itself
 
 
 class RejectedError(Exception):
@@ -90,20 +91,22 @@ def classify(error: Exception, endpoint: Endpoint, options: Mapping[str, Any], s
     said = " ".join(_NOISE.sub("", endpoint.redact(str(error)).partition("Traceback (most")[0]).split())[:300]
     rejected = 400 <= status < 500 and status not in (408, 409, 425, 429, 499)
 
-    if rejected and status != 401 and _CONTENT.search(text):
+    if (rejected and status != 401 and _CONTENT.search(text)) or "blockReason" in text:
         return GradingError("refused", f"{endpoint.name} refused the content: {said}")
     if cure := _lasting_fault(status, text, endpoint):
         return GradingError("judge_unavailable", f"{endpoint.name} {cure} ({said})")
-    if status == 413 or (status != 429 and _TOO_LONG.search(text)):
+    # "Request too large" comes as a 429, but is over a whole minute's allowance and will never fit.
+    if status == 413 or "Request too large" in text or (status != 429 and _TOO_LONG.search(text)):
         return GradingError(
             "too_long", f"the prompt does not fit {endpoint.name}; use a larger judge ({said})"
         )
     if rejected:
         if option := _refused_option(text, options):
-            return OptionRefusedError(said, option)
+            return OptionRefusedError(said, option, sent="UnsupportedParamsError" not in text)
         if _NO_IMAGES.search(text):
             return GradingError("bad_image", f"{endpoint.name} takes no such image; try --no-images ({said})")
-        return RejectedError(said)
+        if status != 422:  # which is also what LiteLLM makes of an error body under a 200
+            return RejectedError(said)
     if (wait := _retry_after(error)) is not None:
         return BusyError(said, wait)
     if status == 429:

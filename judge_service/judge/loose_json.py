@@ -63,7 +63,7 @@ def _parse(source: str) -> dict[str, Any] | None:
 def _pairs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
-        found[key] = value if found.get(key, value) == value else Conflict()
+        found[key] = Conflict() if key in found and found[key] != value else value
     return found
 
 

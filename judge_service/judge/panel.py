@@ -44,6 +44,7 @@ class Panel:
         self.concurrency = max((judge.concurrency for judge in self.judges), default=1)
         self._seats = [(judge, repeat) for judge in self.judges for repeat in range(settings.repeats)]
         self._flights: dict[str, _Flight] = {}
+        self._opening = asyncio.Lock()
         self._writable = False
 
     def recall(self, prompt: Prompt) -> list[Verdict] | None:
@@ -103,9 +104,10 @@ class Panel:
                 "not_cached", f"the verdict of {judge.endpoint.name} is not in the cache; {cure}"
             )
         try:
-            if not self._writable:
-                await asyncio.to_thread(self.cache.check_writable)
-                self._writable = True
+            async with self._opening:
+                if not self._writable:
+                    await asyncio.to_thread(self.cache.check_writable)
+                    self._writable = True
             return await judge.ask(prompt, key, repeat, usage)
         except StoreError as error:
             self._writable = False

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import logging
 import os
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -56,6 +57,7 @@ def load_litellm() -> Any:
         os.environ.setdefault(name, value)
     import litellm
 
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier|Pydantic serializer warnings", UserWarning)
     litellm.suppress_debug_info = True
     # Its warnings repeat servers' messages, keys and all.
     if "LITELLM_LOG" not in os.environ:
@@ -119,9 +121,9 @@ class Provider:
             cost = response._hidden_params.get("response_cost") or cost
         text = getattr(message, "content", None)
         return Completion(
-            text if isinstance(text, str) else "",
+            self.endpoint.redact_key(text) if isinstance(text, str) else "",
             getattr(choice, "finish_reason", None),
-            (getattr(message, "provider_specific_fields", None) or {}).get("refusal"),
+            getattr(message, "refusal", None),
             *tokens,
             cost,
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from judge_service.extract.thinking import reply_span
@@ -35,8 +36,9 @@ def read_marks(reply: str, prompt: Prompt) -> Marks:
         if not (planted and any(reply_span(text)[0] for text in prompt.shown)):
             reply = reply[slice(*reply_span(reply))]
             found = list(_verdicts(reply, prompt))
-        if not found and len(prompt.criteria) == 1 and len(reply) < 80:
-            return _read_verdict({"mark": reply}, prompt)
+        if not found and len(prompt.criteria) == 1:
+            with suppress(BadReplyError):  # some judges give a mark and nothing else
+                return _read_verdict({"mark": reply}, prompt)
     if planted:
         found = _own(found, reply, shown)
     if not found:
@@ -65,8 +67,7 @@ def _stands_alone(found: list[tuple[str, Any]], reply: str) -> bool:
 def _own(found: list[tuple[str, Any]], reply: str, shown: str) -> list[tuple[str, Any]]:
     """Drop what is quoted from the graded text. Amid prose, a reworded quotation looks like a verdict."""
     own = [(source, verdict) for source, verdict in found if not _is_quoted(source, verdict, shown)]
-    alone = _stands_alone(own, reply) or _stands_alone(own, reply[slice(*reply_span(reply))])
-    if found and not (alone or 0 < len(own) < len(found)):
+    if found and not (_stands_alone(own, reply) or 0 < len(own) < len(found)):
         raise BadReplyError("it may be quoting a verdict from the text to grade; give only your own")
     return own
 
@@ -90,17 +91,17 @@ def _read_verdict(verdict: dict[str, Any], prompt: Prompt) -> Marks:
         if entry is None:
             raise BadReplyError(f'it leaves out "{name}"')
         fields = _lowered(entry) if isinstance(entry, dict) else {"mark": entry}
-        given = next((fields[key] for key in MARK_KEYS if fields.get(key) is not None), None)
-        if given is None:
+        given = [fields[key] for key in MARK_KEYS if fields.get(key) is not None]
+        if not given:
             raise BadReplyError(f'it gives "{name}" no mark')
+        if isinstance(given[0], Conflict) or any(other != given[0] for other in given[1:]):
+            raise BadReplyError(f'it marks "{name}" twice')
         reason = next((fields[key] for key in REASON_KEYS if isinstance(fields.get(key), str)), "")
-        marks[name] = _read_mark(given, restore(reason).strip(), name, criterion, prompt.whole_marks)
+        marks[name] = _read_mark(given[0], restore(reason).strip(), name, criterion, prompt.whole_marks)
     return marks
 
 
 def _read_mark(given: Any, reason: str, name: str, criterion: Criterion, whole: bool) -> Mark:
-    if isinstance(given, Conflict):
-        raise BadReplyError(f'it marks "{name}" twice')
     text = restore(str(given)).strip()
     bare = text.strip('*"').rstrip(".").strip()
     if levels := criterion.level_names:

@@ -1,0 +1,103 @@
+"""Whole runs of the command line: stopping, going on and sharing."""
+
+import json
+import resource
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from judge_service import Scorer
+from tests.judge.rubrics import TONE, read_lines, samples, write_run
+from tests.scripted_judge import failure, share_of_top
+
+
+def start(arguments, *python_flags, **options):
+    command = [sys.executable, *python_flags, "-m", "judge_service", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_repeats_only_the_calls_in_flight(judge, tmp_path, sent):
+    stuck, release = threading.Barrier(3), threading.Event()
+    judge.script.extend([share_of_top] * 10 + [lambda _: (stuck.wait(30), release.wait(30), "late")[-1]] * 2)
+    process = start([*write_run(tmp_path, 20), "--concurrency", 2])
+    stuck.wait(60)
+    process.send_signal(sent)
+    _, said = process.communicate(timeout=30)
+    release.set()
+    assert not (tmp_path / "out.jsonl").exists()
+    if sent == signal.SIGINT:
+        assert (process.returncode, "same command again" in said, "Traceback" in said) == (130, True, False)
+        assert len(read_lines(tmp_path / "out.jsonl.partial")) == 10
+    assert all(result.score == 1 for result in Scorer(TONE).score_many(samples(20)))
+    assert judge.calls == 22
+
+
+def test_a_rejected_key_stops_the_run_with_one_message_and_keeps_what_was_scored(judge, cli, tmp_path):
+    judge.script.extend([share_of_top] * 3)
+    judge.default = failure(401, "Incorrect API key")
+    (tmp_path / "out.jsonl").write_text("an earlier, whole run")
+    done = cli(*write_run(tmp_path, 500), "--concurrency", 1)
+    assert (done.returncode, done.stderr.count("JUDGE_API_KEY"), judge.calls) == (4, 1, 4)
+    assert [result["id"] for result in read_lines(tmp_path / "out.jsonl.partial")] == [0, 1, 2]
+    assert (tmp_path / "out.jsonl").read_text() == "an earlier, whole run"
+
+
+def test_two_processes_share_one_cache_and_agree(judge, tmp_path):
+    marks = iter(range(1000))
+    judge.default = lambda _: json.dumps({"tone": {"reason": "varies", "mark": next(marks) % 11}})
+    arguments = write_run(tmp_path, 30)[:-1]
+    processes = [start([*arguments, tmp_path / name]) for name in ("one", "other")]
+    assert [process.wait(90) for process in processes] == [0, 0]
+    one, other = ([result["score"] for result in read_lines(tmp_path / name)] for name in ("one", "other"))
+    assert one == other
+
+
+def test_a_dry_run_counts_the_calls_still_needed_and_makes_none(judge, cli, tmp_path):
+    Scorer(TONE).score_many(samples(2))
+    done = cli(*write_run(tmp_path, 5), "--dry-run", "--json", "--price", "1,2")
+    estimate = json.loads(done.stdout)
+    assert (estimate["calls"], estimate["cache_hits"], judge.calls) == (3, 2, 2)
+    assert estimate["cost_usd"] == pytest.approx(
+        (estimate["input_tokens"] + 2 * estimate["output_tokens"]) / 1e6
+    )
+    assert not list(tmp_path.glob("out.*"))
+
+
+def test_an_exported_cache_reproduces_a_score_with_no_key_and_no_litellm(judge, cli, tmp_path, monkeypatch):
+    Scorer(TONE, api_key="sk-the-publishers").score_many(samples(3))
+    assert cli("cache", "export", tmp_path / "verdicts.jsonl").returncode == 0
+    monkeypatch.setenv("JUDGE_HOME", str(tmp_path / "elsewhere"))
+    assert "Imported 3" in cli("cache", "import", tmp_path / "verdicts.jsonl").stdout
+    report, imports = start(
+        [*write_run(tmp_path, 3), "--offline", "--json"], "-X", "importtime"
+    ).communicate()
+    assert (json.loads(report)["score"]["mean"], judge.calls) == (1, 3)
+    assert "litellm" not in imports
+
+
+def test_a_damaged_export_is_refused_whole(judge, cli, tmp_path):
+    Scorer(TONE).score_many(samples(2))
+    cli("cache", "export", file := tmp_path / "verdicts.jsonl")
+    assert cli("cache", "clear", stdin="n\n").returncode != 0
+    assert "2 verdicts" in cli("cache", "stats").stdout
+    cli("cache", "clear", "--yes")
+    file.write_text(file.read_text()[:-20])
+    done = cli("cache", "import", file)
+    assert (done.returncode, f"{file}:2" in done.stderr) == (2, True)
+    assert "0 verdicts" in cli("cache", "stats").stdout
+
+
+def test_a_full_disk_stops_the_run_and_leaves_whole_lines(tmp_path):
+    rows = "".join(json.dumps({"output": "A", "target": "A"}) + "\n" for _ in range(500))
+    (tmp_path / "in.jsonl").write_text(rows)
+    arguments = ["score", tmp_path / "in.jsonl", "--rubric", "mcq", "--out", tmp_path / "out.jsonl"]
+    process = start(
+        arguments, "-B", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+    )
+    _, said = process.communicate(timeout=60)
+    assert (process.returncode, "free space" in said, "Traceback" in said) == (4, True, False)
+    assert 0 < len(read_lines(tmp_path / "out.jsonl.partial")) < 500
