@@ -24,6 +24,7 @@ _CLOSED = re.compile(r" {0,24}+(?:[^\w\s]|[\n\u2e80-\ud7ff]|\Z)")
 _LINE_ENDS = re.compile(r"[ .。;)\]%°]{0,24}+(?:\n|\Z)")
 _BULLET = re.compile(r"[ #>•+|\-–]*+(?:\d{1,2}[.)] +)?(?:[✓✔✅✗✘❌] *)?")
 _NEXT_LINE = re.compile(r"[ .。;,]{0,24}+\n[ •\-]{0,24}+")
+_ACCENTED = re.compile("[ß-öø-ž]")
 _PART = re.compile(r"(?<![\w(])\(?[b-d]\)")
 _JOINT = r"(?: ?{noun_after})? ?(?:[,;] ?)?(?:(?P<or>{or})|(?P<and>{and}))? ?(?:{noun_before} ?)?"
 _AFTER_A_LETTER = (
@@ -150,7 +151,9 @@ def is_letter(reply: Reply, found: Letters) -> bool:
     """Unlike the first word of "A whale is a mammal" or "I cannot tell"."""
     if is_closed(reply, found) or not reply.words["{word_letter}"].fullmatch(found.letters.lower()):
         return True
-    return bool(reply.after(found.end, _AFTER_A_LETTER)) or reply.text.startswith("  ", found.end)
+    marked_up = reply.text.startswith("  ", found.end)
+    english = not _ACCENTED.search(reply.text, found.end, reply.sentence_end(found.end))
+    return marked_up or not english or bool(reply.after(found.end, _AFTER_A_LETTER))
 
 
 def _ends_a_list(reply: Reply, found: Letters) -> bool:

@@ -13,7 +13,7 @@ from judge_service.extract.choice.texts import option_at, own_text
 # Only the last so many are read, so that a reply that loops costs little.
 MAX_MARKERS = 300
 
-_GAP = r"(?:[\s:=,>#|→⇒👉✅✔•–—]|-(?!\.?\d)|\](?!\Z)|\.\.\.|…|{filler}|\((?={noun_before})){0,80}+"
+_GAP = r"(?:[\s:;=,>#|→⇒👉✅✔•–—]|-(?!\.?\d)|\](?!\Z)|\.\.\.|…|{filler}|\((?={noun_before})){0,80}+"
 _ITEM = re.compile(r"[ #>•\-]*+\(?[A-Z][.)]")
 _TWO_LETTERS = re.compile("[a-z]{2}")
 # The numerals I, V and X, and X as in the echoed instruction "The answer is (X)".
