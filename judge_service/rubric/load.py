@@ -1,23 +1,27 @@
 """A file, text or object to a valid rubric, or to every mistake in it."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ValidationError
 
-from judge_service.errors import InputError, suggest
-from judge_service.rubric.document import MAX_CHARACTERS, Document, Location, Problem, parse_document
-from judge_service.rubric.model import Rubric
+from judge_service.errors import InputError
+from judge_service.rubric.document import MAX_CHARACTERS, Document, Problem, parse_document
+from judge_service.rubric.mistakes import bare_keys, find_mistakes
+from judge_service.rubric.model import RUBRIC_FORMAT, Rubric
+from judge_service.version import VERSION
+
+MAX_PROBLEMS = 200  # finding each one's cure takes time
 
 
 class RubricError(InputError):
     """Every mistake in a rubric, one a line, as `file:line: what, and the cure`."""
 
     def __init__(self, source: str, problems: list[Problem]) -> None:
-        self.problems = sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0)
+        self.problems = sorted(dict.fromkeys(problems), key=lambda each: (each.line or 0, each.field))
         super().__init__("\n".join(_describe(source, problem) for problem in self.problems))
 
 
@@ -35,13 +39,15 @@ def parse_rubric(text: str, source: str = "rubric", name: str | None = None) -> 
 
 
 def validate_rubric(data: Any, source: str = "rubric") -> Rubric:
-    return _validate(Document(data), source)
+    return _validate(Document(dict(data) if isinstance(data, Mapping) else data), source)
 
 
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(4 * MAX_CHARACTERS + 1)
+        if len(raw) > 4 * MAX_CHARACTERS:
+            raise InputError(f"{path} is too big to be a rubric; check the path")
         return raw.decode("utf-16" if raw.startswith((codecs.BOM_LE, codecs.BOM_BE)) else "utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the rubric's path") from None
@@ -53,46 +59,32 @@ def read_text(path: Path) -> str:
 
 
 def _validate(document: Document, source: str) -> Rubric:
-    problems = list(document.problems)
-    if document.readable:
-        try:
-            rubric = Rubric.model_validate(document.data)
-            if not problems:
-                return rubric
-        except ValidationError as error:
-            for detail in error.errors():
-                field = ".".join(map(str, detail["loc"]))
-                problems.append(Problem(_explain(detail), field, document.line_of(detail["loc"])))
-    raise RubricError(source, problems)
+    if not document.readable:
+        raise RubricError(source, document.problems)
+    if problem := _refusal(document):
+        raise RubricError(source, [problem])
+    failure = "this is not a rubric"
+    try:
+        rubric = Rubric.model_validate(document.data)
+        if not document.problems and not bare_keys(document):
+            return rubric
+    except ValidationError as error:
+        failure = error.errors()[0]["msg"]
+    raise RubricError(source, list(islice(find_mistakes(document), MAX_PROBLEMS)) or [Problem(failure)])
 
 
-def _explain(detail: ErrorDetails) -> str:
-    location, kind = detail["loc"], detail["type"]
-    if kind == "extra_forbidden":
-        return f'unknown key "{location[-1]}"; {suggest(str(location[-1]), _keys_at(location[:-1]))}'
-    if kind == "missing":
-        return f'"{location[-1]}" is missing; add it'
-    if kind == "bool_type":
-        return "write true or false"
-    return detail["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-
-
-def _keys_at(location: Location) -> list[str]:
-    model: type[BaseModel] = Rubric
-    steps = iter(location)
-    for step in steps:
-        annotation = model.model_fields[str(step)].annotation
-        model = next(_models_in(annotation))
-        if getattr(annotation, "__origin__", None) in (dict, list):
-            next(steps, None)
-    return list(model.model_fields)
-
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _models_in(argument)
+def _refusal(document: Document) -> Problem | None:
+    """What makes it pointless to look for other mistakes."""
+    if isinstance(document.data, Rubric):
+        return None
+    if not isinstance(document.data, dict):
+        cure = "it needs `name` and `metrics`, and `judge-service rubric new` writes one to start from"
+        return document.problem_at((), f"this is not a rubric; {cure}")
+    version = document.data.get("format_version")
+    if isinstance(version, int | float) and version > RUBRIC_FORMAT:
+        message = f"this rubric is for a newer release than {VERSION}; upgrade judge-service"
+        return document.problem_at(("format_version",), message)
+    return None
 
 
 def _describe(source: str, problem: Problem) -> str:

@@ -1,27 +1,27 @@
 """A rubric: named, weighted metrics, each with one grader. It is data, and runs nothing."""
 
 import hashlib
+from contextlib import suppress
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from judge_service.errors import suggest
 from judge_service.result import GraderName, Grouping
-from judge_service.rubric.fields import FieldName, Name, Number, Part, Text
-from judge_service.rubric.graders import AnswerSpec, ChoiceSpec, JudgeSpec, RuleSpec
+from judge_service.rubric.example import Example
+from judge_service.rubric.fields import Amount, Conflicts, FieldName, Name, Part, Positive, Share, Text
+from judge_service.rubric.graders import SAMPLE_CRITERION, AnswerSpec, ChoiceSpec, JudgeSpec, RuleSpec
 
 RUBRIC_FORMAT = 1
 GRADERS: tuple[GraderName, ...] = ("choice", "answer", "judge", "rule")
-
-Share = Annotated[Number, Field(ge=0, le=1)]
 
 
 class Metric(Part):
     """One number for each sample, from exactly one grader."""
 
     title: Text | None = Field(None, description="The name that tables show.")
-    weight: Number = Field(1, ge=0, description="Its share of the score; 0 reports it without counting it.")
+    weight: Amount = Field(1, description="Its share of the score; 0 reports it without counting it.")
     when: FieldName | None = Field(None, description="Skip the metric where the sample lacks this field.")
     otherwise: Literal["skip", "zero"] = Field("skip", description="What a sample gets if `when` fails.")
     requires: Name | None = Field(None, description="Give 0, with no call, unless this other metric is 1.")
@@ -31,13 +31,16 @@ class Metric(Part):
     judge: JudgeSpec | None = None
     rule: RuleSpec | None = None
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if sum(getattr(self, grader) is not None for grader in GRADERS) != 1:
-            raise ValueError("give exactly one grader: choice, answer, judge or rule, such as `choice: {}`")
+    def _check_grader(self) -> Conflicts:
+        given = [grader for grader in GRADERS if getattr(self, grader) is not None]
+        if not given:
+            yield (), "this has no grader; add choice, answer, judge or rule, such as `choice: {}`"
+        for grader in given[1:]:
+            yield (grader,), f"a metric has one grader, and this has `{given[0]}`; give each its own metric"
+
+    def _check_otherwise(self) -> Conflicts:
         if self.otherwise == "zero" and self.when is None:
-            raise ValueError("`otherwise` needs a `when`; add one, or remove `otherwise`")
-        return self
+            yield ("otherwise",), "`otherwise` needs a `when`; add one, or remove `otherwise`"
 
     @property
     def grader(self) -> GraderName:
@@ -49,50 +52,77 @@ class Metric(Part):
         return self.judge is not None or (spec is not None and spec.fallback == "judge")
 
 
-class Example(Part):
-    """A test of the rubric."""
-
-    name: Text | None = None
-    sample: dict[str, Any]
-    expect: dict[str, Share | Annotated[list[Share], Field(min_length=2, max_length=2)] | None] = Field(
-        min_length=1,
-        description="For `score`, a metric or `metric.criterion`: a value, [low, high], or null if skipped.",
-    )
-
-
 def _groupings(given: Any) -> Any:
     items = given if isinstance(given, list) else [given]
     return [{"field": item} if isinstance(item, str) else item for item in items]
 
 
+Groupings = Annotated[
+    list[Grouping], BeforeValidator(_groupings, json_schema_input_type=str | Grouping | list[str | Grouping])
+]
+
+
 class Rubric(Part):
     """Named, weighted metrics, and how to report them."""
 
-    format_version: Literal[1] = 1
-    name: Name
-    description: Text | None = None
-    scale: Number = Field(1, gt=0, description="The top score in tables. JSON is always 0 to 1.")
+    format_version: Literal[1] = Field(1, description="The version of the rubric format.")
+    name: Name = Field(description='The name that results carry: letters, digits, "_" and "-".')
+    description: Text | None = Field(None, description="What it scores.")
+    scale: Positive = Field(1, description="The top score in tables. JSON is always 0 to 1.")
     pass_mark: Share = Field(0.5, description="The least score that passes, from 0 to 1.")
-    group_by: Annotated[list[Grouping], BeforeValidator(_groupings)] = Field(default_factory=list)
+    group_by: Groupings = Field(default_factory=list, description="Metadata fields to report by.")
     missing: Literal["count", "zero"] = Field("count", description="For a dataset question with no output.")
     attempts: Literal["many", "one"] = Field("many", description="`one` refuses a repeated id.")
-    metrics: dict[Name, Metric] = Field(min_length=1, max_length=50)
-    examples: list[Example] = Field(default_factory=list)
+    metrics: dict[Name, Metric] = Field(min_length=1, max_length=50, description="The metrics, by name.")
+    examples: list[Example] = Field(default_factory=list, description="The rubric's own tests.")
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if not any(metric.weight for metric in self.metrics.values()):
-            raise ValueError("every metric has weight 0, so there is no score; give one a weight")
-        for name in self.metrics:
+    def _check_weights(self) -> Conflicts:
+        if not any(metric.weight and not metric.optional for metric in self.metrics.values()):
+            yield ("metrics",), "there is no score; give a metric that is not optional a weight above 0"
+
+    def _check_requires(self) -> Conflicts:
+        requires = {name: getattr(metric, "requires", None) for name, metric in self.metrics.items()}
+        for name, required in requires.items():
             chain = [name]
-            while required := self.metrics[chain[-1]].requires:
-                if required not in self.metrics:
-                    cure = suggest(required, self.metrics)
-                    raise ValueError(f'metric "{chain[-1]}" requires the unknown "{required}"; {cure}')
-                if required in chain:
-                    raise ValueError(f"{' requires '.join([*chain, required])}; remove one `requires`")
-                chain.append(required)
-        return self
+            while (link := requires.get(chain[-1])) and link not in chain:
+                chain.append(link)
+            place = ("metrics", name, "requires")
+            if required and required not in requires:
+                others = [other for other in requires if other != name]
+                yield (
+                    place,
+                    f'unknown metric "{required}"; {suggest(required, others) if others else "add it"}',
+                )
+            elif link == name and name == min(chain):
+                yield place, f"{' requires '.join([*chain, name])}; remove one `requires`"
+
+    def _check_expectations(self) -> Conflicts:
+        for index, example in enumerate(self.examples):
+            for key in getattr(example, "expect", ()):
+                with suppress(AttributeError):  # the metric's grader is a mistake of its own
+                    if not self._can_expect(key):
+                        cure = suggest(key[:130], self._expectable())
+                        yield (
+                            ("examples", index, "expect", key),
+                            f"no metric or criterion is named so; {cure}",
+                        )
+
+    def _can_expect(self, key: str) -> bool:
+        name, dot, criterion = key.partition(".")
+        if not dot or name not in self.metrics:
+            return key == "score" or key in self.metrics
+        if (judge := self.metrics[name].judge) is None:
+            return False
+        return criterion in judge.criteria or bool(
+            judge.criteria_from and SAMPLE_CRITERION.fullmatch(criterion)
+        )
+
+    def _expectable(self) -> list[str]:
+        keys = ["score"]
+        for name, metric in self.metrics.items():
+            criteria = getattr(getattr(metric, "judge", None), "criteria", ())
+            keys += [name, *(f"{name}.{criterion}" for criterion in criteria)]
+        return keys
 
     @cached_property
     def hash(self) -> str:

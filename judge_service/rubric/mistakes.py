@@ -1,0 +1,111 @@
+"""Every mistake in a rubric that failed to load.
+
+Pydantic reports each bad field, but nothing under a misspelled key and no conflict beside a bad field.
+So misspelled keys are first put right, and then the parts' checks are run on whatever is sound.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, get_origin
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from judge_service.rubric.document import Document, Problem
+from judge_service.rubric.fields import SHAPES, Conflicts, Location, Part
+from judge_service.rubric.keys import cure_for_key, keys_at, model_in, nearest_key, respelled
+from judge_service.rubric.model import GRADERS, Rubric
+from judge_service.rubric.wording import explain
+
+_LEVELS = 6  # a key that is put right can uncover unknown ones a level down
+_NOT_KEYS = {"[key]", *(shape.tag for shape in SHAPES)}
+
+
+def find_mistakes(document: Document) -> Iterator[Problem]:
+    yield from document.problems
+    for _ in range(_LEVELS):
+        errors = _errors(document.data)
+        unknown = [error for error in errors if error["type"] == "extra_forbidden"]
+        for error in unknown:
+            place = error["loc"]
+            message = f'unknown key "{str(place[-1])[:80]}"; {cure_for_key(place, error["input"])}'
+            yield document.problem_at(place[:-1], message, document.line_of(place))
+        if not unknown:
+            break
+        document = respelled(document, {error["loc"]: nearest_key(error["loc"]) for error in unknown})
+    bare = bare_keys(document)
+    for place in bare:
+        is_grader = len(place) == 3 and place[-1] in GRADERS[:2]
+        cure = f"write `{place[-1]}: {{}}` for its defaults" if is_grader else "give one, or remove it"
+        yield document.problem_at(place, f"this has no value; {cure}")
+    reported = document.refused | bare
+    for error in errors:
+        if error["loc"] not in reported:
+            yield document.problem_at(error["loc"], explain(error, keys_at(error["loc"])))
+    draft = _Draft(document.data, reported | {error["loc"] for error in errors})
+    yield from (document.problem_at(place, message) for place, message in draft.conflicts())
+
+
+def bare_keys(document: Document) -> set[Location]:
+    """The keys that were left with no value, which would silently mean their default. A sample's may be."""
+    return {place for place in document.bare if place and (place[0], *place[2:3]) != ("examples", "sample")}
+
+
+def _errors(data: Any) -> list[ErrorDetails]:
+    try:
+        Rubric.model_validate(data)
+    except ValidationError as failure:
+        errors = [error for error in failure.errors() if error["type"] != "conflict"]
+        for error in errors:
+            error["loc"] = tuple(step for step in error["loc"] if step not in _NOT_KEYS)
+        return errors
+    return []
+
+
+class _Draft:
+    """The rubric's parts without their bad fields. A check that reads one meets an `AttributeError`."""
+
+    def __init__(self, data: Any, bad: set[Location]) -> None:
+        self._bad = bad
+        self._holding_bad = {place[:length] for place in bad for length in range(len(place) + 1)}
+        self._parts: list[tuple[Location, Part]] = []
+        self._part(Rubric, data, ())
+
+    def conflicts(self) -> Conflicts:
+        for place, part in self._parts:
+            for check in part.checks():
+                with suppress(AttributeError):
+                    for inner, message in check(part):
+                        yield (*place, *inner), message
+
+    def _part(self, model: type[Part], data: Any, place: Location) -> Part:
+        if isinstance(data, model):
+            return data
+        part = model.model_construct()
+        if not isinstance(data, dict):
+            vars(part).clear()
+            return part
+        for key, field in model.model_fields.items():
+            inner, at = model_in(field.annotation), (*place, key)
+            is_part = inner is not None and issubclass(inner, Part)
+            if at in (self._bad if is_part else self._holding_bad):
+                vars(part).pop(key, None)
+            elif is_part and data.get(key) is not None:
+                vars(part)[key] = self._nested(inner, get_origin(field.annotation), data[key], at)
+            elif key in data:
+                vars(part)[key] = data[key]
+        self._parts.append((place, part))
+        return part
+
+    def _nested(self, model: Any, container: Any, value: Any, place: Location) -> Any:
+        if container is dict:
+            items = ((str(key), item if _is_traceable(key) else None) for key, item in value.items())
+            return {key: self._part(model, item, (*place, key)) for key, item in items}
+        if container is list:
+            return [self._part(model, item, (*place, index)) for index, item in enumerate(value)]
+        return self._part(model, value, place)
+
+
+def _is_traceable(key: Any) -> bool:
+    """Whether the errors under this key name it as it is."""
+    return isinstance(key, str) and key.isprintable() and key not in _NOT_KEYS
