@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from judge_service.api import logs
 from judge_service.api.access import PROBES, Access
 from judge_service.api.intake import Body, Intake
-from judge_service.api.problems import ProblemError
+from judge_service.api.problems import FORESEEN, ProblemError, as_problem
 from judge_service.api.service import Service
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,128}")
@@ -39,8 +39,8 @@ class Gate:
             self._access.check(scope, headers)
             await body.admit(int(headers.get(b"content-length", 0)))
             await self._app(scope, body.receive, answer.send)
-        except ProblemError as problem:
-            await problem.response()(scope, receive, answer.send)
+        except FORESEEN as error:
+            await as_problem(error).response()(scope, receive, answer.send)
         except ClientDisconnect:
             answer.status = 408
         except Exception as error:

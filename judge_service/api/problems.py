@@ -21,6 +21,7 @@ from judge_service.sample import MAX_NESTING
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "1"}
 MAX_MISTAKES = 20
+FORESEEN = (HTTPException, RequestValidationError, InputError, StoreError)
 
 # Any other kind is the judge's failure, a 502.
 _STATUS_OF_KIND: dict[ErrorKind | None, int] = {
@@ -82,13 +83,13 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def answer_with_problems(app: FastAPI) -> None:
     async def answer(_: Request, error: Exception) -> Response:
-        return _as_problem(error).response()
+        return as_problem(error).response()
 
-    for kind in (HTTPException, RequestValidationError, InputError, StoreError):
+    for kind in FORESEEN:
         app.add_exception_handler(kind, answer)
 
 
-def _as_problem(error: Exception) -> ProblemError:
+def as_problem(error: Exception) -> ProblemError:
     match error:
         case ProblemError():
             return error

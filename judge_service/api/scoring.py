@@ -19,7 +19,7 @@ async def score_one(request: Request, scorer: ServedScorer, given: object) -> Re
     """Raises `InputError` if this is no sample that may be scored here."""
     service = service_of(request)
     with service.queue(scorer):
-        if len(await request.body()) > SMALL_BYTES:
+        if int(request.headers.get("content-length", SMALL_BYTES)) >= SMALL_BYTES:
             sample = await asyncio.to_thread(_admit_one, service, scorer, given)
             [result] = await while_connected(request, scorer.ascore_many([sample]))
         else:
