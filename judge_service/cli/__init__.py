@@ -16,6 +16,7 @@ from judge_service.cli.report import report
 from judge_service.cli.score import score
 from judge_service.cli.serve import serve
 from judge_service.cli.terminal import note, say
+from judge_service.cli.worker import worker
 from judge_service.errors import InputError, StoreError
 from judge_service.version import VERSION
 
@@ -29,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (score, serve, report, compare, calibrate, doctor):
+for command in (score, serve, worker, report, compare, calibrate, doctor):
     app.command()(command)
 app.add_typer(cache.app, name="cache")
 

@@ -120,7 +120,9 @@ def _parse(given: str) -> URL:
             "JUDGE_DATABASE_URL: write postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
             "with an @ in the password as %40"
         )
-    return url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
+    return url.set(
+        drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query, "client_encoding": "utf8"}
+    )
 
 
 @cache

@@ -1,0 +1,175 @@
+"""The routes of durable jobs."""
+
+import hashlib
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ValidationError
+
+from judge_service.api.bodies import BatchRequest, Scoring
+from judge_service.api.problems import ProblemError, documented
+from judge_service.api.service import Service, service_of
+from judge_service.api.submissions import Submission, Upload, fingerprint, form_fields
+from judge_service.errors import InputError
+from judge_service.jobs import Job, Jobs, QueueFullError, Receipt
+from judge_service.jobs.model import JobStatus
+
+S = TypeVar("S", bound=Scoring)
+
+JSON_LINES = "application/x-ndjson"
+FORM = "multipart/form-data"
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+
+class JobList(BaseModel):
+    jobs: list[Job]
+
+
+def make_jobs(service: Service) -> Jobs:
+    return Jobs(service.settings, list(service.panels.values()), service.images)
+
+
+@asynccontextmanager
+async def running_jobs(app: FastAPI) -> AsyncIterator[None]:
+    """For the application's lifespan."""
+    app.state.jobs = make_jobs(app.state.service)
+    app.state.jobs.start()
+    try:
+        yield
+    finally:
+        await run_in_threadpool(app.state.jobs.stop)
+
+
+async def _jobs_of(request: Request) -> Jobs:
+    jobs: Jobs = request.app.state.jobs
+    return jobs
+
+
+TheJobs = Annotated[Jobs, Depends(_jobs_of)]
+
+_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"$ref": "#/components/schemas/BatchRequest"}},
+        FORM: {"schema": Upload.model_json_schema()},
+    },
+}
+
+
+@router.post(
+    "", status_code=202, responses=documented(404, 413, 422, 429), openapi_extra={"requestBody": _BODY}
+)
+async def submit_job(
+    request: Request,
+    response: Response,
+    jobs: TheJobs,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=255, description="A retry with the same key gives the same job.")
+    ] = None,
+) -> Job:
+    """Score samples, or an uploaded file, in the background. An accepted job survives a crash."""
+    key = hashlib.sha256(idempotency_key.encode()).hexdigest() if idempotency_key else None
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    try:
+        await run_in_threadpool(lambda: jobs.table.check_room(key))
+        if media_type == FORM:
+            async with request.form(max_files=3, max_fields=100) as form:
+                upload = _validate(Upload, await run_in_threadpool(form_fields, form))
+                job = await _submit(jobs, service_of(request), upload, key)
+        elif media_type == "application/json":
+            batch = await run_in_threadpool(_read_json, await _small_body(request))
+            job = await _submit(jobs, service_of(request), batch, key)
+        else:
+            raise InputError(f"send JSON with the header Content-Type: application/json, or a file as {FORM}")
+    except QueueFullError as error:
+        raise ProblemError(429, str(error), {"Retry-After": "10"}) from None
+    response.headers["Location"] = f"{router.prefix}/{job.id}"
+    return job
+
+
+@router.get("")
+def list_jobs(
+    jobs: TheJobs,
+    status: JobStatus | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> JobList:
+    """The newest first, without their reports."""
+    return JobList(jobs=jobs.table.newest(status, limit, offset))
+
+
+@router.get("/{id}", responses=documented(404))
+def get_job(id: str, jobs: TheJobs) -> Job:
+    return jobs.table.get(id)
+
+
+@router.get(
+    "/{id}/results",
+    response_class=StreamingResponse,
+    responses={200: {"content": {JSON_LINES: {}}}} | documented(404),
+)
+def get_job_results(id: str, jobs: TheJobs) -> StreamingResponse:
+    """One result a line, in input order. Unless the header Job-Status is `done`, some may be missing."""
+    job = jobs.table.get(id)
+    pages = ("\n".join(page) + "\n" for page in jobs.table.results(job) if page)
+    return StreamingResponse(pages, media_type=JSON_LINES, headers={"Job-Status": job.status})
+
+
+@router.post("/{id}/cancel", responses=documented(404))
+def cancel_job(id: str, jobs: TheJobs) -> Job:
+    """Stop the job, and keep its results so far. One that has ended stays as it is."""
+    return jobs.table.cancel(id)
+
+
+@router.delete("/{id}", status_code=204, responses=documented(404))
+def delete_job(id: str, jobs: TheJobs) -> None:
+    """Stop the job, and erase its samples and results."""
+    jobs.table.erase(id)
+
+
+async def _submit(jobs: Jobs, service: Service, body: BatchRequest | Upload, key: str | None) -> Job:
+    receipt = Receipt(key, await run_in_threadpool(fingerprint, body)) if key else None
+    if receipt and (earlier := await run_in_threadpool(jobs.table.find, receipt)):
+        return earlier
+    scorer = await service.scorer(body.rubric, body.metrics, body.judge, body.no_images)
+    submission = Submission(jobs, service.settings, body, scorer, receipt)
+    if isinstance(body, Upload):
+        return await run_in_threadpool(submission.of_upload, body)
+    return await run_in_threadpool(submission.of_rows, body.samples)
+
+
+async def _small_body(request: Request) -> bytearray:
+    """JSON is parsed whole, so it has the limit of any other route, and not an upload's."""
+    body, limit = bytearray(), service_of(request).settings.max_body_bytes
+    async for part in request.stream():
+        body += part
+        if len(body) > limit:
+            cure = "upload the samples as a file"
+            raise ProblemError(413, f"the JSON is over {limit:,} bytes (JUDGE_MAX_BODY_BYTES); {cure}")
+    return body
+
+
+def _read_json(body: bytearray) -> BatchRequest:
+    try:
+        given = json.loads(body)
+    except RecursionError:
+        raise InputError("the body is nested too deep; flatten it") from None
+    except ValueError as error:
+        raise InputError(f"body: it is not JSON ({error}); send one JSON object, as UTF-8") from None
+    return _validate(BatchRequest, given)
+
+
+def _validate(kind: type[S], given: Any) -> S:
+    """As FastAPI would, if a route could declare two kinds of body."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        mistakes = [{**each, "loc": ("body", *each["loc"])} for each in error.errors()]
+        raise RequestValidationError(mistakes) from None

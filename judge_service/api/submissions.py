@@ -1,0 +1,173 @@
+"""From a request to `POST /v1/jobs`, as JSON or as an upload, to an accepted job."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryDirectory, gettempdir
+from typing import Any, Literal
+
+from fastapi import UploadFile
+from pydantic import Field, field_validator
+from starlette.datastructures import FormData
+
+from judge_service.api.bodies import Scoring
+from judge_service.api.problems import ProblemError
+from judge_service.api.scorer import ServedScorer
+from judge_service.api.settings import ServiceSettings
+from judge_service.attempts import Attempt, Row, number_attempts
+from judge_service.errors import InputError
+from judge_service.jobs import Job, Jobs, PinnedJudge, Plan, Receipt
+from judge_service.readers import Source, read_samples
+from judge_service.rubric import Rubric, parse_rubric
+from judge_service.rubric.document import MAX_CHARACTERS
+from judge_service.sample import Sample
+
+_PREFIX = "judge-upload-"
+
+
+class Upload(Scoring):
+    """The fields of a form. They mean what the flags of `judge-service score` mean."""
+
+    model_config = Scoring.model_config | {"strict": False}
+
+    file: UploadFile = Field(description="Saved outputs, in any format that the command line reads.")
+    dataset: UploadFile | None = Field(None, description="Questions and targets, joined by id.")
+    map: list[str] = Field(default_factory=list, description="FIELD=COLUMN, as in output=response.text.")
+    encoding: str | None = Field(None, max_length=100)
+    number_targets: Literal["index", "position", "text"] | None = None
+
+    @field_validator("map")
+    @classmethod
+    def _check_map(cls, pairs: list[str]) -> list[str]:
+        if not all(part.strip() for pair in pairs for part in pair.partition("=")):
+            raise ValueError("write FIELD=COLUMN, such as output=response.text, in one field for each pair")
+        return pairs
+
+
+def form_fields(form: FormData) -> dict[str, Any]:
+    """A browser sends a field that was left blank too. The rubric is a name, or YAML as text or a file."""
+    fields: dict[str, Any] = {}
+    for name, value in form.multi_items():
+        if not (value if isinstance(value, str) else value.filename or value.size):
+            continue
+        if name in ("metrics", "map") and isinstance(value, str):
+            several = name == "metrics" or all("=" in part for part in value.split(","))
+            fields.setdefault(name, []).extend(map(str.strip, value.split(",") if several else [value]))
+        elif fields.setdefault(name, value) is not value:
+            raise InputError(f"{name[:80]}: it is given twice; give it once, or submit two jobs")
+    rubric = fields.get("rubric")
+    if rubric and not isinstance(rubric, str):
+        try:
+            text = rubric.file.read(4 * MAX_CHARACTERS + 1).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError("rubric: this is not UTF-8; save the file as UTF-8") from None
+        fields["rubric"] = rubric_as_given(parse_rubric(text))
+    elif rubric and ":" in rubric:
+        fields["rubric"] = rubric_as_given(parse_rubric(rubric))
+    return fields
+
+
+def fingerprint(request: Scoring) -> str:
+    """It is of what was sent: a form's boundary differs on each try, and a saved rubric may change."""
+
+    def of_file(upload: UploadFile) -> str:
+        digest = hashlib.file_digest(upload.file, "sha256")  # type: ignore[arg-type]
+        upload.file.seek(0)
+        return digest.hexdigest()
+
+    given = {name: getattr(request, name) for name in request.model_fields_set}
+    return hashlib.sha256(json.dumps(given, sort_keys=True, default=of_file).encode()).hexdigest()
+
+
+@dataclass
+class Submission:
+    jobs: Jobs
+    settings: ServiceSettings
+    request: Scoring
+    scorer: ServedScorer
+    receipt: Receipt | None
+    _samples: int = 0
+    _calls: int = 0
+
+    def of_rows(self, rows: Iterable[Row], source: Source | None = None) -> Job:
+        return self.jobs.submit(self._checked(rows), lambda: self._plan(source), self.receipt)
+
+    def of_upload(self, upload: Upload) -> Job:
+        with TemporaryDirectory(prefix=_PREFIX) as folder:
+            try:
+                source = read_samples(
+                    _copy(upload.file, Path(folder, "file")),
+                    dataset=upload.dataset and _copy(upload.dataset, Path(folder, "dataset")),
+                    mapping=dict(map(_pair, upload.map)),
+                    encoding=upload.encoding,
+                    number_targets=upload.number_targets,
+                    has_options=self.scorer.needs.options,
+                    needs_target=self.scorer.needs.target,
+                    name=(upload.file.filename or "file")[-200:],
+                    siblings=False,
+                )
+                return self.of_rows(source, source)
+            except InputError as error:
+                raise InputError(_without_folder(str(error))) from None
+
+    def _checked(self, rows: Iterable[Row]) -> Iterator[Attempt]:
+        """Whatever would be refused later is refused now, before any call is paid for."""
+        most_samples, most_calls = self.settings.max_job_samples, self.settings.max_job_calls
+        for attempt in number_attempts(rows, self.scorer.rubric):
+            self._samples += 1
+            if isinstance(attempt.row, Sample):
+                self._check(attempt.row, attempt)
+                self._calls += self.scorer.most_calls([attempt.row])
+            if self._samples > most_samples:
+                raise _too_big(f"has over {most_samples:,} samples", "JUDGE_MAX_JOB_SAMPLES")
+            if self._calls > most_calls:
+                raise _too_big(f"could need over {most_calls:,} judge calls", "JUDGE_MAX_JOB_CALLS")
+            yield attempt
+
+    def _check(self, sample: Sample, attempt: Attempt) -> None:
+        self.scorer._grading.check_judge(sample)
+        try:
+            self.scorer.check_images(sample)
+        except InputError as error:
+            raise InputError(f'sample "{attempt.id}": {error}; or set no_images') from None
+
+    def _plan(self, source: Source | None) -> Plan:
+        panel, rubric = self.scorer.panel, self.scorer.rubric
+        return Plan(
+            rubric=rubric_as_given(rubric),
+            metrics=self.request.metrics,
+            no_images=self.request.no_images,
+            judge=PinnedJudge.of(panel) if panel else None,
+            calls_a_sample=max(1, ceil(self._calls / self._samples / len(panel.judges))) if panel else 1,
+            missing=source.missing if source and rubric.missing == "count" else 0,
+            notes=[f"Read as {source.layout}.", *map(_without_folder, source.notes)] if source else [],
+        )
+
+
+def rubric_as_given(rubric: Rubric) -> dict[str, Any]:
+    return rubric.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude={"examples"})
+
+
+def _too_big(what: str, setting: str) -> ProblemError:
+    return ProblemError(413, f"the job {what}, which is the limit ({setting}); split it into several")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    field, _, column = text.partition("=")
+    return field.strip(), column.strip()
+
+
+def _copy(upload: UploadFile, path: Path) -> Path:
+    with path.open("wb") as file:
+        copyfileobj(upload.file, file)
+    return path
+
+
+def _without_folder(message: str) -> str:
+    """Readers call the dataset by its path, which means nothing to the caller."""
+    return re.sub(re.escape(str(Path(gettempdir(), _PREFIX))) + r"\w+.", "", message)

@@ -1,0 +1,122 @@
+"""Where jobs are kept: SQLite under JUDGE_HOME, or Postgres. The same SQL runs on both."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, CursorResult, create_engine, text
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from judge_service.errors import StoreError
+from judge_service.settings import Settings
+from judge_service.store.postgres import Postgres
+
+# A sample's row is swapped for its result in one transaction, which is why each is saved exactly once.
+_TABLES = {
+    "judge_jobs": """(
+        id text PRIMARY KEY, format integer NOT NULL, status text NOT NULL, plan text,
+        total integer NOT NULL DEFAULT 0, done integer NOT NULL DEFAULT 0, report text, reason text,
+        created double precision NOT NULL, finished double precision,
+        stalled double precision, waited double precision NOT NULL DEFAULT 0,
+        key_hash text UNIQUE, request_hash text)""",
+    "judge_samples": """(
+        job text, position integer, shift text, attempt text NOT NULL, PRIMARY KEY (job, position))""",
+    "judge_results": "(job text, position integer, result text NOT NULL, PRIMARY KEY (job, position))",
+    "judge_workers": "(id text PRIMARY KEY, alive_until double precision NOT NULL)",
+}
+_INDEX = "judge_claims ON judge_samples (shift) WHERE shift IS NOT NULL"
+
+
+class Sqlite:
+    """Like `Postgres`, for one machine. DBOS has a file of its own, at `url`, so neither locks the other."""
+
+    def __init__(self, folder: Path) -> None:
+        self.file = folder.absolute() / "jobs.db"
+        self.place = str(self.file.parent)
+        self._dbos_file = self.file.with_name("dbos.db")
+        self.url = URL.create("sqlite", database=str(self._dbos_file))
+        self._engine = create_engine(self.url.set(database=str(self.file)), creator=self._open)
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except (SQLAlchemyError, OSError) as error:
+            raise StoreError(self.explain(error)) from None
+
+    @contextmanager
+    def alone(self) -> Iterator[Connection]:
+        with self.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def explain(self, error: Exception) -> str:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        cure = "free some disk space, or set JUDGE_HOME to a folder that can be written"
+        if type(cause) is sqlite3.DatabaseError:
+            cure = "it is damaged, so move that folder away to start afresh"
+        return f"cannot use {self.place} ({cause}); {cure}"
+
+    def _open(self) -> sqlite3.Connection:
+        for folder in (self.file.parent.parent, self.file.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Of two processes that turn on WAL together, one fails at once, so they take turns.
+        with closing(sqlite3.connect(self.file.with_name("lock.db"), timeout=30)) as lock:
+            lock.execute("BEGIN EXCLUSIVE")
+            for file in (self._dbos_file, self.file):
+                with closing(sqlite3.connect(file, timeout=30)) as first:
+                    first.execute("PRAGMA journal_mode = WAL")
+        connection = sqlite3.connect(self.file, timeout=30, check_same_thread=False)
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection
+
+
+class Transaction:
+    """Runs SQL in which `{now}` is the database's clock, in seconds: machines' own clocks differ."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        sqlite = connection.dialect.name == "sqlite"
+        self._now = "((julianday('now') - 2440587.5) * 86400)" if sqlite else "date_part('epoch', now())"
+
+    def __call__(self, statement: str, *rows: dict[str, Any], **values: Any) -> CursorResult[Any]:
+        return self._connection.execute(text(statement.replace("{now}", self._now)), list(rows) or values)
+
+
+class Database:
+    """Nothing is opened or made until it is used. A failure is a `StoreError`."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = settings.database_url
+        self.server = Postgres(url.get_secret_value()) if url else Sqlite(settings.home / "jobs")
+        self._made = False
+
+    @contextmanager
+    def transaction(self, alone: bool = False) -> Iterator[Transaction]:
+        """No two that are `alone` run at once."""
+        if not self._made:
+            self._make_tables()
+        with self.server.alone() if alone else self.server.connect() as connection:
+            yield Transaction(connection)
+
+    def loaded(self) -> None:
+        """Postgres would sort a new job's samples for each claim, until it learns how many they are."""
+        if isinstance(self.server, Postgres):
+            with self.transaction() as run:
+                run("ANALYZE (SKIP_LOCKED) judge_samples (job, position, shift)")
+
+    def erased(self) -> None:
+        """SQLite's log still holds the pages as they were."""
+        if isinstance(self.server, Sqlite):
+            with self.transaction() as run:
+                run("PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+    def _make_tables(self) -> None:
+        with self.server.alone() as connection:
+            for name, columns in _TABLES.items():
+                connection.exec_driver_sql(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
+            connection.exec_driver_sql(f"CREATE INDEX IF NOT EXISTS {_INDEX}")
+        self._made = True

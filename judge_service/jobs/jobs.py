@@ -1,0 +1,141 @@
+"""A process's part in jobs: it accepts them, and works on them in threads of its own."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext, suppress
+from functools import cached_property
+from time import monotonic, sleep
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from judge_service.attempts import Attempt
+from judge_service.errors import InputError, StoreError
+from judge_service.jobs.model import Job, JobSettings, Plan, Receipt
+from judge_service.judge import ImageAccess, Panel
+from judge_service.settings import Settings, load_settings
+
+if TYPE_CHECKING:  # SQLAlchemy and DBOS are slow to import, and many a service never has a job
+    from judge_service.jobs.database import Database
+    from judge_service.jobs.table import Table
+    from judge_service.jobs.worker import Worker
+
+UPKEEP_SECONDS = 1.0
+LAST_CALLS_SECONDS = 15.0
+
+log = logging.getLogger(__name__)
+_DBOS_IN_USE = threading.Lock()
+
+
+class Jobs:
+    """`panels` are the process's judges, whose concurrency its jobs share with its single calls."""
+
+    def __init__(self, settings: Settings, panels: Sequence[Panel], images: ImageAccess) -> None:
+        self._settings, self._panels, self._images = settings, panels, images
+        self._job_settings = load_settings(JobSettings)
+        self._id = uuid4().hex
+        self._thread = threading.Thread(target=self._run, name="jobs", daemon=True)
+        self._woken, self._stopping, self._stopped = (threading.Event() for _ in range(3))
+        self.working = threading.Event()
+
+    @cached_property
+    def table(self) -> "Table":
+        from judge_service.jobs.table import Table
+
+        return Table(self._database, self._job_settings.max_jobs)
+
+    def submit(self, attempts: Iterable[Attempt], plan: Callable[[], Plan], receipt: Receipt | None) -> Job:
+        job = self.table.add(attempts, plan, receipt)
+        self._woken.set()
+        return job
+
+    def open(self) -> str:
+        """Say where the jobs are kept, or raise `StoreError` if that cannot be used."""
+        with self._database.transaction():
+            return self._database.server.place
+
+    def start(self) -> None:
+        """Returns at once. `working` is set when the process takes part in jobs."""
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Finish the calls in hand, and leave the rest to other workers or to the next start."""
+        self._stopping.set()
+        self._woken.set()
+        self._thread.join(2 * LAST_CALLS_SECONDS)
+
+    @cached_property
+    def _database(self) -> "Database":
+        from judge_service.jobs.database import Database
+
+        return Database(self._settings)
+
+    def _run(self) -> None:
+        if self._repeat(self._may_launch):
+            try:
+                self._serve()
+            finally:
+                _DBOS_IN_USE.release()
+
+    def _may_launch(self) -> bool:
+        has_jobs = bool(self._settings.database_url) or (self._settings.home / "jobs").exists()
+        return has_jobs and _DBOS_IN_USE.acquire(blocking=False)
+
+    def _serve(self) -> None:
+        from judge_service.jobs import workflows
+        from judge_service.jobs.ledger import Ledger
+        from judge_service.jobs.worker import Worker
+
+        given = self._settings, self._job_settings, self._panels, self._images
+        worker = Worker(*given, self.table, Ledger(self._database), self._stopping)
+        heart = threading.Thread(target=self._beat, args=(worker,), name="jobs-heart", daemon=True)
+
+        def keep_up() -> None:
+            workflows.keep_up()
+            self.table.expire(self._job_settings.job_keep_days * 86400)
+
+        heart.start()
+        self._repeat(lambda: self._launch(worker))
+        self._repeat(keep_up)
+        deadline = monotonic() + LAST_CALLS_SECONDS
+        while worker.shifts and monotonic() < deadline:
+            sleep(0.05)
+        workflows.destroy()
+        self._stopped.set()
+        heart.join()
+
+    def _launch(self, worker: "Worker") -> bool:
+        from judge_service.jobs import workflows
+
+        worker.ledger.beat(self._id, self._job_settings.worker_timeout_seconds)
+        server = self._database.server
+        # On Postgres, DBOS keeps two processes from making its tables at once. On SQLite it does not.
+        with nullcontext() if self._settings.database_url else server.alone():
+            workflows.launch(worker, self._id, server.url)
+        self.working.set()
+        return True
+
+    def _beat(self, worker: "Worker") -> None:
+        lasts = self._job_settings.worker_timeout_seconds
+        while not self._stopped.wait(lasts / 5):
+            with suppress(StoreError):
+                worker.ledger.beat(self._id, lasts)
+        with suppress(StoreError):
+            worker.ledger.beat(self._id, 0)
+
+    def _repeat(self, task: Callable[[], bool | None]) -> bool:
+        """Until it returns True or the process stops. A database that is away may come back."""
+        last = None
+        while not self._stopping.is_set():
+            self._woken.clear()
+            try:
+                if task():
+                    return True
+                last = None
+            except Exception as error:
+                ours = isinstance(error, StoreError | InputError)
+                message = str(error) if ours else self._database.server.explain(error)
+                if message != last:
+                    log.error("jobs are held up: %s", last := message)
+            self._woken.wait(0 if self._stopping.is_set() else UPKEEP_SECONDS)
+        return False

@@ -1,0 +1,179 @@
+"""Jobs as their callers see them: accepted, read, cancelled and erased."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Row
+
+from judge_service.attempts import Attempt
+from judge_service.errors import InputError, StoreError, UnknownNameError
+from judge_service.jobs.database import Database, Transaction
+from judge_service.jobs.model import JOB_FORMAT, Job, JobStatus, Plan, QueueFullError, Receipt, pack
+
+# A job is also `loading` before it is accepted, and `erasing` at its end. No caller sees those.
+UNFINISHED = "status IN ('queued', 'running')"
+_VISIBLE = "status NOT IN ('loading', 'erasing')"
+_SUMMARY = "id, status, done, total, reason, created, finished, format, plan"
+
+# Rows move a page to a transaction, so that a big job never keeps the database locked.
+PAGE = 500
+PAGE_CHARACTERS = 4_000_000
+LOADING_SECONDS = 24 * 3600
+
+
+class Table:
+    def __init__(self, database: Database, max_jobs: int) -> None:
+        self._database = database
+        self._transaction = database.transaction
+        self._max_jobs = max_jobs
+
+    def add(self, attempts: Iterable[Attempt], plan: Callable[[], Plan], receipt: Receipt | None) -> Job:
+        """Accept all of the attempts or none. `plan` is asked once they have been read."""
+        id_ = uuid4().hex
+        with self._transaction() as run:
+            columns = "judge_jobs (id, format, status, created)"
+            run(f"INSERT INTO {columns} VALUES (:id, {JOB_FORMAT}, 'loading', {{now}})", id=id_)
+        try:
+            job = self._accept(id_, self._load(id_, attempts), plan(), receipt)
+        except BaseException:
+            with suppress(StoreError):  # then `expire` will
+                self._erase(id_)
+            raise
+        if job.id != id_:
+            self._erase(id_)
+        return job
+
+    def find(self, receipt: Receipt) -> Job | None:
+        with self._transaction() as run:
+            return _find(run, receipt)
+
+    def check_room(self, key_hash: str | None) -> None:
+        """A retry of a job that was accepted needs none."""
+        with self._transaction() as run:
+            if not run("SELECT 1 FROM judge_jobs WHERE key_hash = :key", key=key_hash).all():
+                self._check_room(run)
+
+    def get(self, id_: str) -> Job:
+        with self._transaction() as run:
+            return _get(run, id_)
+
+    def newest(self, status: JobStatus | None, limit: int, offset: int) -> list[Job]:
+        which = "status = :status" if status else _VISIBLE
+        order = "ORDER BY created DESC, id LIMIT :limit OFFSET :offset"
+        with self._transaction() as run:
+            query = f"SELECT {_SUMMARY}, NULL AS report FROM judge_jobs WHERE {which} {order}"
+            return list(map(_job, run(query, status=status, limit=limit, offset=offset)))
+
+    def results(self, job: Job) -> Iterator[list[str]]:
+        """Pages of the results saved so far, in input order. It raises if the job is erased meanwhile."""
+        query = "SELECT result FROM judge_results WHERE job = :id AND position BETWEEN :first AND :last"
+        for first in range(0, job.total, PAGE):
+            with self._transaction() as run:
+                rows = run(f"{query} ORDER BY position", id=job.id, first=first, last=first + PAGE - 1)
+                page = list(rows.scalars())
+                if len(page) < min(PAGE, job.total - first):
+                    _get(run, job.id)
+            yield page
+
+    def cancel(self, id_: str) -> Job:
+        """A job that has ended stays as it is."""
+        self.get(id_)
+        with self._transaction() as run:
+            ending = "status = 'cancelled', reason = NULL, finished = {now}"
+            run(f"UPDATE judge_jobs SET {ending} WHERE id = :id AND {UNFINISHED}", id=id_)
+            return _get(run, id_)
+
+    def erase(self, id_: str) -> None:
+        self._erase(self.get(id_).id)
+
+    def expire(self, keep_seconds: float) -> None:
+        """Erase the jobs that ended long ago, and what a crash left half loaded or half erased."""
+        old = "finished < {now} - :keep OR (status = 'erasing' AND finished < {now} - 60)"
+        left = f"status = 'loading' AND created < {{now}} - {LOADING_SECONDS}"
+        with self._transaction() as run:
+            ids = run(f"SELECT id FROM judge_jobs WHERE {old} OR ({left})", keep=keep_seconds).scalars().all()
+        for id_ in ids:
+            self._erase(id_)
+
+    def _load(self, id_: str, attempts: Iterable[Attempt]) -> int:
+        total = 0
+        for page in _pages(map(pack, attempts)):
+            rows = [{"id": id_, "at": at, "text": text} for at, text in enumerate(page, total)]
+            total += len(rows)
+            with self._transaction() as run:
+                run("UPDATE judge_jobs SET total = :total WHERE id = :id", id=id_, total=total)
+                run("INSERT INTO judge_samples (job, position, attempt) VALUES (:id, :at, :text)", *rows)
+        if total > PAGE:
+            self._database.loaded()
+        return total
+
+    def _accept(self, id_: str, total: int, plan: Plan, receipt: Receipt | None) -> Job:
+        if not total:
+            raise InputError("there are no samples; give at least one")
+        key, request = receipt or (None, None)
+        with self._transaction(alone=True) as run:
+            if receipt and (earlier := _find(run, receipt)):
+                return earlier
+            self._check_room(run)
+            accepted = "status = 'queued', plan = :plan, key_hash = :key, request_hash = :request"
+            values = {"id": id_, "plan": json.dumps(plan.model_dump()), "key": key, "request": request}
+            run(f"UPDATE judge_jobs SET {accepted} WHERE id = :id", values)
+            return _get(run, id_)
+
+    def _check_room(self, run: Transaction) -> None:
+        if run(f"SELECT count(*) FROM judge_jobs WHERE {UNFINISHED}").scalar_one() >= self._max_jobs:
+            raise QueueFullError(
+                f"{self._max_jobs:,} jobs are queued or running, which is the limit (JUDGE_MAX_JOBS); "
+                "try again later, or cancel one"
+            )
+
+    def _erase(self, id_: str) -> None:
+        with self._transaction() as run:
+            hidden = "status = 'erasing', key_hash = NULL, finished = {now}"
+            total = run(f"UPDATE judge_jobs SET {hidden} WHERE id = :id RETURNING total", id=id_).scalar()
+        for first in range(0, total or 0, PAGE):
+            with self._transaction() as run:
+                for table in ("judge_samples", "judge_results"):
+                    rows = "job = :id AND position BETWEEN :first AND :last"
+                    run(f"DELETE FROM {table} WHERE {rows}", id=id_, first=first, last=first + PAGE - 1)
+        with self._transaction() as run:
+            run("DELETE FROM judge_jobs WHERE id = :id", id=id_)
+        self._database.erased()
+
+
+def _pages(texts: Iterable[str]) -> Iterator[list[str]]:
+    page, characters = [], 0
+    for text in texts:
+        page.append(text)
+        characters += len(text)
+        if len(page) == PAGE or characters > PAGE_CHARACTERS:
+            yield page
+            page, characters = [], 0
+    if page:
+        yield page
+
+
+def _get(run: Transaction, id_: str) -> Job:
+    query = f"SELECT {_SUMMARY}, report FROM judge_jobs WHERE id = :id AND {_VISIBLE}"
+    if not (id_.isalnum() and (row := run(query, id=id_).first())):
+        raise UnknownNameError("there is no such job; it may have expired, and GET /v1/jobs lists the others")
+    return _job(row)
+
+
+def _find(run: Transaction, receipt: Receipt) -> Job | None:
+    row = run("SELECT id, request_hash FROM judge_jobs WHERE key_hash = :key", key=receipt.key).first()
+    if row and row.request_hash != receipt.request:
+        raise InputError(
+            f"Idempotency-Key: it was used for job {row.id}, with another request; send a new key"
+        )
+    return _get(run, row.id) if row else None
+
+
+def _job(row: Row[Any]) -> Job:
+    plan = json.loads(row.plan)
+    report = row.report and json.loads(row.report)
+    read = {"rubric": plan["rubric"]["name"], "notes": plan["notes"], "format_version": row.format}
+    return Job.model_validate({**row._mapping, **read, "report": report})

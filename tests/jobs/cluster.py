@@ -1,0 +1,122 @@
+"""Real `serve` and `worker` processes, and fresh Postgres databases, for tests and benchmarks."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from uuid import uuid4
+
+import httpx
+import psycopg
+import pytest
+from sqlalchemy import make_url
+
+SERVER = os.environ.get("JUDGE_TEST_DATABASE_URL")  # read now: each test starts with no JUDGE_* variable
+needs_postgres = pytest.mark.skipif(
+    not SERVER,
+    reason="needs Postgres: set JUDGE_TEST_DATABASE_URL to a server on which databases may be made",
+)
+
+JUDGED = {
+    "name": "judged",
+    "metrics": {"quality": {"judge": {"criteria": {"good": {"ask": "Good?", "max": 10}}}}},
+}
+
+
+@contextmanager
+def fresh_database(server=SERVER):
+    name = f"judge_test_{uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield make_url(server).set(database=name).render_as_string(hide_password=False)
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+def numbered(count, word="reply"):
+    return [{"id": f"q{index}", "output": f"{word} {index}"} for index in range(count)]
+
+
+class Caller:
+    """Calls the jobs routes through an httpx client."""
+
+    def __init__(self, http):
+        self.http = http
+
+    def submit(self, rubric, samples, **fields):
+        answer = self.http.post("/v1/jobs", json={"rubric": rubric, "samples": samples, **fields})
+        assert answer.status_code == 202, answer.text
+        return answer.json()["id"]
+
+    def job(self, id_):
+        return self.http.get(f"/v1/jobs/{id_}").json()
+
+    def when(self, id_, condition):
+        return wait_for(lambda: condition(job := self.job(id_)) and job)
+
+    def ended(self, id_):
+        return self.when(id_, lambda job: job["finished"])
+
+    def results(self, id_):
+        return list(map(json.loads, self.http.get(f"/v1/jobs/{id_}/results").content.splitlines()))
+
+
+class Cluster:
+    """Starts processes, with their logs in `folder`, and kills them at the end."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        self.processes = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, 9)
+            process.wait()
+
+    def serve(self, *arguments, **variables):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        process = self._start("serve", "--port", str(port), *arguments, **variables)
+        http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
+
+        def answers():
+            assert process.poll() is None, self.log(process)
+            with suppress(httpx.TransportError):
+                return http.get("/healthz").is_success
+
+        wait_for(answers)
+        return process, Caller(http)
+
+    def worker(self, **variables):
+        process = self._start("worker", **variables)
+        wait_for(lambda: "Working on the jobs" in self.log(process))
+        return process
+
+    def log(self, process):
+        return (self._folder / f"{self.processes.index(process)}.log").read_text()
+
+    def _start(self, *arguments, **variables):
+        with (self._folder / f"{len(self.processes)}.log").open("w") as log:
+            command = [sys.executable, "-m", "judge_service", *arguments]
+            environment = os.environ | {name: str(value) for name, value in variables.items()}
+            process = subprocess.Popen(
+                command, stdout=log, stderr=log, env=environment, start_new_session=True
+            )
+        self.processes.append(process)
+        return process
