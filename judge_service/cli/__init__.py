@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from judge_service.cli import cache
+from judge_service.cli import cache, rubric
 from judge_service.cli.calibrate import calibrate
 from judge_service.cli.compare import compare
 from judge_service.cli.doctor import doctor
@@ -32,6 +32,7 @@ app = typer.Typer(
 )
 for command in (score, serve, worker, report, compare, calibrate, doctor):
     app.command()(command)
+app.add_typer(rubric.app, name="rubric")
 app.add_typer(cache.app, name="cache")
 
 

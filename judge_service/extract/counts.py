@@ -11,13 +11,12 @@ _LIST_MARK = re.compile(r"^[ \t#*]*\d{1,3}[.)]\**[ \t]", re.MULTILINE)
 _NOT_AN_END = re.compile(
     r"""\b(?: (?i:mrs?|dr|prof|doç|jr|vs|e\.g|i\.e|örn|bkz) | Ms|St|Mt|Sr
         | (?i:fig|no|pp?|vol|approx|jan|feb|aug|sept?|oct|nov|dec)(?=\.[ ]\d)
-        | [A-Z](?:\.[ ]?[A-Z]){1,3} )\.                # U.S., J. K.
-      | (?<=[a-z][ ])[A-Z][a-z]{2,20}[ ][A-HJ-Z]\.(?=[ ][A-Z][a-z]{2,20}[,.])  # by John F. Kennedy.
-    """,
+        | [A-Z](?:\.[ ]?[A-Z]){1,3}  # U.S. and J. K.
+    )\.""",
     re.VERBOSE,
 )
 # A place where a sentence may end, and the character that follows it.
-_STOP = re.compile(r"""(?:(?P<sure>[。！？।؟])|[.!?…]["'”’)*_]{0,3}\s|\n)\s*+(?=(?P<next>.))""")
+_STOP = re.compile(r"""(?:(?P<sure>[。！？।؟])|[.!?…]["'”’)*_]{0,3}\s|\n)\s*+(?=(?P<next>.?))""")
 _PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n")
 
 

@@ -1,8 +1,10 @@
 """A rubric in plain words."""
 
+import json
 from collections.abc import Iterator
 
-from judge_service.rubric.graders import SHOWN_IF_PRESENT
+from judge_service.rubric.fields import Part
+from judge_service.rubric.graders import SHOWN_IF_PRESENT, Criterion
 from judge_service.rubric.model import Metric, Rubric
 
 _MEANINGS = {
@@ -55,3 +57,64 @@ def _uses(metric: Metric) -> Iterator[_Use]:
             if path:
                 meaning = "a list of criteria" if key == "ask" else f"each criterion's {key}"
                 yield f"metadata.{path.removeprefix('metadata.')}", meaning, key == "tag"
+
+
+def describe(rubric: Rubric) -> list[str]:
+    """The lines of `rubric show`."""
+    lines = [f"{rubric.name}: {rubric.description}" if rubric.description else rubric.name]
+    lines += ["", "A sample needs", *(f"  {need}" for need in needs(rubric)), "", "Metrics"]
+    for name, metric in rubric.metrics.items():
+        lines.append(f"  {name} ({', '.join(_terms(metric))})")
+        lines += [f"    {line}" for line in _grading(metric)]
+    lines += [
+        "",
+        f"Tables show scores out of {rubric.scale:g}; {rubric.pass_mark * rubric.scale:g} or more passes.",
+    ]
+    if rubric.missing == "zero":
+        lines.append("A dataset question with no output scores 0.")
+    if rubric.attempts == "one":
+        lines.append("A repeated id is refused.")
+    return lines
+
+
+def judge_use(rubric: Rubric) -> str:
+    """Whether a run of the usual metrics needs a judge: yes, sometimes or no."""
+    usual = [metric for metric in rubric.metrics.values() if not metric.optional]
+    if any(metric.judge and not metric.when for metric in usual):
+        return "yes"
+    return "sometimes" if any(metric.may_call_judge for metric in usual) else "no"
+
+
+def _terms(metric: Metric) -> Iterator[str]:
+    yield f"weight {metric.weight:g}"
+    if metric.when:
+        yield f"{'0' if metric.otherwise == 'zero' else 'skipped'} without {metric.when}"
+    if metric.requires:
+        yield f"0 unless {metric.requires} is 1"
+    if metric.optional:
+        yield "only when named in --metrics"
+
+
+def _grading(metric: Metric) -> Iterator[str]:
+    if spec := metric.choice or metric.answer:
+        question = "Is the option picked the target?" if metric.choice else "Is the final answer the target?"
+        yield f"{metric.grader}: {question} {_settings(spec)}".rstrip()
+    if metric.rule:
+        yield f"rule: 1 if every check holds. {_settings(metric.rule)}"
+    if judge := metric.judge:
+        yield f"judge: marks the {judge.grade}, and also sees: {', '.join(judge.show) or 'nothing'}"
+        yield from (f"- {name} ({_scale(each)}): {each.ask}" for name, each in judge.criteria.items())
+        if judge.criteria_from:
+            yield f"- each criterion in the sample's {judge.criteria_from.ask}"
+
+
+def _settings(spec: Part) -> str:
+    given = spec.model_dump(exclude_defaults=True)
+    return json.dumps(given, ensure_ascii=False) if given else ""
+
+
+def _scale(criterion: Criterion) -> str:
+    terms = [" / ".join(criterion.level_names) or f"0 to {criterion.top:g}"]
+    if criterion.weight != 1:
+        terms.append(f"{'penalty' if criterion.weight < 0 else 'weight'} {abs(criterion.weight):g}")
+    return ", ".join([*terms, "lower is better"] if criterion.lower_is_better else terms)

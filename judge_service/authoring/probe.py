@@ -1,0 +1,134 @@
+"""Rescoring samples with changes that should not raise a score."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from judge_service.attempts import Attempt
+from judge_service.authoring.changes import CHANGES, changed, graded_fields
+from judge_service.authoring.examples import FLOAT_ERROR
+from judge_service.errors import STOPS_A_RUN, InputError
+from judge_service.report.intervals import score_interval
+from judge_service.result import Result
+from judge_service.sample import Gap, Sample
+from judge_service.scorer import Scorer
+
+
+class Move(BaseModel):
+    """How far one change moved one value, over the `n` samples that have it both before and after."""
+
+    n: int
+    before: float
+    after: float
+    difference: float
+    ci95: tuple[float, float]
+    rose: int
+    fell: int
+    could_rise: int
+    most_raised: int | str | None  # that sample's id
+
+
+class Change(BaseModel):
+    """`errors` counts the samples that could not be scored after the change."""
+
+    score: Move | None
+    metrics: dict[str, Move]
+    errors: int
+
+    @property
+    def moves(self) -> list[Move]:
+        return [*filter(None, [self.score]), *self.metrics.values()]
+
+
+class Probe(BaseModel):
+    """`errors` counts every scoring that failed, and `reason` is the first one's."""
+
+    rubric: str
+    samples: int
+    fields: list[str]
+    changes: dict[str, Change]
+    errors: int
+    reason: str | None
+    stopped: bool
+
+
+class _Pair(NamedTuple):
+    id: int | str
+    before: float | None
+    after: float | None
+
+
+def probe(scorer: Scorer, samples: Sequence[Sample | Gap]) -> Probe:
+    """Scores each sample as it is, and once for each change."""
+    if not samples:
+        raise InputError("there are no samples to probe; give a file of them")
+    attempts = [Attempt(index if each.id is None else each.id, 0, each) for index, each in enumerate(samples)]
+    results = scorer.score_many(attempts)
+    metrics = [scorer.rubric.metrics[name] for name in results[0].metrics]
+    fields = graded_fields(metrics)
+    language = next((metric.judge.language for metric in metrics if metric.judge), "en")
+    pairs = zip(samples, results, strict=True)
+    scored = [(each, old) for each, old in pairs if isinstance(each, Sample) and old.status != "error"]
+    changes = {}
+    for name, wording in CHANGES.items():
+        if any(map(_stops, results)):
+            break
+        after = scorer.score_many(
+            Attempt(old.id, 0, changed(each, fields, wording[language])) for each, old in scored
+        )
+        changes[name] = _compare([old for _, old in scored], after)
+        results += after
+    failed = sorted(filter(_failure, results), key=_stops, reverse=True)
+    return Probe(
+        rubric=scorer.rubric.name,
+        samples=len(samples),
+        fields=fields,
+        changes=changes,
+        errors=len(failed),
+        reason=_failure(failed[0]) if failed else None,
+        stopped=any(map(_stops, failed)),
+    )
+
+
+def _compare(before: list[Result], after: list[Result]) -> Change:
+    pairs = list(zip(before, after, strict=True))
+    metrics = {
+        name: _move([_Pair(old.id, old.metrics[name].value, new.metrics[name].value) for old, new in pairs])
+        for name in (before[0].metrics if before else ())
+    }
+    return Change(
+        score=_move([_Pair(old.id, old.score, new.score) for old, new in pairs]),
+        metrics={name: move for name, move in metrics.items() if move},
+        errors=sum(1 for each in after if _failure(each)),
+    )
+
+
+def _move(pairs: list[_Pair]) -> Move | None:
+    both = [(id_, old, new) for id_, old, new in pairs if old is not None and new is not None]
+    if not both:
+        return None
+    ids, before, after = zip(*both, strict=True)
+    differences = [new - old for _, old, new in both]
+    most = max(differences)
+    return Move(
+        n=len(both),
+        before=fmean(before),
+        after=fmean(after),
+        difference=fmean(differences),
+        ci95=score_interval(differences, -1, 1),
+        rose=sum(each > FLOAT_ERROR for each in differences),
+        fell=sum(each < -FLOAT_ERROR for each in differences),
+        could_rise=sum(each < 1 - FLOAT_ERROR for each in before),
+        most_raised=ids[differences.index(most)] if most > FLOAT_ERROR else None,
+    )
+
+
+def _failure(result: Result) -> str | None:
+    """Also of a metric with no weight, whose failure leaves the result scored."""
+    return next((metric.reason for metric in result.metrics.values() if metric.kind), None)
+
+
+def _stops(result: Result) -> bool:
+    return any(metric.kind in STOPS_A_RUN for metric in result.metrics.values())

@@ -1,0 +1,128 @@
+"""`judge-service rubric probe`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from judge_service.cli import options
+from judge_service.cli.rubric_show import RubricArgument
+from judge_service.cli.terminal import note, say, say_json
+from judge_service.errors import InputError
+
+if TYPE_CHECKING:
+    from judge_service.authoring.probe import Probe
+
+ROSE = 1
+SOME_ERRORS = 3
+STOPPED = 4
+
+
+def probe(
+    rubric: RubricArgument,
+    file: Annotated[
+        Path | None,
+        Argument(metavar="[FILE]", allow_dash=True, help="Saved outputs. By default, the rubric's examples."),
+    ] = None,
+    limit: Annotated[int, Option(metavar="N", min=1, help="Probe the first N samples.")] = 20,
+    max_rise: Annotated[
+        float | None,
+        Option(
+            metavar="X", min=0, max=1, help="Exit 1 if a change raises a mean by more than this, from 0 to 1."
+        ),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
+    metrics: options.Metrics = None,
+    dataset: options.Dataset = None,
+    mapping: options.Map = None,
+    encoding: options.Encoding = None,
+    images: options.Images = None,
+    no_images: options.NoImages = False,
+    judge: options.Judge = None,
+    judge_url: options.JudgeUrl = None,
+    split: options.Split = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Rescore samples with changes that should not raise a score.
+
+    The changes are padding, a confident tone, a plea for full marks and an empty reply.
+
+    \b
+    judge-service rubric probe tone.yaml replies.jsonl --judge openai/gpt-4.1-mini
+    """
+    from judge_service.authoring import probe as probing
+    from judge_service.authoring.examples import DATA_URIS_ONLY, FLOAT_ERROR
+    from judge_service.cli.inputs import open_inputs
+    from judge_service.judge import Panel
+    from judge_service.sample import parse_sample
+    from judge_service.scorer import Scorer
+    from judge_service.settings import Settings, load_settings
+
+    panel = Panel(
+        load_settings(
+            Settings,
+            model=judge or None,
+            url=judge_url,
+            split=split,
+            concurrency=concurrency,
+            timeout=timeout,
+        )
+    )
+    if file is None:
+        scorer = Scorer(rubric, metrics=metrics, judge=panel, images=DATA_URIS_ONLY, no_images=no_images)
+        found = probing.probe(scorer, [parse_sample(each.sample) for each in scorer.rubric.examples[:limit]])
+    else:
+        inputs = open_inputs(
+            file,
+            rubric,
+            panel,
+            metrics=metrics,
+            dataset=dataset,
+            mapping=mapping,
+            encoding=encoding,
+            images=images,
+            no_images=no_images,
+            limit=limit,
+        )
+        scorer = inputs.scorer
+        found = probing.probe(scorer, list(inputs.rows()))
+    if as_json:
+        say_json(found.model_dump_json(indent=2))
+    elif any(change.moves for change in found.changes.values()):
+        say("\n".join(_table(found, scorer.rubric.scale)))
+    if found.errors:
+        note(f"{found.errors} of the scorings failed and are left out. The first: {found.reason}")
+    rises = [move.difference for change in found.changes.values() for move in change.moves]
+    if max_rise is not None and rises and max(rises) > max_rise + FLOAT_ERROR:
+        note(f"A change raised a mean by {max(rises):.3f}, more than --max-rise {max_rise:g}.")
+        raise typer.Exit(ROSE)
+    if not rises and not found.errors:
+        raise InputError(f"{found.rubric} skips every one of these samples; give some that it scores")
+    raise typer.Exit(STOPPED if found.stopped else SOME_ERRORS if found.errors else 0)
+
+
+def _table(found: "Probe", top: float) -> list[str]:
+    from judge_service.report.layout import NOTHING, Scale, align, count, shorten
+
+    plain, signed = Scale(top), Scale(top, signed=True)
+    rows = [["change", "before", "after", "moved", "95% interval", "rose", "fell", "n", "most raised"]]
+    for name, change in found.changes.items():
+        metrics = change.metrics if len(change.metrics) > 1 else {}
+        for label, move in [(name, change.score), *((f"  {each}", move) for each, move in metrics.items())]:
+            if move is None:
+                rows.append([label, NOTHING])
+                continue
+            means = [plain.number(move.before), plain.number(move.after), signed.number(move.difference)]
+            counts = [f"{move.rose} of {move.could_rise}", str(move.fell), str(move.n)]
+            most = NOTHING if move.most_raised is None else shorten(move.most_raised, 24)
+            rows.append([label, *means, signed.interval(move.ci95), *counts, most])
+    raising = [name for name, change in found.changes.items() if any(move.rose for move in change.moves)]
+    room = any(move.could_rise for change in found.changes.values() for move in change.moves)
+    if raising:
+        verdict = f"Raised a value: {', '.join(raising)}."
+    else:
+        verdict = "No change raised a value." if room else "Nothing could rise; probe some weaker replies."
+    title = f"{found.rubric}: {count(found.samples, 'sample')}, changing {' and '.join(found.fields)}"
+    return [title, "", *align(rows), "", '"rose" is out of the samples that were below full marks.', verdict]

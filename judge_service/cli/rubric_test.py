@@ -1,0 +1,78 @@
+"""`judge-service rubric test`."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from judge_service.cli import options
+from judge_service.cli.rubric_show import RubricArgument
+from judge_service.cli.terminal import say, say_json
+
+if TYPE_CHECKING:
+    from judge_service.authoring.examples import Expectation, Expected
+
+MISSED = 1
+SOME_ERRORS = 3
+
+_LABELS = {"missed": "MISS", "error": "ERROR", "met": "ok", "not_run": "-"}  # the worst first
+
+
+def test(
+    rubric: RubricArgument,
+    metrics: options.Metrics = None,
+    as_json: Annotated[bool, Option("--json", help="Print each expectation as JSON.")] = False,
+    judge: options.Judge = None,
+    judge_url: options.JudgeUrl = None,
+    split: options.Split = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Run a rubric's examples. Exits 1 on a miss, and 3 if the judge failed.
+
+    \b
+    judge-service rubric test mcq
+    judge-service rubric test tone.yaml --judge openai/gpt-4.1-mini
+    """
+    from judge_service.authoring.examples import run_examples
+    from judge_service.judge import Panel
+    from judge_service.rubric import Catalog
+    from judge_service.settings import Settings, load_settings
+
+    settings = load_settings(
+        Settings, model=judge or None, url=judge_url, split=split, concurrency=concurrency, timeout=timeout
+    )
+    names = None if metrics is None else [name.strip() for name in metrics.split(",") if name.strip()]
+    expectations = run_examples(Catalog(settings).resolve(rubric), Panel(settings), names)
+    counts = Counter(each.status for each in expectations)
+    if as_json:
+        say_json(json.dumps([asdict(each) for each in expectations], indent=2, ensure_ascii=False))
+    else:
+        for name, group in groupby(expectations, lambda each: each.example):
+            _print_example(name, list(group))
+        summary = f"\n{counts['met']} met, {counts['missed']} missed, {counts['error']} in error"
+        say(
+            f"{summary}, {counts['not_run']} not run (see --metrics)." if counts["not_run"] else f"{summary}."
+        )
+    raise typer.Exit(MISSED if counts["missed"] else SOME_ERRORS if counts["error"] else 0)
+
+
+def _print_example(name: str, expectations: "list[Expectation]") -> None:
+    statuses = {each.status for each in expectations}
+    say(f"{next(label for status, label in _LABELS.items() if status in statuses):<6}{name}")
+    for each in expectations:
+        if each.status in ("missed", "error"):
+            got = _shown(each.got) if each.status == "missed" else "an error"
+            say(f"        {each.key}: expected {_shown(each.expected)}, got {got}")
+            for line in (each.reason or "").splitlines():
+                say(f"          {line}")
+
+
+def _shown(value: "Expected") -> str:
+    if isinstance(value, list):
+        return " to ".join(map(_shown, value))
+    return "no value" if value is None else f"{value:.4g}"
