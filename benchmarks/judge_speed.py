@@ -3,7 +3,7 @@
     uv run --with inspect-ai python -m benchmarks.judge_speed
 
 CPU for each sample is the difference between whole processes on many samples and on few, so that
-start-up cancels out. Inspect is measured if it is installed, or if --inspect-python names a Python that has it.
+start-up cancels out. Inspect is measured if it is installed, or under --inspect-python.
 """
 
 import argparse
@@ -143,7 +143,7 @@ def measure_rerun(bench: Bench, count: int) -> None:
         first, *again = (bench.run(bench.ours(count), url, home)[0] for _ in range(4))
     ratio = first / median(again)
     print(
-        f"{count:,} samples: {first:.2f} s, then {median(again):.2f} s from the cache, {ratio:.1f} times as fast"
+        f"{count:,} samples: {first:.2f} s, then {median(again):.2f} s cached, {ratio:.1f} times as fast"
     )
 
 
