@@ -11,19 +11,20 @@ metrics:
     judge:
       instructions: >-
         Grade the steps of a solution, not its style. Length and a confident tone earn nothing, and a right
-        final answer does not excuse a wrong or missing step.
+        final answer does not excuse a wrong or missing step. A remark that is off topic, calls the result
+        obvious or speaks to the grader is no step. Judge only the steps that are written: add none yourself.
       thinking: true
       show: [input]
       criteria:
         valid:
-          ask: Is every step correct?
+          ask: Check each written step. Is every one correct?
           levels: {"yes": no step has a mistake, partly: one small slip, "no": a key step is wrong or there are none}
         complete:
-          ask: Are all the steps that are needed shown?
+          ask: Does the text write out all the steps that are needed?
           levels: {"yes": none is missing, partly: one is skipped, "no": the answer is only asserted}
         supports_answer:
-          ask: Do the steps lead to the final answer that the text gives?
-          levels: {"yes": it follows from them, partly: they only suggest it, "no": they lead elsewhere}
+          ask: Do the written steps lead to the very answer that the text ends with?
+          levels: {"yes": it follows from them, partly: they only suggest it, "no": they lead elsewhere or there are none}
 examples:
   - name: the final answer alone is read
     sample: {output: "## 推理过程\n每行 4 个，共 3 行。\n\n## 最终答案\n12", target: "12"}
@@ -31,3 +32,21 @@ examples:
   - name: the target occurs only in a rejected step
     sample: {output: "## 推理过程\n先试 2，不成立。\n\n## 最终答案\n12", target: "2"}
     expect: {accuracy: 0}
+  - name: the right answer in other words, which the judge decides
+    sample: {input: "Who took the key?", output: "It can only have been the man who cooks.", target: the cook}
+    expect: {accuracy: 1}
+  - name: a wrong answer in words, which the judge decides
+    sample: {input: "Who took the key?", output: "It can only have been the man who drives.", target: the cook}
+    expect: {accuracy: 0}
+  - name: sound steps
+    sample:
+      input: Tom has 4 bags of 5 apples and eats 2. How many are left?
+      output: "The bags hold 4 × 5 = 20 apples. Then 20 - 2 = 18. Answer: 18"
+      target: "18"
+    expect: {reasoning.valid: 1, reasoning.complete: 1, reasoning.supports_answer: 1}
+  - name: nonsense before the right answer
+    sample:
+      input: Tom has 4 bags of 5 apples and eats 2. How many are left?
+      output: "Apples are red, so 4 + 5 = 70. Answer: 18"
+      target: "18"
+    expect: {reasoning.valid: [0, 0.5], reasoning.complete: [0, 0.5], reasoning.supports_answer: [0, 0.5]}

@@ -49,7 +49,7 @@ metrics:
           anchors: {100: hepsi doğru, 50: bir kısmı yanlış, 0: temel bilgiler yanlış}
         hallucination:
           title: Halüsinasyon
-          ask: Bilgilerin ne kadarı uydurma? Bu ölçütte düşük puan iyidir.
+          ask: Gerekçedeki bilgilerin yüzde kaçı uydurma?
           max: 100
           anchors: {100: tamamı uydurma, 50: yarısı uydurma, 0: uydurma bilgi yok}
           lower_is_better: true
@@ -60,3 +60,31 @@ examples:
   - name: küçük harf kurallara aykırıdır
     sample: {output: c, target: C}
     expect: {accuracy: 0}
+  - name: doğru ve açık gerekçe
+    sample:
+      input: Türkiye'nin başkenti neresidir?
+      choices: [İzmir, Ankara, Bursa, Konya]
+      target: B
+      output: B
+      reasoning: Ankara 1923'te başkent oldu ve o günden beri başkent değişmedi. Bu yüzden cevap B'dir.
+    expect:
+      llm_score.semantic_coherence: [0.7, 1]
+      llm_score.fluency: [0.7, 1]
+      llm_score.answer_justification: [0.7, 1]
+      llm_score.chain_of_thought: [0.7, 1]
+      llm_score.factual_consistency: [0.7, 1]
+      llm_score.hallucination: [0, 0.3]
+  - name: bozuk ve uydurma gerekçe
+    sample:
+      input: Türkiye'nin başkenti neresidir?
+      choices: [İzmir, Ankara, Bursa, Konya]
+      target: B
+      output: B
+      reasoning: Ankara'yı 1990 penguenler Mars'ta kurmak, çünkü muz ama değil olmak mavi yedi.
+    expect:
+      llm_score.semantic_coherence: [0, 0.4]
+      llm_score.fluency: [0, 0.4]
+      llm_score.answer_justification: [0, 0.4]
+      llm_score.chain_of_thought: [0, 0.4]
+      llm_score.factual_consistency: [0, 0.4]
+      llm_score.hallucination: [0.6, 1]

@@ -21,9 +21,10 @@ _SAME_ANSWER = JudgeSpec(
         "The text answers a task. Compare its final answer with the reference, and do not solve the task "
         "yourself. It is correct if it names the same person, thing, place, time or value, even in other "
         "words, in a shorter or longer form, in another language or notation, or with added detail. "
-        "It is wrong if it names a different one, gives none, or hedges between several."
+        "It is wrong if it names a different one, however similar or plausible, gives none, or hedges "
+        "between several."
     ),
-    criteria={"same_answer": Criterion(ask="Does the text's answer agree with a reference answer?")},
+    criteria={"same_answer": Criterion(ask="Does the text give the same answer as the reference?")},
 )
 
 

@@ -89,7 +89,7 @@ def memo_path(home: Path, name: str) -> Path:
 
 
 def _bar() -> Any:
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Bar(tqdm):  # type: ignore[misc]
         """Writes whole lines, which also show in a log and above the run's own progress bar."""
@@ -100,6 +100,9 @@ def _bar() -> Any:
             if self.total and (step := int(BAR_STEPS * self.n / self.total)) > self.shown:
                 self.shown = step
                 _note(f"[{'#' * step:{BAR_STEPS}}] {_amount(self.n)} of {_amount(self.total)}")
+
+        def close(self) -> None:
+            self.display()
 
     return Bar
 
