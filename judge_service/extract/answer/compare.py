@@ -107,7 +107,7 @@ class _Comparer:
         return None
 
     def _regions(self, answer: str, target: str) -> Comparison | None:
-        if not (EVIDENT.search(answer) or EVIDENT.search(target)):
+        if not (EVIDENT.search(answer) or EVIDENT.search(target) or self.terms.answer_type == "interval"):
             return None
         # Several pairs in a row are points or lists as often as intervals.
         if all(re.fullmatch(r"[^<>≤≥≠∪∖∞]*[)\]],\s?[(\[][^<>≤≥≠∪∖∞]*", text) for text in (answer, target)):

@@ -31,7 +31,7 @@ _QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*)"(?=\s*[,}])|([-\d.eE+]+|true|false)(
 _OR = rf"[\s,，(（$*]*{pattern('or', 'doubts')}"
 _END = re.compile(
     # The dot of an initial or of "St." ends no sentence.
-    rf"(?:(?:(?<=[\d$)}}*%])|(?<=[{SPACED}]{{3}})|(?<=\b[Nn]o))[.!](?=\**\s)|[。！])(?!{_OR})"
+    rf"(?:(?:(?<=[\d$)}}*%])|(?<=[{SPACED}]{{4}})|(?<=\b[Nn]o)|(?<=\b[Yy]es))\.(?=\**\s)|[。！])(?!{_OR})"
     rf"|[,，;(（ ]{pattern('reasons')}|<\||</"
 )
 _BULLET = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) "

@@ -13,7 +13,7 @@ _WORD = re.compile(rf"(?<![\\{SPACED}])[{SPACED}]{{2,}}|[\u3040-\u9fff]{{1,2}}")
 _SENTENCE_END = re.compile(rf"(?<=[{SPACED}]{{3}}|..[\d$*)%])[.!?]\**\s+|[。！？]\s*|\n\s*")
 _CONCLUDES = re.compile(rf"[\W_]*{pattern('conclusions')}")
 _UNSURE = re.compile(rf"{pattern('or', 'negations', 'doubts', 'suppositions')}|[?？]")
-_BOUND = re.compile(rf"{pattern('bounds')}[ $*\\]*$")
+_BOUND = re.compile(rf"{pattern('bounds', 'operations')}(?: of)?[ $*\\]*$")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 _NUMBER = r"(?<![\w.])[-−]?(?:\\?[$€£¥₺%])?\d+(?:(?:[.,/:]|\{,\})\d+)*(?:\\?%|°)?"
 _VALUE = re.compile(

@@ -10,7 +10,7 @@ from judge_service.extract.answer.words import any_of, pattern, table
 _LETTERS = re.compile(rf"\\[a-zA-Z]+|_\{{[^{{}}]*\}}|({TEXT}?[^\W\d_]+)")
 # A name such as H2O, a score or a span of years, a date or a version, and a list of digits.
 _CODE = re.compile(
-    r"(?<![a-zA-Z\\])[a-zA-Z]+\d|^\d+(?:\s?-\s?\d+)+$|\d[/.]\d+[/.]\d+$(?<![/.]\d)|\d\s+\d|\d\.\d+\.\d"
+    r"(?<![a-zA-Z\\])[a-zA-Z]+\d|^\d+(?:\s?-\s?\d+)+$|\d[/.]\d+[/.]\d+$(?<![/.]\d)|^\d{3}0s$|\d\s+\d|\d\.\d+\.\d"
 )
 _MATH = re.compile(r"[\d\\+*/^_(|!∞-]|^[a-zA-Z]$")
 _NOT_MATH = re.compile(r"""[=<>≤≥≠≈∈∪∅:;?"&#@$]""")

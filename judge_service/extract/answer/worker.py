@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import resource
 import signal
 import sys
@@ -15,7 +16,7 @@ from judge_service.extract.answer.pool import MEMORY_BYTES, OVER_CAP
 
 
 def serve() -> None:
-    replies, sys.stdout = sys.stdout, sys.stderr  # a library's stray print must not pass for a reply
+    sys.stdout = sys.stderr  # a library's stray print must not pass for a reply
     logging.disable()
     sys.set_int_max_str_digits(0)
     # Left at its default, the timer's signal ends the process even in the middle of one long multiplication.
@@ -24,9 +25,14 @@ def serve() -> None:
     compare(r"\sqrt{4x^2}", "2|x|", Terms(), SympyAlgebra())  # loading the parser is no sample's cost
     with suppress(ValueError, OSError):  # macOS has no such limit, and a host may have set a lower one
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    print("ready", file=replies, flush=True)
+    _send("ready")
     for line in sys.stdin.buffer:
-        print(_reply(*json.loads(line)), file=replies, flush=True)
+        _send(_reply(*json.loads(line)))
+
+
+def _send(line: str) -> None:
+    """In one write, since the pool takes one read for one reply."""
+    os.write(1, f"{line}\n".encode())
 
 
 def _reply(answer: str, target: str, terms: dict[str, Any], cpu_seconds: float) -> str:
