@@ -161,6 +161,9 @@ class _Comparer:
             units = {quantity.unit for item in given.items if (quantity := self._quantity(item))} - {None}
             return unsure(comparison) if len(units) > 1 else comparison
         if given.names and wanted.names and not (given.are_roots and wanted.are_roots):
+            if sorted(given.names) == sorted(wanted.names):
+                by_name = dict(zip(given.names, given.items, strict=True))
+                return in_order([by_name[name] for name in wanted.names], wanted.items, self.compare)
             return in_any_order(given.items, wanted.items, self.compare)
         if given.is_tuple or wanted.is_tuple or (wanted.names and not wanted.are_roots):
             comparison = in_order(given.in_name_order, wanted.in_name_order, self.compare)
@@ -171,10 +174,8 @@ class _Comparer:
             for parts in (given, wanted)
         )
         comparison = in_any_order(ours, theirs, self.compare)
-        may_be_ranking = (
-            self.terms.answer_type == "text"
-            or not any(map(self._quantity, theirs))
-            and all(map(has_words, theirs))
+        may_be_ranking = self.terms.answer_type == "text" or (
+            not any(map(self._quantity, theirs)) and all(map(has_words, theirs))
         )
         if comparison == "equal" and may_be_ranking and not wanted.is_unordered:
             return unsure(in_order(ours, theirs, self.compare))

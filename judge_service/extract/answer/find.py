@@ -12,6 +12,7 @@ _UNMARKED = (("opening", prose.opening_verdict), ("bare", prose.bare), ("conclus
 _FOLLOW_UP = re.compile(rf"\n[#*\[ ]{{0,6}}{pattern('questions')}[ \d*\]]{{0,6}}[:：]")
 _OR = re.compile(rf"[\W_]*{pattern('or', 'doubts')}")
 _AND = re.compile(pattern("and", "or"))
+_FILLER = re.compile(rf"{pattern('and', 'or', 'articles')}|</answer>")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|[。！？\n]")
 _NUMBER = re.compile(r"[\s$*]*-?[\d.,/]+[\s$*.。]*")
 _MAX_GAP = 60  # between two answers that are given together
@@ -70,7 +71,7 @@ def _given_together(reply: str, first: Marked, second: Marked) -> bool:
     if first.rule != second.rule:
         return False
     same_sentence = first.rule == "boxed" and not _SENTENCE_BREAK.search(gap)
-    return not prose.count_words(_AND.sub("", gap)) or (same_sentence and bool(_AND.search(gap)))
+    return not prose.count_words(_FILLER.sub("", gap)) or (same_sentence and bool(_AND.search(gap)))
 
 
 def _replaces(reply: str, first: Marked, second: Marked) -> bool:

@@ -2,15 +2,14 @@
 
 import re
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import sympy
-from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
+from latex2sympy2_extended.latex2sympy2 import ConversionConfig, _Latex2Sympy
 
 from judge_service.extract.answer.tidy import FUNCTIONS, GREEK
 
-# Its mixed numbers make 2(3) five, so they are spelled out below instead.
-_CONFIG = ConversionConfig(interpret_as_mixed_fractions=False, lowercase_symbols=False)
+_CONFIG = ConversionConfig(lowercase_symbols=False)
 _KNOWN = frozenset(
     f"{FUNCTIONS}|{GREEK}|frac|binom|cdot|times|div|lfloor|rfloor|lceil|rceil|sum|prod|int|infty|lcm".split(
         "|"
@@ -37,6 +36,12 @@ _REWRITES = [
 ]
 
 
+class _Parser(_Latex2Sympy):  # type: ignore[misc]
+    def convert_postfix_list(self, factors: list[object], start: int = 0) -> sympy.Expr:
+        """Always a product. The parser's own reads 2(3) as a mixed number, 5, whatever its settings."""
+        return reduce(self.mul_flat, map(self.convert_postfix, factors[start:]))
+
+
 @lru_cache(maxsize=256)
 def parse(formula: str) -> sympy.Expr | None:
     """None where the formula cannot be read with confidence."""
@@ -48,12 +53,13 @@ def parse(formula: str) -> sympy.Expr | None:
     if r"\int" not in formula:
         formula = _SYMBOL.sub(lambda symbol: _RESERVED.get(symbol[1], symbol[0]), formula)
     try:
-        parsed = latex2sympy(formula, normalization_config=None, conversion_config=_CONFIG)
+        parsed = _Parser(config=_CONFIG).parse(formula)
     except MemoryError:
         raise
     except Exception:  # the parser raises plain `Exception`
         return None
-    return parsed if isinstance(parsed, sympy.Expr) and not parsed.is_Matrix else None
+    is_scalar = isinstance(parsed, sympy.Expr) and not parsed.is_Matrix
+    return parsed if is_scalar and not parsed.has(sympy.zoo, sympy.nan) else None
 
 
 def _as_fraction(decimal: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from judge_service.extract.answer.words import pattern
 _MAX_SIGNS = 3
 _OR = re.compile(rf";|{pattern('or')}")
 _JOIN = re.compile(rf"[,;]|{pattern('or', 'and')}")
-_THOUSANDS = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
+_THOUSANDS = re.compile(r"(?<![\d.(\[])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 _MEMBER = re.compile(rf"^(?:{VARIABLE}|\([a-z, ]+\))\s?[∈=]\s?(?=\\?\{{)")
 _SHARED = re.compile(rf"((?:{VARIABLE}\s?=\s?){{2,}})([^=]+)")
 

@@ -15,8 +15,10 @@ _BRACE = re.compile(rf"{_BOX.pattern}|\\[\\{{}}]|[{{}}]")
 _LABEL = pattern("labels")
 _MARKER = re.compile(
     r"(?P<tag><answer>|<\|begin_of_box\|>)"
-    rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
-    rf"|(?P<label>(?:{pattern('phrases')}|{_LABEL})[*_\"'}} ]{{0,4}}[:：=\n]|【{_LABEL}】|{_LABEL}[*_ ]{{0,4}}\r)"
+    rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])"
+    rf"|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
+    rf"|(?P<label>(?:{pattern('phrases')}|{_LABEL})[*_\"'}} ]{{0,4}}[:：=\n]"
+    rf"|【{_LABEL}】|{_LABEL}[*_ ]{{0,4}}\r)"
     rf"|(?P<hashes>(?<!#)####(?!#)(?![* ]{{0,4}}{_LABEL}))"
 )
 _TAG_END = re.compile(r"</answer>|<\|end_of_box\|>")
@@ -36,6 +38,7 @@ _END = re.compile(
 )
 _BULLET = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) "
 _GOES_ON = re.compile(rf"\n{_OR}[^\n]*|\n\s*(?=[^\n]*\d)[\d \t.,/$*%-]+(?![^\r\n])")
+_LISTING = re.compile(r"[-*•] |1[.)] [^\n]*\n2[.)] ")
 _NEXT_BULLET = re.compile(rf"\n{_BULLET}[^\n]*")
 _HEDGE = re.compile(rf"(?:\\[)\]]|[$*.。])*{_OR}[^\d\n.。]{{0,20}}\d[^\s，。]*")
 
@@ -128,7 +131,7 @@ def _answer_span(text: str, in_json: bool) -> tuple[int, int]:
     if text[start:end].rstrip("* \r").endswith((":", "：")):
         below, stop = _answer_span(text[end:], in_json) if text[end:].count(":") < _KEPT else (0, 0)
         return end + below, end + stop
-    listing = re.match(_BULLET, text[start:end])
+    listing = _LISTING.match(text, start)
     if not listing and (stop_at := _END.search(text, start, end)) and text[stop_at.end() : end].strip("* "):
         return start, stop_at.start()
     while more := _GOES_ON.match(text, end) or (listing and _NEXT_BULLET.match(text, end)):

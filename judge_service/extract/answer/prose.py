@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from judge_service.extract.answer.markers import MAX_LENGTH
+from judge_service.extract.answer.markers import MAX_LENGTH, first_marker
 from judge_service.extract.answer.words import SPACED, any_of, pattern, table
 
 Span = tuple[int, int]
@@ -15,7 +15,7 @@ _CONCLUDES = re.compile(rf"[\W_]*{pattern('conclusions')}")
 _UNSURE = re.compile(rf"{pattern('or', 'negations', 'doubts', 'suppositions')}|[?？]")
 _BOUND = re.compile(rf"{pattern('bounds', 'operations')}(?: of)?[ $*\\]*$")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
-_NUMBER = r"(?<![\w.])[-−]?(?:\\?[$€£¥₺%])?\d+(?:(?:[.,/:]|\{,\})\d+)*(?:\\?%|°)?"
+_NUMBER = r"(?<![\w.^{])[-−]?(?:\\?[$€£¥₺%])?\d+(?:(?:[.,/:]|\{,\})\d+)*(?:\\?%|°)?"
 _VALUE = re.compile(
     # Inline math, told from two prices by having no word in it; else a number.
     r"\\\((?:(?!\\\().)+?\\\)|(?<!\\)\$(?:\\text\{[^{}]*\}|\\[a-zA-Z]+|\\\$|(?![a-zA-Z]{2})[^$\n])++\$(?!\d)"
@@ -39,7 +39,7 @@ def count_words(text: str) -> int:
 def bare(reply: str) -> Span | None:
     """The whole reply, if it is a few words or a formula."""
     text = reply.strip()
-    if len(text) > MAX_LENGTH or not re.search(r"[^\s.…?*#{}\\]", text):
+    if len(text) > MAX_LENGTH or first_marker(text) or not re.search(r"[^\s.…?*#{}\\]", text):
         return None
     words = count_words(text)
     if words > _MAX_BARE_WORDS or _CONCLUDES.match(text) or text.endswith((":", "：")):

@@ -15,7 +15,7 @@ from judge_service.extract.answer.numbers import (
 )
 from judge_service.extract.answer.text import has_words, is_formula
 from judge_service.extract.answer.tidy import TEXT
-from judge_service.extract.answer.units import Unit, known_unit
+from judge_service.extract.answer.units import DEGREE, Unit, known_unit
 from judge_service.extract.answer.words import any_of, listed, pattern
 
 _MAX_UNIT_LENGTH = 60
@@ -24,6 +24,7 @@ _UNIT_FIRST = re.compile(r"(-?)([$€£¥₺%]|[^\W\d]{2,5})\s?(?=-?\.?\d|\\frac
 _SCALE = re.compile(rf"\s?(?i:({any_of(SCALES)})s?)")
 _UNIT_START = re.compile(r"\s(?=[^\W\d])|(?=[°%\u4e00-\u9fff])")
 _UNIT_WORDS = re.compile(r"(?:[^\W\d_]|[\s'./%°()]|(?<=\w)-(?=\w)|\^\{-?[123]\}|\\cdot)+")
+_TAKES_AN_ANGLE = re.compile(r"\\(?:sin|cos|tan|cot|sec|csc)")
 _BASE = re.compile(r"_\{\d+\}")
 # Words that change a number, or take it back.
 _QUALIFIER = re.compile(
@@ -96,7 +97,7 @@ def _in_words(text: str) -> Quantity | None:
 def _formula(text: str) -> Quantity | None:
     for start in _UNIT_START.finditer(text, max(1, len(text) - _MAX_UNIT_LENGTH)):
         amount, unit = text[: start.start()], _unit(text[start.start() :], after_digits=False)
-        if unit and is_formula(amount):
+        if unit and is_formula(amount) and not (unit == DEGREE and _TAKES_AN_ANGLE.search(amount)):
             return Quantity(amount, unit=unit)
     return Quantity(text) if is_formula(text) else None
 
@@ -112,5 +113,7 @@ def _unit(text: str, after_digits: bool) -> Unit | None:
         return unit if set_apart or not is_variable or name[:2] in ("cm", "km", "kg") else None
     if len(name) > _MAX_UNIT_LENGTH or not _UNIT_WORDS.fullmatch(name) or _QUALIFIER.search(name):
         return None
-    is_words = text.startswith(TEXT) or (has_words(name) and not re.match("[a-zA-Z]", text))
+    is_words = text.startswith(TEXT) or (
+        has_words(name) and not re.match(r"(?!(?:st|nd|rd|th)\b)[a-zA-Z]", text)
+    )
     return Unit(" ".join(name.split()), known=False) if is_words else None

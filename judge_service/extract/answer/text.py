@@ -13,7 +13,9 @@ _CODE = re.compile(
     r"(?<![a-zA-Z\\])[a-zA-Z]+\d|^\d+(?:\s?-\s?\d+)+$|\d[/.]\d+[/.]\d+$(?<![/.]\d)|^\d{3}0s$|\d\s+\d|\d\.\d+\.\d"
 )
 _MATH = re.compile(r"[\d\\+*/^_(|!∞-]|^[a-zA-Z]$")
-_NOT_MATH = re.compile(r"""[=<>≤≥≠≈∈∪∅:;?"&#@$]""")
+_NOT_MATH = re.compile(
+    rf"""(?<!_\{{[a-z])=|[<>≤≥≠≈∈∪∅:;?"&#@$]|[+*/^-]$|\s{pattern("or")}\s|\({pattern("or")}\s"""
+)
 _ARTICLE = re.compile(rf"^{pattern('articles')}\s(?=\w{{2}})")
 # A sign or a point before a digit is kept, and so is the + of C++.
 _PUNCTUATION = re.compile(
@@ -61,7 +63,8 @@ def _is_word(run: str) -> bool:
     if run.startswith(TEXT):
         return len(run) > 2
     letters = run.lower()
-    return len(run) > 2 and bool(set(letters) & set("aeiou")) and list(letters) != sorted(set(letters))
+    is_product = set(letters) <= set("abcdhxyz") and list(letters) == sorted(set(letters))
+    return len(run) > 2 and bool(set(letters) & set("aeiou")) and not is_product
 
 
 def _folds(text: str) -> set[str]:

@@ -15,7 +15,8 @@ GREEK = "alpha|beta|gamma|delta|epsilon|theta|lambda|mu|pi|rho|sigma|tau|phi|ome
 _COMMANDS = {
     name: spelling
     for spelling, names in {
-        "": "left right big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr displaystyle textstyle limits rm bf",
+        "": "left right big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr "
+        "displaystyle textstyle limits rm bf",
         " ": "quad qquad space",
         "≤": "le leq leqslant leqq",
         "≥": "ge geq geqslant geqq",
@@ -117,6 +118,7 @@ _SPELLING = _rewrites(
     (r"(?<=[^\s,=+(-])[ \t\r]*\n\s*(?=[^\s=+)])", ", "),
     (rf"[^\S{TEXT}]+", " "),
     (rf" ?{TEXT}\s*", TEXT),
+    (r"^\[\s?\[.*\]\s?\]$", lambda matrix: matrix[0].replace("[", "(").replace("]", ")")),
     (r"<=", "≤"),
     (r">=", "≥"),
     (r"(?<= )!=|\\not ?=", "≠"),
@@ -137,7 +139,7 @@ _SPELLING = _rewrites(
     (r"(?<=[\d}])\.(?=[)\]])", ""),
 )
 _ROUND_ARGUMENT = re.compile(r"(?:\\sqrt(?:\[\d+\])?|\^) *\(")
-_EDGES = re.compile(rf"^[\s\"“”「」]+|(?:[\s\"“”「」,;]|(?<!\.)\.|{pattern('endings')}){{1,9}}$")
+_EDGES = re.compile(rf"^[\s\"“”「」]+|(?:[\s\"“”「」,;\\]|(?<!\.)\.|{pattern('endings')}){{1,9}}$")
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
