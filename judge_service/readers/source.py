@@ -18,6 +18,12 @@ from judge_service.readers.options import options_in
 from judge_service.readers.targets import Numbering, final_answer, find_numbering, renumber, require_targets
 from judge_service.sample import Gap, Sample, parse_sample
 
+_WATCHED_IDS = 1000  # ids that start again for each subject come back to the first ones
+_SHARED_IDS = (
+    "Rows with one id have different targets, yet count as attempts at one question; "
+    "give each question its own id, or name another column with --map id=COLUMN."
+)
+
 
 @dataclass
 class Source:
@@ -39,24 +45,25 @@ class Source:
 
     def __iter__(self) -> Iterator[Sample | Gap]:
         missing = 0
+        targets: dict[object, object] = {}
         for place, index, draft in self._drafts():
-            if "gap" not in draft:
-                try:
-                    yield self._sample(index, draft)
-                    continue
-                except InputError as error:
-                    draft |= broken(str(error))
-            gap = _gap(place, index, draft)
-            missing += gap.kind == "missing"
-            yield gap
+            row = _gap(place, index, draft) if "gap" in draft else self._parse(place, index, draft)
+            if isinstance(row, Gap):
+                missing += row.kind == "missing"
+            elif len(targets) < _WATCHED_IDS and row.id not in targets:
+                targets[row.id] = row.target
+            elif targets.get(row.id, row.target) != row.target and _SHARED_IDS not in self.notes:
+                self.notes.append(_SHARED_IDS)
+            yield row
         self.missing = missing
 
-    def _sample(self, index: int, draft: Draft) -> Sample:
-        if draft.get("id") is None:
-            draft = draft | {"id": index}
-        if self._numbering and (target := draft.get("target")) is not None:
-            draft["target"] = renumber(target, self._numbering)
-        return parse_sample(draft)
+    def _parse(self, place: str, index: int, draft: Draft) -> Sample | Gap:
+        try:
+            if self._numbering and (target := draft.get("target")) is not None:
+                draft["target"] = renumber(target, self._numbering)
+            return parse_sample(draft | {"id": index} if draft.get("id") is None else draft)
+        except InputError as error:
+            return _gap(place, index, draft | broken(str(error)))
 
 
 def read_samples(

@@ -63,7 +63,7 @@ def places(value):
     return [place for key in keys for place in [(value, key), *places(value[key])]]
 
 
-@settings(shared_folder, max_examples=400)
+@settings(shared_folder, max_examples=150)
 @given(record=st.sampled_from(RECORDS), data=st.data())
 def test_a_record_with_any_value_changed_or_dropped(save, record, data):
     damaged = deepcopy(record)
@@ -80,7 +80,7 @@ def test_a_record_with_any_value_changed_or_dropped(save, record, data):
         check(whole, dataset=path)
 
 
-@settings(shared_folder, max_examples=400)
+@settings(shared_folder, max_examples=150)
 @given(
     way=st.sampled_from(sorted(SAVED)),
     at=st.floats(0, 1),

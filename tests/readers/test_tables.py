@@ -179,6 +179,18 @@ def test_a_list_of_replies_is_several_attempts(save):
         assert (fields(source, "id", "output"), source.total) == ([(5, "a"), (5, "b")], 2)
 
 
+@pytest.mark.parametrize(("second", "notes"), [("A", 0), ("B", 1)])
+def test_one_id_for_two_questions_is_pointed_out(save, second, notes):
+    source = read_samples(save([{"id": 1, "output": "x", "target": target} for target in ("A", second)]))
+    assert fields(source, "id") == fields(source, "id") == [1, 1]
+    assert len(source.notes) == notes
+
+
+def test_a_group_is_one_however_its_accents_were_saved(save):
+    rows = read(save("response,category\nx,ölçü\ny,o\u0308lc\u0327u\u0308\n"))
+    assert fields(rows, "metadata") == [{"category": "ölçü"}] * 2
+
+
 def test_cells_become_metadata_under_the_names_that_rubrics_use(save):
     (sample,) = read(save('Response,Kategori,Float Round,weights\nx, mantık ,2,"[4, 6]"\n'))
     assert sample.metadata == {"category": "mantık", "float_round": 2, "weights": [4, 6]}

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import unicodedata
 import warnings
 from base64 import b64encode
 from string import ascii_uppercase
@@ -26,7 +27,8 @@ def as_id(value: Any, typed: bool = True) -> Any:
 
 def as_value(cell: str) -> Any:
     """A cell of text, as the number, list or object that it spells."""
-    return _whole(text) if (text := cell.strip())[:1] not in ("[", "{") else _literal(text)
+    text = unicodedata.normalize("NFC", cell.strip())  # macOS saves accents apart, which would split a group
+    return _literal(text) if text.startswith(("[", "{")) else _whole(text)
 
 
 def as_prompt(value: Any) -> Any:
