@@ -58,6 +58,7 @@ from judge_service.extract.answer.find import find_answer
         ("We add them.\nSo the total is 3 + 4 = 7 bolts.", "conclusion", "7"),
         ("We divide.\nThus the chance is \\(\\frac{2}{3}\\).", "conclusion", r"\(\frac{2}{3}\)"),
         ("We compare.\nTherefore, the winner is **Alice**.", "conclusion", "Alice"),
+        ("We add.\nSo the total is:\n\n$120$", "conclusion", "$120$"),
         ("先算乘法。所以一共有12种。", "conclusion", "12"),
         ("Önce çarparız. Dolayısıyla toplam 12 elma kalır.", "conclusion", "12"),
     ],

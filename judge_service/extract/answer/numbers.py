@@ -110,4 +110,4 @@ def _step(decimal: str) -> Fraction:
 
 def _rounded(value: Fraction, decimals: int) -> int:
     """Halves round away from zero, as at school."""
-    return floor(abs(value) * 10**decimals + Fraction(1, 2)) * (-1 if value < 0 else 1)
+    return floor(abs(value) * Fraction(10) ** decimals + Fraction(1, 2)) * (-1 if value < 0 else 1)

@@ -10,7 +10,7 @@ Span = tuple[int, int]
 
 _MAX_BARE_WORDS = 6
 _WORD = re.compile(rf"(?<![\\{SPACED}])[{SPACED}]{{2,}}|[\u3040-\u9fff]{{1,2}}")
-_SENTENCE_END = re.compile(rf"(?<=[{SPACED}]{{3}}|..[\d$*)%])[.!?]\**\s+|[。！？]\s*|\n\s*")
+_SENTENCE_END = re.compile(rf"(?<=[{SPACED}]{{3}}|..[\d$*)%])[.!?]\**\s+|[。！？]\s*|(?<![:：\n])\n\s*")
 _CONCLUDES = re.compile(rf"[\W_]*{pattern('conclusions')}")
 _UNSURE = re.compile(rf"{pattern('or', 'negations', 'doubts', 'suppositions')}|[?？]")
 _BOUND = re.compile(rf"{pattern('bounds', 'operations')}(?: of)?[ $*\\]*$")
