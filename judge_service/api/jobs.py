@@ -25,7 +25,7 @@ S = TypeVar("S", bound=Scoring)
 JSON_LINES = "application/x-ndjson"
 FORM = "multipart/form-data"
 
-router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 
 class JobList(BaseModel):

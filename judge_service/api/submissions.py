@@ -76,9 +76,9 @@ def fingerprint(request: Scoring) -> str:
     """It is of what was sent: a form's boundary differs on each try, and a saved rubric may change."""
 
     def of_file(upload: UploadFile) -> str:
-        digest = hashlib.file_digest(upload.file, "sha256")  # type: ignore[arg-type]
+        digest: str = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
         upload.file.seek(0)
-        return digest.hexdigest()
+        return digest
 
     given = {name: getattr(request, name) for name in request.model_fields_set}
     return hashlib.sha256(json.dumps(given, sort_keys=True, default=of_file).encode()).hexdigest()
@@ -102,7 +102,7 @@ class Submission:
             try:
                 source = read_samples(
                     _copy(upload.file, Path(folder, "file")),
-                    dataset=upload.dataset and _copy(upload.dataset, Path(folder, "dataset")),
+                    dataset=_copy(upload.dataset, Path(folder, "dataset")) if upload.dataset else None,
                     mapping=dict(map(_pair, upload.map)),
                     encoding=upload.encoding,
                     number_targets=upload.number_targets,

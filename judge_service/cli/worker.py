@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 
 from judge_service.cli import options
-from judge_service.cli.terminal import note
 
 
 def worker(
@@ -19,20 +18,28 @@ def worker(
     \b
     JUDGE_DATABASE_URL=postgresql://judge@db/judge judge-service worker --concurrency 32
     """
+    import asyncio
+    from logging.config import dictConfig
+
+    from judge_service.api import logs
     from judge_service.api.jobs import make_jobs
     from judge_service.api.service import Service
     from judge_service.api.settings import ServiceSettings
+    from judge_service.api.warm import warm_up
     from judge_service.settings import load_settings
 
     settings = load_settings(ServiceSettings, model=judge or None, url=judge_url, concurrency=concurrency)
-    jobs = make_jobs(Service(settings))
+    service = Service(settings)
+    jobs = make_jobs(service)
+    dictConfig(logs.CONFIG)
     place = jobs.open()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    jobs.start()
     with suppress(KeyboardInterrupt):
+        asyncio.run(warm_up(service))
+        jobs.start()
         jobs.working.wait()
-        note(f"Working on the jobs in {place}.")
+        logs.log.info("Working on the jobs in %s", place)
         while True:
             time.sleep(3600)
-    note("Finishing the calls in hand.")
+    logs.log.info("Finishing the calls in hand")
     jobs.stop()

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,13 @@ class Sqlite:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Between processes, on any system. It goes with its holder, even after kill -9."""
+        with closing(sqlite3.connect(self.file.with_name(f"{name}.lock"), timeout=30)) as lock:
+            lock.execute("BEGIN EXCLUSIVE")
+            yield
+
     def explain(self, error: Exception) -> str:
         cause = error.orig if isinstance(error, DBAPIError) else error
         cure = "free some disk space, or set JUDGE_HOME to a folder that can be written"
@@ -63,9 +70,7 @@ class Sqlite:
     def _open(self) -> sqlite3.Connection:
         for folder in (self.file.parent.parent, self.file.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Of two processes that turn on WAL together, one fails at once, so they take turns.
-        with closing(sqlite3.connect(self.file.with_name("lock.db"), timeout=30)) as lock:
-            lock.execute("BEGIN EXCLUSIVE")
+        with self.lock("opening"):  # of two processes that turn on WAL together, one fails at once
             for file in (self._dbos_file, self.file):
                 with closing(sqlite3.connect(file, timeout=30)) as first:
                     first.execute("PRAGMA journal_mode = WAL")
@@ -95,12 +100,18 @@ class Database:
         self._made = False
 
     @contextmanager
-    def transaction(self, alone: bool = False) -> Iterator[Transaction]:
-        """No two that are `alone` run at once."""
+    def transaction(self, *, alone: bool = False, durable: bool = True) -> Iterator[Transaction]:
+        """No two that are `alone` run at once. One that is not `durable` does not wait for the disk."""
         if not self._made:
             self._make_tables()
         with self.server.alone() if alone else self.server.connect() as connection:
+            if isinstance(self.server, Postgres) and not durable:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield Transaction(connection)
+
+    def launching(self) -> AbstractContextManager[None]:
+        """On Postgres, DBOS keeps two processes from making its tables at once. On SQLite it does not."""
+        return self.server.lock("launching") if isinstance(self.server, Sqlite) else nullcontext()
 
     def loaded(self) -> None:
         """Postgres would sort a new job's samples for each claim, until it learns how many they are."""

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import cached_property
 from time import monotonic, sleep
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # SQLAlchemy and DBOS are slow to import, and many a service 
     from judge_service.jobs.worker import Worker
 
 UPKEEP_SECONDS = 1.0
+LAUNCH_SECONDS = 10.0
 LAST_CALLS_SECONDS = 15.0
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,8 @@ class Jobs:
         """Finish the calls in hand, and leave the rest to other workers or to the next start."""
         self._stopping.set()
         self._woken.set()
-        self._thread.join(2 * LAST_CALLS_SECONDS)
+        if self._thread.is_alive():
+            self._thread.join(2 * LAST_CALLS_SECONDS)
 
     @cached_property
     def _database(self) -> "Database":
@@ -94,8 +96,9 @@ class Jobs:
             workflows.keep_up()
             self.table.expire(self._job_settings.job_keep_days * 86400)
 
+        if not self._repeat(lambda: self._launch(worker)):
+            return
         heart.start()
-        self._repeat(lambda: self._launch(worker))
         self._repeat(keep_up)
         deadline = monotonic() + LAST_CALLS_SECONDS
         while worker.shifts and monotonic() < deadline:
@@ -107,19 +110,18 @@ class Jobs:
     def _launch(self, worker: "Worker") -> bool:
         from judge_service.jobs import workflows
 
-        worker.ledger.beat(self._id, self._job_settings.worker_timeout_seconds)
-        server = self._database.server
-        # On Postgres, DBOS keeps two processes from making its tables at once. On SQLite it does not.
-        with nullcontext() if self._settings.database_url else server.alone():
-            workflows.launch(worker, self._id, server.url)
+        worker.ledger.beat(self._id, LAUNCH_SECONDS)
+        with self._database.launching():
+            workflows.launch(worker, self._id, self._database.server.url)
         self.working.set()
         return True
 
     def _beat(self, worker: "Worker") -> None:
         lasts = self._job_settings.worker_timeout_seconds
-        while not self._stopped.wait(lasts / 5):
+        while not self._stopped.is_set():
             with suppress(StoreError):
                 worker.ledger.beat(self._id, lasts)
+            self._stopped.wait(lasts / 5)
         with suppress(StoreError):
             worker.ledger.beat(self._id, 0)
 

@@ -34,7 +34,7 @@ class Ledger:
         columns = f"format, done = total, stalled IS NOT NULL, {free}"
         with self._transaction() as run:
             row = run(f"SELECT {columns} FROM judge_jobs WHERE id = :job AND {UNFINISHED}", job=job).first()
-        return Progress(*row) if row else None
+        return Progress._make(row) if row else None
 
     def plan(self, job: str) -> Plan:
         with self._transaction() as run:
@@ -109,6 +109,7 @@ class Ledger:
     @contextmanager
     def _running(self, job: str) -> Iterator[Transaction | None]:
         """Lock the job's row, so that its writers take turns. None once the job has ended."""
-        with self._transaction() as run:
+        # What a power cut undoes here is simply done again, from the cache.
+        with self._transaction(durable=False) as run:
             lock = run(f"UPDATE judge_jobs SET status = 'running' WHERE id = :job AND {UNFINISHED}", job=job)
             yield run if lock.rowcount else None

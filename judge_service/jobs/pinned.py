@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, SecretStr
 
 from judge_service.errors import InputError
 from judge_service.judge import Panel
-from judge_service.judge.endpoint import Endpoint
+from judge_service.judge.endpoint import Endpoint, find_endpoint
 from judge_service.settings import Settings
 
 _SECRET_PARTS = re.compile(r"(?<=://)[^/\s]*@|\?.*")
@@ -46,6 +46,8 @@ class PinnedJudge(BaseModel):
         if same := next((panel for panel in present if self.of(panel) == self), None):
             return same
         endpoints = [judge.endpoint for panel in present for judge in panel.judges]
+        if not endpoints and settings.url:  # a worker needs no JUDGE_MODEL to have a key for a server
+            endpoints = [find_endpoint("any", settings)]
         # A password in a URL is put back only where the operator still gives that very URL.
         urls = {_public(each.url): each.url for each in endpoints if each.url}
 
@@ -62,7 +64,7 @@ class PinnedJudge(BaseModel):
         if (now := self.of(panel).addresses) != self.addresses:
             raise InputError(
                 f"the job began with its judge at {', '.join(self.addresses)}, but calls would now go to "
-                f"{', '.join(now)}; put the provider's BASE_URL variable back, or submit the job again"
+                f"{', '.join(now)}; put back what changed, such as OPENAI_BASE_URL, or submit the job again"
             )
         return panel
 

@@ -25,7 +25,8 @@ _SETUP_LOCK = 0x6A75646765
 class Postgres:
     """Connections to one database. Whatever goes wrong is a `StoreError` that holds no password."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, autocommit: bool = False) -> None:
+        self._autocommit = autocommit
         self.url = _parse(url)
         server = self.url.host or self.url.query.get("host", "localhost")
         self.place = f"Postgres at {server}:{self.url.port or 5432}/{self.url.database or ''}"
@@ -33,13 +34,13 @@ class Postgres:
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
-        """One transaction."""
+        """One transaction, unless each statement is its own."""
         until, message = self._outage
         if monotonic() < until:  # or each caller in turn would wait out the timeout
             raise StoreError(message)
         connected = False
         try:
-            with _engine(self.url, os.getpid()).begin() as connection:
+            with _engine(self.url, self._autocommit, os.getpid()).begin() as connection:
                 connected = True
                 yield connection
         except SQLAlchemyError as error:
@@ -65,7 +66,9 @@ class Postgres:
 
 class PostgresStore:
     def __init__(self, url: str, name: str) -> None:
-        self._database = Postgres(url)
+        # Half the round trips, and connections of its own, so that no job's lock holds up the cache.
+        self._database = Postgres(url, autocommit=True)
+        self._url = url
         self._table = f"judge_{name}"
         self._made = False
         self.place = self._database.place
@@ -104,7 +107,7 @@ class PostgresStore:
     def _make_table(self) -> None:
         # Keys are bytes, since Postgres takes no NUL in text.
         columns = "key bytea PRIMARY KEY, value bytea NOT NULL"
-        with self._database.alone() as connection:
+        with Postgres(self._url).alone() as connection:
             connection.exec_driver_sql(f"CREATE TABLE IF NOT EXISTS {self._table} ({columns})")
         self._made = True
 
@@ -126,6 +129,7 @@ def _parse(given: str) -> URL:
 
 
 @cache
-def _engine(url: URL, process_id: int) -> Engine:
+def _engine(url: URL, autocommit: bool, process_id: int) -> Engine:
     """One pool for each process, since a fork must not share its parent's connections."""
-    return create_engine(url, pool_size=6, max_overflow=2, pool_pre_ping=True)
+    level = "AUTOCOMMIT" if autocommit else "READ COMMITTED"
+    return create_engine(url, isolation_level=level, pool_size=4, max_overflow=0, pool_pre_ping=True)

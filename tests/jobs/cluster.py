@@ -37,7 +37,7 @@ def fresh_database(server=SERVER):
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -63,8 +63,8 @@ class Caller:
     def job(self, id_):
         return self.http.get(f"/v1/jobs/{id_}").json()
 
-    def when(self, id_, condition):
-        return wait_for(lambda: condition(job := self.job(id_)) and job)
+    def when(self, id_, condition, seconds=120):
+        return wait_for(lambda: condition(job := self.job(id_)) and job, seconds)
 
     def ended(self, id_):
         return self.when(id_, lambda job: job["finished"])

@@ -67,6 +67,12 @@ def test_the_key_and_password_are_used_where_only_the_model_changed():
     assert (endpoint.model, endpoint.url, endpoint.key) == ("openai/old", url, "rotated")
 
 
+def test_a_worker_with_no_model_of_its_own_has_the_key_of_its_url():
+    url = "http://127.0.0.1:1/v1"
+    [endpoint] = found_again({"model": "openai/old", "url": url}, {"url": url, "api_key": "present"})
+    assert endpoint.key == "present"
+
+
 @pytest.mark.parametrize(
     "then",
     [

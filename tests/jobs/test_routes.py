@@ -2,8 +2,6 @@ import gzip
 import json
 from pathlib import Path
 
-import pytest
-
 from judge_service import Scorer
 from tests.jobs.cluster import JUDGED, numbered, wait_for
 
@@ -46,36 +44,36 @@ def test_an_upload_takes_a_rubric_file_a_mapping_and_an_encoding(service):
     assert (report["rubric"], list(report["metrics"]), report["score"]["mean"]) == ("own", ["b"], 0.5)
 
 
-@pytest.mark.parametrize(
-    ("sent", "status", "words"),
-    [
-        ({"json": {"rubric": "mcq", "samples": []}}, 422, "no samples"),
-        ({"json": {"rubric": "mcq"}}, 422, "samples: it is missing"),
-        ({"json": [1]}, 422, "send a JSON object"),
-        ({"json": {"rubric": "mcqq", "samples": [RIGHT]}}, 404, "did you mean"),
-        ({"json": {"rubric": "kina", "samples": [RIGHT] * 4}}, 413, "JUDGE_MAX_JOB_SAMPLES"),
-        ({"json": {"rubric": JUDGED, "samples": [RIGHT]}}, 422, "needs a judge"),
-        ({"json": {"rubric": "mcq", "samples": [RIGHT | {"images": ["a.png"]}]}}, 422, "path is not allowed"),
-        ({"content": "{", "headers": {"Content-Type": "application/json"}}, 422, "not JSON"),
-        ({"content": "[" * 10**5, "headers": {"Content-Type": "application/json"}}, 422, "nested"),
-        ({"content": "{}"}, 422, "Content-Type"),
-        ({"data": {"rubric": "mcq"}, "files": {"file": ("a.pdf", b"%PDF")}}, 422, "a.pdf is a PDF"),
-        (
-            {"data": {"rubric": "mcq"}, "files": {"file": b"output\nA", "dataset": b"%PDF"}},
-            422,
-            '"dataset is',
-        ),
-        ({"data": {"rubric": "mcq"}, "files": {"fiel": b"{}"}}, 422, "did you mean"),
-        ({"data": {"rubric": "mcq", "file": "a.csv"}, "files": {"dataset": b"{}"}}, 422, "file: "),
-        ({"data": {"rubric": "mcq", "map": "output"}, "files": {"file": b"{}"}}, 422, "FIELD=COLUMN"),
-    ],
-)
-def test_a_bad_submission_is_refused_and_leaves_no_job(service, sent, status, words):
-    with service(JUDGE_MAX_JOB_SAMPLES=3) as caller:
-        answer = caller.http.post("/v1/jobs", **sent)
+BAD = [
+    ({"json": {"rubric": "mcq", "samples": [RIGHT] * 9000}}, 413, "JUDGE_MAX_BODY_BYTES"),
+    ({"json": {"rubric": "mcq", "samples": []}}, 422, "no samples"),
+    ({"json": {"rubric": "mcq"}}, 422, "samples: it is missing"),
+    ({"json": [1]}, 422, "send a JSON object"),
+    ({"json": {"rubric": "mcqq", "samples": [RIGHT]}}, 404, "did you mean"),
+    ({"json": {"rubric": "kina", "samples": [RIGHT] * 4}}, 413, "JUDGE_MAX_JOB_SAMPLES"),
+    ({"json": {"rubric": JUDGED, "samples": [RIGHT]}}, 422, "needs a judge"),
+    ({"json": {"rubric": "mcq", "samples": [RIGHT | {"images": ["a.png"]}]}}, 422, "path is not allowed"),
+    ({"content": "{", "headers": {"Content-Type": "application/json"}}, 422, "not JSON"),
+    ({"content": "[" * 10**5, "headers": {"Content-Type": "application/json"}}, 422, "nested"),
+    ({"content": "{}"}, 422, "Content-Type"),
+    ({"data": {"rubric": "mcq"}, "files": {"file": ("a.pdf", b"%PDF")}}, 422, "a.pdf is a PDF"),
+    (
+        {"data": {"rubric": "mcq"}, "files": {"file": b"output\nA", "dataset": b"%PDF"}},
+        422,
+        '"dataset is',
+    ),
+    ({"data": {"rubric": "mcq"}, "files": {"fiel": b"{}"}}, 422, "did you mean"),
+    ({"data": {"rubric": "mcq", "file": "a.csv"}, "files": {"dataset": b"{}"}}, 422, "file: "),
+    ({"data": {"rubric": "mcq", "map": "output"}, "files": {"file": b"{}"}}, 422, "FIELD=COLUMN"),
+]
+
+
+def test_a_bad_submission_is_refused_and_leaves_no_job(service):
+    with service(JUDGE_MAX_JOB_SAMPLES=3, JUDGE_MAX_BODY_BYTES=200_000) as caller:
+        for sent, status, words in BAD:
+            answer = caller.http.post("/v1/jobs", **sent)
+            assert (answer.status_code, words in answer.text) == (status, True), answer.text
         assert caller.http.get("/v1/jobs").json() == {"jobs": []}
-    assert answer.status_code == status
-    assert words in answer.text
 
 
 def test_a_job_that_could_need_too_many_calls_is_refused_before_any(service, judge):
