@@ -14,7 +14,10 @@ import json
 import sys
 import time
 from collections import Counter, deque
+from concurrent.futures import ProcessPoolExecutor
+from http.client import HTTPConnection
 from itertools import count
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from statistics import quantiles
@@ -89,15 +92,16 @@ async def keep_calling(session, name, make, deadline, outcomes):
         await asyncio.sleep(wait)
 
 
-async def watch(session, pid, deadline):
+def watch(port, pid, seconds):
     """/healthz's times in milliseconds, and the server's memory in megabytes."""
-    times, memory = [], []
+    times, memory, deadline = [], [], time.monotonic() + seconds
+    connection = HTTPConnection("127.0.0.1", port)
     while (start := time.monotonic()) < deadline:
-        async with session.get("/healthz", raise_for_status=True) as reply:
-            await reply.read()
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
         times.append((time.monotonic() - start) * 1000)
         memory.append(int(Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024)
-        await asyncio.sleep(0.1)
+        time.sleep(0.1)
     return times, memory
 
 
@@ -108,8 +112,11 @@ async def soak(port, pid, callers, seconds):
     outcomes, deadline = Counter(), time.monotonic() + seconds
     connector = aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", connector=connector) as session:
-        calls = (keep_calling(session, name, make, deadline, outcomes) for name, make in kinds)
-        (times, memory), *_ = await asyncio.gather(watch(session, pid, deadline), *calls)
+        # In a process of its own, so that it times the server and not these callers.
+        with ProcessPoolExecutor(1, get_context("spawn")) as watcher:
+            watching = asyncio.wrap_future(watcher.submit(watch, port, pid, seconds))
+            calls = (keep_calling(session, name, make, deadline, outcomes) for name, make in kinds)
+            (times, memory), *_ = await asyncio.gather(watching, *calls)
     return outcomes, times, memory
 
 

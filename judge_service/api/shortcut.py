@@ -12,7 +12,7 @@ _PLAIN_JSON = (b"content-type", b"application/json")
 
 
 class Shortcut:
-    """A valid request that came in one piece goes straight to the route's function. Others take the usual way."""
+    """A valid request that came in one piece goes straight to the route. Others take the usual way."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -29,7 +29,7 @@ class Shortcut:
         if (body := _parse(first)) is None:
             return await self._app(scope, _again(first, receive), send)
         response = await score.score(Request(scope, receive), body)
-        await response(scope, receive, send)
+        return await response(scope, receive, send)
 
 
 def _parse(message: Message) -> ScoreRequest | None:

@@ -1,6 +1,7 @@
 """Listing, reading, checking and saving rubrics."""
 
 import asyncio
+import re
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -14,6 +15,9 @@ from judge_service.rubric import Catalog, Rubric, parse_rubric
 from judge_service.rubric.catalog import Origin
 from judge_service.rubric.describe import needs
 from judge_service.rubric.schema import rubric_schema
+
+# JSON may hold these as they are, where YAML refuses them or reads a line break.
+_ONLY_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 router = APIRouter(tags=["Rubrics"])
 
@@ -124,6 +128,9 @@ def _as_json(rubric: Rubric) -> dict[str, Any]:
 async def _text_of(request: Request) -> str:
     """Whatever the content type, since JSON is YAML too."""
     try:
-        return (await request.body()).decode("utf-8-sig")
+        text = (await request.body()).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError("the rubric is not UTF-8; save it as UTF-8") from None
+    if "json" in request.headers.get("content-type", ""):
+        return _ONLY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return text
