@@ -7,7 +7,7 @@ _LABEL = r"[(（]?([A-Z])(?:[)）][.:]?|[．、：]|[.:](?![A-Za-z]\.))[ \t]*"
 _AT_LINE_START = re.compile(rf"^[ \t]*(?:[-*] )?{_LABEL}", re.MULTILINE)
 _ANYWHERE = re.compile(rf"(?<![^\s。；;，？?：]){_LABEL}")
 _TEMPLATE_TOKEN = re.compile(r"<\|\w+\|>|<end_of_turn>|\[/INST\]|</s>")
-_NOT_AN_OPTION = re.compile(r"[\s,，、/]*(?:or|and|或|veya)?\s*")
+_NOT_AN_OPTION = re.compile(r"[\s,，、/]*+(?:or|and|或|veya)?\s*")
 _MAX_PROMPT = 50_000  # options stand at the end
 
 

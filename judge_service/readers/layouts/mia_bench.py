@@ -34,7 +34,7 @@ class MiaResponses(Table):
 class MiaInstructions(Questions):
     marks = frozenset({"image", "instruction", "components"})
     fixed: ClassVar = {"id": "image", "images": "image", "input": "instruction"}
-    left_out = frozenset({"num_of_component"})
+    left_out = frozenset({"num_of_component", "image_name"})
 
     def question(self, record: Record) -> Draft:
         draft = super().question(record)
