@@ -4,6 +4,7 @@ scale: 100
 group_by: [category]
 metrics:
   accuracy:
+    # One letter for each of the sample's choices, else A to J. `partial: 0.5` would credit some of several.
     choice: {}
 examples:
   - name: the last word counts
@@ -14,4 +15,10 @@ examples:
     expect: {accuracy: 1}
   - name: two options are no answer
     sample: {output: "ANSWER: A or B", target: A}
+    expect: {accuracy: 0}
+  - name: all of several right options
+    sample: {output: "ANSWER: B, D", target: [B, D]}
+    expect: {accuracy: 1}
+  - name: only one of several right options
+    sample: {output: "ANSWER: B", target: [B, D]}
     expect: {accuracy: 0}

@@ -70,7 +70,14 @@ class Catalog:
         if isinstance(rubric, Rubric):
             return rubric
         if isinstance(rubric, str) and not is_path(rubric):
-            return self.get(rubric)
+            try:
+                return self.get(rubric)
+            except UnknownNameError:
+                if file := next(filter(os.path.isfile, (rubric + each for each in ("", *SUFFIXES))), None):
+                    raise UnknownNameError(
+                        f'unknown rubric "{rubric}"; for the file, write ./{file}'
+                    ) from None
+                raise
         if isinstance(rubric, str | os.PathLike):
             return read_rubric(Path(rubric))
         return validate_rubric(rubric)

@@ -25,9 +25,11 @@ _WORDS = {"null": None, "~": None, "": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
 _HASH_IN_TEXT = re.compile(r" +#\d")
+_LOOKALIKE = re.compile(r"^ *(?:[a-z_]+(?::[\u00a0\u3000]|\uff1a)|[\u00a0\u3000])", re.MULTILINE)
 _CURES = {
     "escape": "put text with a backslash in single quotes",
     r"'\t'": "indent with spaces, not tabs",
+    "'`'": "remove a ``` fence, and put quotes round text that starts with `",
     "end of stream": "close the quote or the bracket that is left open",
     "special character": "remove the control character",
 }
@@ -46,7 +48,8 @@ class Problem:
 class Document:
     """`readable` is false where a problem kept the text from being read at all.
 
-    `refused` holds the places whose value is left out, and `bare` those where none was written.
+    `refused` holds the places whose value is left out, and `bare` those, outside a sample, where none was
+    written: they would silently get their default.
     """
 
     data: Any = None
@@ -79,6 +82,9 @@ def parse_document(text: str) -> Document:
     except _TooDeepError as error:
         return _unreadable(f"this is nested more than {MAX_DEPTH} deep; flatten it", error.args[0])
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+        if found := _LOOKALIKE.search(text):
+            message = "this has a no-break or wide space, or a wide colon; type a plain one in its place"
+            return _unreadable(message, text.count("\n", 0, found.start()) + 1)
         cause = str(getattr(error, "problem", None) or getattr(error, "reason", None) or error)
         usual = 'line keys up with spaces, and put quotes round text that holds ": " or starts with a symbol'
         cure = next((cure for sign, cure in _CURES.items() if sign in cause), usual)
@@ -161,7 +167,7 @@ class _Builder:
         text = _text(event)
         if event.style or event.tag:
             return text
-        if not text:
+        if not text and location and (location[0], *location[2:3]) != ("examples", "sample"):
             self._document.bare.add(location)
         if text.lower() in _WORDS:
             return _WORDS[text.lower()]

@@ -73,13 +73,14 @@ def _field(*known: str) -> AfterValidator:
 
 def _offer(*known: str) -> Any:
     """Lets an editor complete the names."""
-    return Field(json_schema_extra={"anyOf": [{"enum": list(known)}, {"pattern": r"^metadata\..+"}]})
+    names: list[Any] = [{"enum": list(known)}, {"pattern": r"^metadata\..+"}]
+    return Field(max_length=200, json_schema_extra={"anyOf": names})
 
 
 _TEXT_FIELDS = ("output", "reasoning", "input")
 
-Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, Field(min_length=1, max_length=20_000)]
+Name = Annotated[Text, AfterValidator(_name)]
 Number = Annotated[float, Field(ge=-1e6, le=1e6)]
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from judge_service.errors import InputError
 from judge_service.rubric.document import MAX_CHARACTERS, Document, Problem, parse_document
-from judge_service.rubric.mistakes import bare_keys, find_mistakes
 from judge_service.rubric.model import RUBRIC_FORMAT, Rubric
 from judge_service.version import VERSION
 
@@ -66,10 +65,12 @@ def _validate(document: Document, source: str) -> Rubric:
     failure = "this is not a rubric"
     try:
         rubric = Rubric.model_validate(document.data)
-        if not document.problems and not bare_keys(document):
+        if not document.problems and not document.bare:
             return rubric
     except ValidationError as error:
         failure = error.errors()[0]["msg"]
+    from judge_service.rubric.mistakes import find_mistakes  # a valid rubric need not wait for it
+
     raise RubricError(source, list(islice(find_mistakes(document), MAX_PROBLEMS)) or [Problem(failure)])
 
 

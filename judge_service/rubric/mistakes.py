@@ -6,12 +6,13 @@ So misspelled keys are first put right, and then the parts' checks are run on wh
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from judge_service.rubric.document import Document, Problem
+from judge_service.rubric.document import MAX_DEPTH, Document, Problem
 from judge_service.rubric.fields import SHAPES, Conflicts, Location, Part
 from judge_service.rubric.keys import cure_for_key, keys_at, model_in, nearest_key, respelled
 from judge_service.rubric.model import GRADERS, Rubric
@@ -23,6 +24,7 @@ _NOT_KEYS = {"[key]", *(shape.tag for shape in SHAPES)}
 
 def find_mistakes(document: Document) -> Iterator[Problem]:
     yield from document.problems
+    document = replace(document, data=_traceable(document.data))
     for _ in range(_LEVELS):
         errors = _errors(document.data)
         unknown = [error for error in errors if error["type"] == "extra_forbidden"]
@@ -33,12 +35,11 @@ def find_mistakes(document: Document) -> Iterator[Problem]:
         if not unknown:
             break
         document = respelled(document, {error["loc"]: nearest_key(error["loc"]) for error in unknown})
-    bare = bare_keys(document)
-    for place in bare:
+    for place in document.bare:
         is_grader = len(place) == 3 and place[-1] in GRADERS[:2]
         cure = f"write `{place[-1]}: {{}}` for its defaults" if is_grader else "give one, or remove it"
         yield document.problem_at(place, f"this has no value; {cure}")
-    reported = document.refused | bare
+    reported = document.refused | document.bare
     for error in errors:
         if error["loc"] not in reported:
             yield document.problem_at(error["loc"], explain(error, keys_at(error["loc"])))
@@ -46,9 +47,15 @@ def find_mistakes(document: Document) -> Iterator[Problem]:
     yield from (document.problem_at(place, message) for place, message in draft.conflicts())
 
 
-def bare_keys(document: Document) -> set[Location]:
-    """The keys that were left with no value, which would silently mean their default. A sample's may be."""
-    return {place for place in document.bare if place and (place[0], *place[2:3]) != ("examples", "sample")}
+def _traceable(value: Any, depth: int = MAX_DEPTH) -> Any:
+    """A copy whose keys an error's location gives back as they are, and that none of its tags can be."""
+    if not depth or not isinstance(value, list | dict):
+        return value
+    if isinstance(value, list):
+        return [_traceable(item, depth - 1) for item in value]
+    keys = (key if type(key) is int else str(key).encode(errors="replace").decode() for key in value)
+    items = zip(keys, value.values(), strict=True)
+    return {f"{key} " if key in _NOT_KEYS else key: _traceable(item, depth - 1) for key, item in items}
 
 
 def _errors(data: Any) -> list[ErrorDetails]:
@@ -99,13 +106,7 @@ class _Draft:
 
     def _nested(self, model: Any, container: Any, value: Any, place: Location) -> Any:
         if container is dict:
-            items = ((str(key), item if _is_traceable(key) else None) for key, item in value.items())
-            return {key: self._part(model, item, (*place, key)) for key, item in items}
+            return {str(key): self._part(model, item, (*place, key)) for key, item in value.items()}
         if container is list:
             return [self._part(model, item, (*place, index)) for index, item in enumerate(value)]
         return self._part(model, value, place)
-
-
-def _is_traceable(key: Any) -> bool:
-    """Whether the errors under this key name it as it is."""
-    return isinstance(key, str) and key.isprintable() and key not in _NOT_KEYS
