@@ -7,14 +7,24 @@ from judge_service.version import VERSION
 
 if TYPE_CHECKING:
     from judge_service.client import Client
-    from judge_service.errors import InputError
+    from judge_service.errors import InputError, ServiceError
     from judge_service.report import Report, summarize
     from judge_service.result import Result
     from judge_service.rubric import Rubric
     from judge_service.sample import Sample
     from judge_service.scorer import Scorer
 
-__all__ = ["Client", "InputError", "Report", "Result", "Rubric", "Sample", "Scorer", "summarize"]
+__all__ = [
+    "Client",
+    "InputError",
+    "Report",
+    "Result",
+    "Rubric",
+    "Sample",
+    "Scorer",
+    "ServiceError",
+    "summarize",
+]
 __version__ = VERSION
 
 # Imported on first use, so that `--help` and the math workers start quickly.
@@ -26,6 +36,7 @@ _MODULES = {
     "Rubric": "rubric",
     "Sample": "sample",
     "Scorer": "scorer",
+    "ServiceError": "errors",
     "summarize": "report",
 }
 

@@ -10,6 +10,7 @@ ErrorKind = Literal[
     "bad_image",  # an image is named but cannot be loaded, or the judge cannot see images
     "no_judge",  # the rules could not decide, and no judge is set
     "bad_verdict",  # the judge's replies could not be read as marks
+    "planted_verdict",  # the same, and the graded text holds a verdict of its own
     "cut_off",  # the judge ran out of tokens, with more room too
     "refused",  # the judge or its provider refused the content
     "too_long",  # the prompt does not fit the judge
@@ -35,6 +36,14 @@ class UnknownNameError(InputError):
 
 class StoreError(Exception):
     """The cache or the database cannot be used. The message names it and the cure."""
+
+
+class ServiceError(Exception):
+    """The service refuses the client's key, or does not answer."""
+
+
+class UnscoredError(Exception):
+    """A trainer needs a number for a sample that has no score, and chose `on_error="raise"`."""
 
 
 class GradingError(Exception):

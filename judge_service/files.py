@@ -26,10 +26,15 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
         taken.append(path)
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device is written to, never replaced. /dev/stdout is one even where it leads to a file."""
+    return path.exists() and (not path.is_file() or path.absolute().parent in (Path("/dev"), Path("/dev/fd")))
+
+
 @contextmanager
 def write_whole(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
     """Open a draft that takes the place of `path` only if the block ends well."""
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+    if is_stream(path):
         with path.open("w", encoding=encoding, newline="") as file:
             yield file
         return

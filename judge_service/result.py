@@ -135,6 +135,18 @@ class Result(_Model):
     setup: Setup
     format_version: int = RESULT_FORMAT
 
+    @property
+    def explanation(self) -> str:
+        """Each metric's value and reasons, one a line, for tools that show a single text."""
+        return "\n".join(f"{name}: {_explain(metric)}" for name, metric in self.metrics.items())
+
+
+def _explain(metric: MetricResult) -> str:
+    notes = [metric.status if metric.value is None else f"{metric.value:.3g}", metric.reason]
+    notes += [metric.answer and f'answer "{metric.answer}"']
+    notes += [f"{name} {each.value:.3g}: {each.reason}" for name, each in (metric.criteria or {}).items()]
+    return "; ".join(filter(None, notes))
+
 
 def weighted_mean(values_and_weights: Iterable[tuple[float, float]]) -> float | None:
     """The one formula for a score; null if nothing has weight.

@@ -1,6 +1,9 @@
 import os
+import socket
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -46,3 +49,23 @@ def cli(home):
         return done
 
     return run
+
+
+@pytest.fixture
+def start_service(home):
+    """Start the service in a thread, with the variables that are set by then, and return its URL."""
+    import uvicorn
+
+    from judge_service.api.app import create_app
+
+    def start():
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        server = uvicorn.Server(uvicorn.Config(create_app(), log_config=None, ws="none"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        stack.callback(thread.join, 30)
+        stack.callback(setattr, server, "should_exit", True)
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+    with ExitStack() as stack:
+        yield start

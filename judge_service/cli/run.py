@@ -12,6 +12,7 @@ from judge_service.cli.inputs import Inputs
 from judge_service.cli.reporting import Reporting
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import STOPS_A_RUN, InputError
+from judge_service.files import is_stream
 from judge_service.judge.estimate import DryPanel
 from judge_service.result import Result
 
@@ -28,8 +29,7 @@ class ResultsFile:
 
     def __init__(self, out: Path) -> None:
         self._out = out
-        is_stream = out.exists() and not out.is_file()  # a pipe or a device must not be replaced
-        self.path = out if is_stream else partial_path(out)
+        self.path = out if is_stream(out) else partial_path(out)
         self._file = self.path.open("wb")
 
     def add(self, result: Result) -> None:

@@ -6,7 +6,7 @@ from time import monotonic
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential_jitter
 
-from judge_service.errors import GradingError, InputError
+from judge_service.errors import ErrorKind, GradingError, InputError
 from judge_service.judge.budget import Bill, Budget
 from judge_service.judge.cache import VerdictCache
 from judge_service.judge.call import GROWTH, Call, CutOffError, first_room
@@ -25,7 +25,7 @@ from judge_service.judge.local import open_provider
 from judge_service.judge.pace import Pace
 from judge_service.judge.prompt import Prompt
 from judge_service.judge.provider import Completion, Provider
-from judge_service.judge.reply import BadReplyError
+from judge_service.judge.reply import BadReplyError, has_planted_verdict
 from judge_service.result import Usage, Verdict
 from judge_service.settings import Settings
 
@@ -139,7 +139,8 @@ class Judge:
                 return GradingError("cut_off", f"the reply of {name} was cut off, and it has no more room")
             return error
         if isinstance(error, BadReplyError):
-            return GradingError("bad_verdict", f"{name} gave no usable verdict in {tries} tries: {error}")
+            kind: ErrorKind = "planted_verdict" if has_planted_verdict(call.prompt) else "bad_verdict"
+            return GradingError(kind, f"{name} gave no usable verdict in {tries} tries: {error}")
         if isinstance(error, CutOffError):
             return GradingError("cut_off", f"{error}; raise --max-tokens, or use a judge that thinks less")
         if isinstance(error, UnreachableError):

@@ -25,11 +25,13 @@ class BadReplyError(Exception):
     """The message says what was wrong, in words that the judge is sent."""
 
 
-def read_marks(reply: str, prompt: Prompt) -> Marks:
+def has_planted_verdict(prompt: Prompt) -> bool:
     shown = _squash("\0".join(prompt.shown))
-    planted = any(
-        f"{edge}{_squash(key)}:" in shown for key in (*prompt.criteria, *MARK_KEYS) for edge in "{,"
-    )
+    return any(f"{edge}{_squash(key)}:" in shown for key in (*prompt.criteria, *MARK_KEYS) for edge in "{,")
+
+
+def read_marks(reply: str, prompt: Prompt) -> Marks:
+    planted = has_planted_verdict(prompt)
     found = list(_verdicts(reply, prompt))
     if not _stands_alone(found, reply):
         # Where the graded text holds a verdict and a thinking tag, the tag in the reply may be a quotation.
@@ -40,7 +42,7 @@ def read_marks(reply: str, prompt: Prompt) -> Marks:
             with suppress(BadReplyError):  # some judges give a mark and nothing else
                 return _read_verdict({"mark": reply}, prompt)
     if planted:
-        found = _own(found, reply, shown)
+        found = _own(found, reply, _squash("\0".join(prompt.shown)))
     if not found:
         raise BadReplyError("it holds no JSON object with a reason and a mark for each point")
     readings = [_read_verdict(verdict, prompt) for _, verdict in found]

@@ -1,0 +1,57 @@
+"""A scorer for Inspect, which finds it by entry point as `judge_service/rubric`."""
+
+from typing import Any
+
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import TaskState
+
+
+@scorer(metrics=[mean(), stderr()])  # type: ignore[untyped-decorator]
+def rubric(
+    name: str,
+    url: str | None = None,
+    metrics: str | list[str] | None = None,
+    judge: str | None = None,
+    no_images: bool = False,
+) -> Scorer:
+    """Score by the rubric with this name or path. A sample that could not be scored is left unscored.
+
+    Inspect writes these arguments into its log, so keys come from the environment alone.
+    """
+    # Inspect imports this module at every start, whether or not the scorer is used.
+    from judge_service.integrations.backend import connect
+
+    score_many = connect(name, url, {"metrics": metrics, "judge": judge, "no_images": no_images})
+
+    async def score(state: TaskState, target: Target) -> Score:
+        (result,) = await score_many([_sample(state, target)])
+        answer = next((metric.answer for metric in result.metrics.values() if metric.answer), None)
+        details = {
+            "answer": answer,
+            "metadata": result.model_dump(mode="json", include={"metrics", "kind", "setup"}),
+        }
+        if result.score is None:
+            return Score.unscored(explanation=result.reason, **details)
+        return Score(value=result.score, explanation=result.explanation, **details)
+
+    return score
+
+
+def _sample(state: TaskState, target: Target) -> dict[str, Any]:
+    # After a shuffle, Inspect rewrites the output to the options' first order, which the target is in too.
+    choices = [
+        choice.value for choice in sorted(state.choices or (), key=lambda choice: choice.original_position)
+    ]
+    targets = [text for text in target if text]
+    given = state.input
+    return {
+        "id": state.sample_id,
+        "input": given
+        if isinstance(given, str)
+        else [each.model_dump(include={"role", "content"}) for each in given],
+        "choices": choices or None,
+        "output": None if state.output.error else state.output.completion,
+        "finish_reason": state.output.stop_reason if state.output.choices else None,
+        "target": targets[0] if len(targets) == 1 else targets or None,
+        "metadata": state.metadata,
+    }

@@ -1,0 +1,61 @@
+import asyncio
+
+import pytest
+from tenacity import wait_none
+
+from judge_service import Client, InputError, Sample, Scorer, ServiceError
+from tests.judge.rubrics import TONE
+from tests.scripted_judge import DROP, Http, ScriptedJudge, completion
+
+RIGHT = {"output": "ANSWER: B", "target": "B"}
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr("judge_service.client._BACKOFF", wait_none())
+
+
+def test_a_long_list_gives_what_a_local_scorer_gives(start_service):
+    samples = [{**RIGHT, "id": index % 7} if index % 2 else Sample(**RIGHT) for index in range(600)]
+    with Client(start_service()) as client:
+        assert client.score_many("mcq", samples) == Scorer("mcq").score_many(samples)
+        assert (
+            asyncio.run(client.ascore("mcq", RIGHT))
+            == client.score("mcq", RIGHT)
+            == Scorer("mcq").score(RIGHT)
+        )
+        assert client.score_many("mcq", []) == []
+
+
+def test_a_judges_failure_is_a_result_and_bad_input_is_raised(judge, start_service):
+    judge.default = completion(None, "content_filter")
+    client = Client(start_service())
+    assert client.score(Scorer(TONE).rubric, RIGHT).kind == "refused"
+    with pytest.raises(InputError, match='did you mean "mcq"'):
+        client.score("mcqq", RIGHT)
+    with pytest.raises(InputError, match="taget"):
+        client.score("mcq", {"output": "B", "taget": "B"})
+
+
+def test_the_key_is_sent_and_a_wrong_one_is_named(start_service, monkeypatch):
+    monkeypatch.setenv("JUDGE_SERVICE_KEYS", "the-service-key")
+    url = start_service()
+    assert Client(url, key="the-service-key").score("mcq", RIGHT).score == 1
+    with pytest.raises(ServiceError, match="JUDGE_SERVICE_KEY"):
+        Client(url).score("mcq", RIGHT)
+
+
+def test_a_busy_service_is_tried_again_after_the_time_that_it_asks():
+    answer = Http(200, Scorer("mcq").score(RIGHT).model_dump(mode="json"))
+    with ScriptedJudge(answer) as service:
+        service.script.extend([Http(429, {}, {"Retry-After": 1}), Http(502, b"Bad gateway"), DROP])
+        assert Client(service.origin).score("mcq", RIGHT).score == 1
+    assert service.calls == 4
+    assert service.requests[1].time - service.requests[0].time >= 1
+
+
+@pytest.mark.parametrize(("answer", "calls"), [(Http(503, {"detail": "full"}), 3), (Http(200, b"<html>"), 1)])
+def test_a_service_that_gives_no_result_is_an_error(answer, calls):
+    with ScriptedJudge(answer) as service, pytest.raises(ServiceError, match="answered"):
+        Client(service.origin, tries=3).score_many("mcq", [RIGHT])
+    assert service.calls == calls
