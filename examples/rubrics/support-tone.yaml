@@ -37,7 +37,7 @@ metrics:
   brief:
     requires: no_secrets
     rule:
-      words: {min: 8, max: 120}
+      words: {max: 120}  # a `min` would pay for padding
       paragraphs: {max: 3}
 
 examples:

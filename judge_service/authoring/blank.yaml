@@ -26,7 +26,7 @@ metrics:
 
   length:
     rule:  # needs no judge; also sentences, paragraphs, contains, excludes, regex and valid_json
-      words: {min: 3, max: 150}
+      words: {max: 150}
 
 # The rubric's own tests. Expect a value or a [low, high] range of the score, a metric or metric.criterion.
 examples:

@@ -98,7 +98,8 @@ def test_support_tone(judge):
     judge.default = marking(warmth="neutral", next_step="yes", plain=3, blames="yes")
     tone = (2 * 0.5 + 1 + 3 / 4 - 2) / 4
     assert score_example("support-tone", "crash").score == approx((4 * tone + 1) / 5)
-    assert score_example("support-tone", "size").score == approx((4 * tone + 0) / 5)  # seven words
+    long = Scorer(EXAMPLES / "rubrics/support-tone.yaml").score({"output": "sorry " * 121})
+    assert long.score == approx((4 * tone + 0) / 5)
 
 
 def test_health_checklist(judge):
