@@ -7,7 +7,7 @@ from math import erfc, fsum, sqrt
 from judge_service.report.intervals import Z
 from judge_service.report.model import Interval
 
-MAX_WORK = 50_000
+MAX_WORK = 10_000
 STEPS = 10**9  # gaps are counted in whole steps, so that rounding neither makes nor breaks a tie
 
 
