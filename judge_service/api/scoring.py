@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fastapi import Request
 
 from judge_service.api.intake import SMALL_BYTES
+from judge_service.api.problems import ProblemError
 from judge_service.api.queue import while_connected
 from judge_service.api.scorer import ServedScorer
 from judge_service.api.service import Service, service_of
@@ -54,9 +55,10 @@ async def score_many(
 
 def check_batch(request: Request, field: str, length: int) -> None:
     if length > (limit := service_of(request).settings.max_batch_samples):
-        raise InputError(
+        raise ProblemError(
+            413,
             f"{field}: there are {length:,}, and the limit is {limit:,} (JUDGE_MAX_BATCH_SAMPLES); "
-            "send fewer at once, or use /v1/jobs"
+            "send fewer at once, or use /v1/jobs",
         )
 
 

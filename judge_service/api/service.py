@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from fastapi import Request
 
 from judge_service.api.meters import Meters
+from judge_service.api.problems import ProblemError
 from judge_service.api.queue import Queue
 from judge_service.api.scorer import ServedScorer
 from judge_service.api.settings import ServiceSettings
@@ -88,9 +89,10 @@ class Service:
 
     def check_calls(self, scorer: ServedScorer, samples: Iterable[Sample]) -> None:
         if (calls := scorer.most_calls(samples)) > (limit := self.settings.max_request_calls):
-            raise InputError(
+            raise ProblemError(
+                413,
                 f"this request may need {calls:,} judge calls, and the limit is {limit:,} "
-                "(JUDGE_MAX_REQUEST_CALLS); send fewer samples or metrics, or use /v1/jobs"
+                "(JUDGE_MAX_REQUEST_CALLS); send fewer samples or metrics, or use /v1/jobs",
             )
 
     def queue(self, scorer: ServedScorer) -> Queue:

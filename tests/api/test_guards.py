@@ -71,14 +71,14 @@ def test_a_large_body_is_refused_declared_or_not(serve):
 def test_a_long_batch_is_refused(serve):
     body = {"rubric": "mcq", "samples": [CHOICE["sample"]] * 3}
     assert serve(max_batch_samples=3).post("/v1/score/batch", json=body).status_code == 200
-    assert "/v1/jobs" in problem(serve(max_batch_samples=2).post("/v1/score/batch", json=body), 422)
+    assert "/v1/jobs" in problem(serve(max_batch_samples=2).post("/v1/score/batch", json=body), 413)
 
 
 def test_too_many_calls_are_refused_before_the_first(judge, serve):
     sample = {"output": "Hi.", "components": ["a", "b", "c"], "component_weight": [1, 1, 1]}
     client = serve(split=True, repeats=2, max_request_calls=11)
     response = client.post("/v1/score/batch", json={"rubric": "mia-bench", "samples": [sample] * 2})
-    assert "12 judge calls" in problem(response, 422)  # 2 samples, 3 criteria, 2 repeats
+    assert "12 judge calls" in problem(response, 413)  # 2 samples, 3 criteria, 2 repeats
     assert judge.calls == 0
 
 

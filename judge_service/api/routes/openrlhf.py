@@ -13,6 +13,7 @@ from judge_service.api.scoring import check_batch, score_many
 from judge_service.api.service import service_of
 from judge_service.api.transcript import find_response, without_markers
 from judge_service.attempts import Row
+from judge_service.reward import FLAGS
 from judge_service.sample import Gap
 
 router = APIRouter(tags=["Other tools"])
@@ -42,7 +43,7 @@ class Rewards(BaseModel):
     extra_logs: dict[str, list[float]] = Field(description="1 where a reward stands in for a score.")
 
 
-@router.post("/v1/openrlhf/{rubric}", responses=documented(404, 422, 502))
+@router.post("/v1/openrlhf/{rubric}", responses=documented(404, 413, 422, 502))
 async def openrlhf(
     request: Request,
     rubric: examples.RubricName,
@@ -55,7 +56,7 @@ async def openrlhf(
     rows = await asyncio.to_thread(_rows, body, options.end_token)
     outcomes = [options.settle(result) for result in await score_many(request, scorer, rows, patient=True)]
     rewards = [outcome.number for outcome in outcomes]
-    flags = {flag: [float(each.flag == flag) for each in outcomes] for flag in ("judge_failed", "bad_output")}
+    flags = {flag: [float(each.flag == flag) for each in outcomes] for flag in FLAGS}
     return Rewards(rewards=rewards, scores=rewards, extra_logs=flags)
 
 

@@ -1,22 +1,13 @@
 """What to answer for a sample with no score, in a protocol that cannot say so."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import Field, FiniteFloat
 
 from judge_service.api.bodies import Closed
 from judge_service.api.problems import failed
 from judge_service.result import Result
-
-# The fault lies in the output itself, so that no retry would help.
-BAD_OUTPUT = ("too_long", "refused")
-
-
-class Outcome(NamedTuple):
-    """`flag` is set where the number is no score, but the caller's stand-in for one."""
-
-    number: float
-    flag: Literal["judge_failed", "bad_output"] | None = None
+from judge_service.reward import Reward, reward_of
 
 
 class Options(Closed):
@@ -36,11 +27,7 @@ class Options(Closed):
     def metric_names(self) -> list[str] | None:
         return [name.strip() for name in self.metrics.split(",")] if self.metrics else None
 
-    def settle(self, result: Result) -> Outcome:
-        if result.score is not None:
-            return Outcome(result.score)
-        if result.kind in BAD_OUTPUT:
-            return Outcome(self.on_bad_output, "bad_output")
-        if self.on_error == "raise":
+    def settle(self, result: Result) -> Reward:
+        if (reward := reward_of(result, self.on_error, self.on_bad_output)) is None:
             raise failed(result)
-        return Outcome(self.on_error, "judge_failed")
+        return reward
