@@ -131,6 +131,8 @@ class Submission:
 
     def _check(self, sample: Sample, attempt: Attempt) -> None:
         self.scorer._grading.check_judge(sample)
+        if isinstance(self.request, Upload) and not self.scorer.panel:
+            return  # saved files name their images by path, and only a judge would look at one
         try:
             self.scorer.check_images(sample)
         except InputError as error:

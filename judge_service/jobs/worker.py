@@ -39,7 +39,11 @@ class Worker:
 
     async def next_shift_in(self, job: str) -> float | None:
         """The seconds after which another shift may begin, or None once the job has ended."""
-        if (progress := await asyncio.to_thread(self.ledger.progress, job)) is None:
+        try:
+            progress = await asyncio.to_thread(self.ledger.progress, job)
+        except StoreError:
+            return RETRY_SECONDS
+        if progress is None:
             return None
         hurry = progress.unclaimed and not progress.stalled and progress.format <= JOB_FORMAT
         return 0 if hurry else RETRY_SECONDS
@@ -58,6 +62,8 @@ class Worker:
                 await asyncio.to_thread(self.ledger.stall, job, obstacle, self.job_settings.job_wait_seconds)
             progress = await asyncio.to_thread(self.ledger.progress, job)
             return bool(progress and progress.scored)
+        except StoreError:  # the upkeep logs it, and frees the samples when the database is back
+            return False
         finally:
             self.shifts -= 1
 

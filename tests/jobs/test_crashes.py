@@ -33,7 +33,8 @@ def test_a_job_survives_kill_9_and_resumes_on_several_processes(cluster, judge):
     second, caller = cluster.serve("--workers", "2", **QUICK)
     assert_whole(caller, id_, 100)
     assert judge.calls <= 100 + 4  # only the calls in flight are paid for again
-    assert "error" not in cluster.log(second).replace("uvicorn.error", "")
+    assert '"level": "error"' not in cluster.log(second)
+    assert "Traceback" not in cluster.log(second)
 
 
 @needs_postgres

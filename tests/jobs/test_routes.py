@@ -76,6 +76,14 @@ def test_a_bad_submission_is_refused_and_leaves_no_job(service):
         assert caller.http.get("/v1/jobs").json() == {"jobs": []}
 
 
+def test_an_upload_may_name_an_image_by_path_only_if_no_judge_would_see_it(service, judge):
+    files = {"file": json.dumps(RIGHT | {"images": ["a.png"]}).encode()}
+    with service() as caller:
+        ruled = caller.http.post("/v1/jobs", data={"rubric": "mcq"}, files=files)
+        judged = caller.http.post("/v1/jobs", data={"rubric": json.dumps(JUDGED)}, files=files)
+    assert (ruled.status_code, judged.status_code, judge.calls) == (202, 422, 0)
+
+
 def test_a_job_that_could_need_too_many_calls_is_refused_before_any(service, judge):
     with service(JUDGE_MAX_JOB_CALLS=5, JUDGE_REPEATS=2) as caller:
         answer = caller.http.post("/v1/jobs", json={"rubric": JUDGED, "samples": numbered(3)})
@@ -126,6 +134,15 @@ def test_deleting_a_job_erases_its_text_from_the_disk(service, home):
             assert caller.http.get(f"/v1/jobs/{path}").status_code == 404
         assert caller.http.delete(f"/v1/jobs/{id_}").status_code == 404
     assert not kept()
+
+
+def test_a_job_of_a_newer_format_is_left_for_a_newer_worker(service, monkeypatch):
+    with service() as caller:
+        monkeypatch.setattr("judge_service.jobs.table.JOB_FORMAT", 2)
+        newer = caller.submit("mcq", [RIGHT])
+        monkeypatch.setattr("judge_service.jobs.table.JOB_FORMAT", 1)
+        assert caller.ended(caller.submit("mcq", [RIGHT]))["status"] == "done"
+        assert caller.job(newer)["status"] == "queued"
 
 
 def test_an_old_job_expires(database, service):
