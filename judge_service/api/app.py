@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
-from judge_service.api import jobs
+from judge_service.api import jobs, workbench
 from judge_service.api.gate import Gate
 from judge_service.api.openapi import DESCRIPTION, DocumentedApp
 from judge_service.api.problems import answer_with_problems
@@ -43,6 +43,6 @@ def create_app(settings: ServiceSettings | None = None) -> FastAPI:
     app.add_middleware(Shortcut)
     app.add_middleware(Gate, service=service)
     answer_with_problems(app)
-    for routes in (score, jobs, openrlhf, promptfoo, rubrics, probes):
+    for routes in (score, jobs, openrlhf, promptfoo, rubrics, probes, workbench):
         app.include_router(routes.router)
     return app

@@ -1,0 +1,47 @@
+// Calling the service, with its key.
+
+import { $, accepted, say } from "./dom.js";
+
+const KEY = "judge-service-key";
+let asking = null;
+
+/** `details` is the service's problem details, where it answered with them. */
+export class Problem extends Error {
+  constructor(message, details = {}) {
+    super(message);
+    this.details = details;
+  }
+}
+
+/** The answer as JSON, or as text if it is YAML. A body is JSON text, YAML text or a form. */
+export async function call(path, { method, body, signal } = {}) {
+  for (;;) {
+    const key = sessionStorage.getItem(KEY);
+    const headers = key ? { Authorization: `Bearer ${key}` } : {};
+    if (typeof body === "string") headers["Content-Type"] = `application/${method === "PUT" ? "yaml" : "json"}`;
+    const answer = await send(`v1/${path}`, { method: method ?? (body ? "POST" : "GET"), headers, body, signal });
+    if (answer.ok) return answer.content;
+    if (answer.status !== 401) {
+      throw new Problem(answer.content?.detail ?? `The service answered with status ${answer.status}.`, answer.content);
+    }
+    if (key === sessionStorage.getItem(KEY)) await (asking ??= askForKey(key).finally(() => (asking = null)));
+  }
+}
+
+async function send(url, request) {
+  try {
+    const response = await fetch(url, request);
+    const isJson = response.headers.get("Content-Type")?.includes("json");
+    return { ok: response.ok, status: response.status, content: await (isJson ? response.json() : response.text()) };
+  } catch (error) {
+    if (error.name === "AbortError") throw error;
+    throw new Problem("The service does not answer. See that it is running, and try again; your text is still here.");
+  }
+}
+
+async function askForKey(refused) {
+  say("key-note", refused && "That key was refused.");
+  $("key").value = "";
+  if (!(await accepted($("key-dialog")))) throw new Problem("The service needs a key.");
+  sessionStorage.setItem(KEY, $("key").value.trim());
+}

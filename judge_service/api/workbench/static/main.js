@@ -1,0 +1,33 @@
+// Starting the page, and the keys that work anywhere on it.
+
+import { call } from "./api.js";
+import { $, element, reporting, say } from "./dom.js";
+import "./files.js";
+import * as library from "./library.js";
+import { score } from "./result.js";
+import { hasOwn } from "./samples.js";
+
+/** Opens a rubric whose first example can be scored at once, with the judge or without one. */
+async function start() {
+  await reporting("start-error", async () => {
+    const { default: judge } = await call("judges");
+    say("judge", judge ? `Judge: ${judge}` : "No judge is set (JUDGE_MODEL)");
+    await library.list();
+    const linked = new URLSearchParams(location.hash.slice(1)).get("rubric");
+    if (!library.isUnsaved()) await library.open(library.has(linked) ? linked : judge ? library.BLANK : "mcq");
+  });
+  if (!$("start-error").hidden) $("start-error").append(element("button", { onclick: start }, "Try again"));
+}
+
+document.addEventListener("keydown", (event) => {
+  const action = (event.ctrlKey || event.metaKey) && { Enter: score, s: library.save }[event.key];
+  if (!action) return;
+  event.preventDefault();
+  if (!event.repeat && !document.querySelector("dialog[open]")) action();
+});
+
+addEventListener("beforeunload", (event) => {
+  if (library.isUnsaved() || hasOwn()) event.preventDefault();
+});
+
+start();
