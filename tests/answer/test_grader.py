@@ -57,7 +57,7 @@ def asked(monkeypatch):
     return answers
 
 
-@pytest.mark.parametrize("case", map(json.loads, LINES), ids=lambda case: str(case["id"]))
+@pytest.mark.parametrize("case", list(map(json.loads, LINES)), ids=lambda case: str(case["id"]))
 def test_reported_misreadings_are_scored_right(case):
     assert grade(case["output"], case["target"]).value == case["metadata"]["equal"]
 
