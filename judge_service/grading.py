@@ -42,7 +42,12 @@ class Grading:
             scale=rubric.scale,
             pass_mark=rubric.pass_mark,
             metrics={
-                name: MetricSetup(grader=metric.grader, weight=weights[name], title=metric.title)
+                name: MetricSetup(
+                    grader=metric.grader,
+                    weight=weights[name],
+                    title=metric.title,
+                    format=metric.choice.format if metric.choice else None,
+                )
                 for name, metric in self.metrics.items()
             },
             group_by=rubric.group_by,

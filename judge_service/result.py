@@ -100,6 +100,7 @@ class MetricSetup(_Model):
     grader: GraderName
     weight: float
     title: Omittable[str] = None
+    format: Omittable[str] = None  # the one that a choice was asked in
 
 
 class Setup(_Model):
