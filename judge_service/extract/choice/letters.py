@@ -11,6 +11,8 @@ ALPHANUMERIC = r"[^\W\u0e00-\u0e7f\u2e80-\ud7ff]"
 
 # Perhaps a word such as "şıkkı", which follows the letter that it names.
 NOUN = " ?(?:{noun_after} ?)?"
+# Words after a letter that say "it is", as in "B şıkkıdır".
+PREDICATE = "(?: ?{noun_after})?? ?{copula_after}"
 
 _LETTER = re.compile(
     rf"(?P<open>[(\[<'] {{0,24}}+){{0,2}}(?P<run>[A-Z]{{1,26}}+|[a-z])(?!{ALPHANUMERIC})"
@@ -129,7 +131,7 @@ def _on_next_line(reply: Reply, found: Letters) -> Letters | None:
 
 
 def _after_joint(reply: Reply, found: Letters) -> Letters | None:
-    joint = reply.after(found.end, _JOINT)
+    joint = None if reply.after(found.end, PREDICATE) else reply.after(found.end, _JOINT)
     following = _one_at(reply, joint.end()) if joint else None
     if not joint or not following or not is_letter(reply, following):
         return None

@@ -43,9 +43,9 @@ def claim_of(found: Letters, start: int | None = None) -> Claim:
 def is_hypothetical(reply: Reply, claim: Claim) -> bool:
     """As in "If it were larger, the answer would be B"."""
     start, end = claim.span
-    stop = reply.sentence_end(end)
-    comma = reply.text.find(",", end, stop)
-    clause = reply.sentence_start(start), min(end + 30, stop if comma < 0 else comma)
+    stop = min(end + 30, reply.sentence_end(end))
+    pause = reply.within((end, stop), "[,;]")
+    clause = reply.sentence_start(start), pause.start() if pause else stop
     for doubt in reply.words["{hypothetical}"].finditer(reply.low, *clause):
         # "B might be tempting, but the answer is C" is sure of C.
         overcome = reply.within((doubt.start(), start), "{but}") and doubt.end() <= start

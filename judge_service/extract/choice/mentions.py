@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from judge_service.extract.choice.letters import (
     ALPHANUMERIC,
     NOUN,
+    PREDICATE,
     Letters,
     begins_line,
     fills_line,
@@ -16,6 +17,7 @@ from judge_service.extract.choice.letters import (
     letters_at,
 )
 from judge_service.extract.choice.reply import REACH, Reply, Span
+from judge_service.extract.choice.texts import start_of_own_text
 
 # Only the last so many lone capitals are looked at, so that a reply that loops costs little.
 MAX_LETTERS = 1000
@@ -26,10 +28,9 @@ _CANDIDATE = re.compile(
     rf"(?<!{ALPHANUMERIC})(?<![°'^/\\(\[-])(?:[(\[] {{0,24}}+)?"
     rf"(?:[A-Z]{{1,5}}(?!{ALPHANUMERIC})|[a-z](?=\)))"
 )
-_LABEL = re.compile(r" {0,24}+[.:、\-–]")
+_LABEL = re.compile(r" {0,24}+[.:、|\-–]")
 _TWO = re.compile(r"II\b")
-_PREDICATE = "(?: ?{noun_after})?? ?{copula_after}"
-_CLAUSE_ENDS = r" ?(?:[.,;。!\n]|\Z)"
+_CLAUSE_ENDS = r" ?(?:[.,;:。!\n]|\Z)"
 
 
 class Mention(NamedTuple):
@@ -79,6 +80,8 @@ def opinion(reply: Reply, mention: Mention, limit: int) -> Opinion | None:
     # A verdict that leads the comment outweighs a stray "not" in the reasons for it.
     if reply.after(start, NOUN + r"\W{0,12}(?:{copula} ?)?{right} ?(?![a-z\x20]|, ?{but})"):
         return "right"
+    if reply.within(span, "{faultless}"):
+        return "right"
     if reply.within(span, "{wrong}"):
         return "wrong"
     return "right" if reply.within(span, "{right}") else None
@@ -107,20 +110,26 @@ def _mention(reply: Reply, found: Letters) -> Mention | None:
     lead = noun.start() if noun else start
     labelled = found.bracketed or bool(_LABEL.match(reply.text, start + len(found.letters)))
     named = bool(noun or reply.after(end, " ?{noun_after}") or (found.with_text and labelled))
+    # "Ankara (A)" is a label too.
+    own = start_of_own_text(reply, found.letters, start) if found.bracketed else None
+    named = named or own is not None or (len(found.letters) > 2 and end - start > len(found.letters))
     if is_numeral(reply, found) or (not named and _is_something_else(reply, found)):
         return None
-    item = begins_line(reply, start) and (labelled or named or fills_line(reply, found))
+    item = begins_line(reply, start if own is None else own) and (
+        labelled or named or fills_line(reply, found)
+    )
     item = item or (found.with_text and labelled and bool(reply.before(start, "[.;。]", 6)))
     denied = is_denied(reply, found) or bool(reply.before(lead, "{not_before}", 20))
     stated = _is_stated(reply, found, lead) if named or found.bracketed else _is_stated_bare(reply, found)
     judged = denied or reply.after(end, " ?(?:{is_answer}|(?:{copula} ?)?{right})")
-    if named or item or stated or judged or (found.bracketed and reply.after(end, _CLAUSE_ENDS)):
+    at_an_edge = found.bracketed and (reply.after(end, _CLAUSE_ENDS) or reply.before(start, "[.;。]", 6))
+    if named or item or stated or judged or at_an_edge:
         return Mention(found, item, stated and not denied, named, denied)
     return None
 
 
 def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
-    if reply.after(found.end, _PREDICATE) or reply.before(lead, "{copula} ?[:,]?"):
+    if reply.after(found.end, PREDICATE) or reply.before(lead, "{copula} ?[:,]?"):
         return True
     return bool(reply.before(lead, r"[^\n]:", 12)) and fills_line(reply, found)
 
@@ -128,10 +137,9 @@ def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
 def _is_stated_bare(reply: Reply, found: Letters) -> bool:
     """A bare letter may be a point or a vitamin: it must open or close the reply, and be in no option."""
     at_an_end = found.start < 12 or len(reply.text) - found.end < 80
-    follows_copula = (
-        at_an_end and reply.after(found.end, _CLAUSE_ENDS) and reply.before(found.start, "{copula} ?[:,]?")
-    )
-    if not (follows_copula or reply.after(found.end, _PREDICATE)):
+    link = "(?:{copula} ?[:,]?|:)" if reply.after(found.end, r"[\s.。]{0,24}+\Z") else "{copula} ?[:,]?"
+    follows_copula = at_an_end and reply.after(found.end, _CLAUSE_ENDS) and reply.before(found.start, link)
+    if not (follows_copula or reply.after(found.end, PREDICATE)):
         return False
     name = re.compile(rf"(?<=\w ){found.letters}\b|^{found.letters}$")
     return not any(name.search(text[:REACH]) for text in reply.options.texts)

@@ -23,7 +23,7 @@ def opening(reply: Reply) -> Claim | None:
         return None
     if _is_dismissed(reply, found) or opens_review(reply, found) or is_numeral(reply, found):
         return None
-    return claim_of(found)
+    return None if _opens_running_review(reply, found) else claim_of(found)
 
 
 def conclusion(reply: Reply) -> Claim | None:
@@ -60,6 +60,14 @@ def _is_label(reply: Reply, found: Letters) -> bool:
         return True
     labelled = found.bracketed or reply.after(found.end, r" ?(?:[:、(]|[-–—]\s)")
     return bool(labelled) and not reply.text[found.start : found.end].islower()
+
+
+def _opens_running_review(reply: Reply, found: Letters) -> bool:
+    """As in "(A) is a gas. (B) is a metal. (C) ...": the first three options in turn, on one line."""
+    if found.with_text or reply.after(found.end, NOUN + r"(?:{copula_after} ?)?[.。]"):
+        return False
+    line = mentions_in(reply, (found.start, reply.line_end(found.start)))
+    return [mention.found.letters for mention in line[:3]] == list(reply.options.letters[:3])
 
 
 def _is_dismissed(reply: Reply, found: Letters) -> bool:

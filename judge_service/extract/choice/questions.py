@@ -9,7 +9,7 @@ from judge_service.extract.choice.texts import end_of_own_text
 
 MAX_QUESTIONS = 20
 
-_LIST = re.compile(r"\n *+\(?A[.):、]([^\n]{1,300}+)\n\s{0,9}+\(?B[.):、]")
+_LIST = re.compile(r"[\n?] *+\(?A[.):、]([^\n]{1,300}?)\s{1,9}+\(?B[.):、]")
 # A question mark, a blank to fill in, or a line such as "Options:".
 _ASKS = re.compile(r"(?:[?？]|__|[(（] *[)）]|\n\w{1,10}:)[\s。.*]*\Z")
 
@@ -19,8 +19,7 @@ def split_questions(reply: Reply) -> list[Reply]:
     headings = reply.words[r"\n[\x20#]{0,24}+{heading}|<\|(?:im|end|user)"].finditer(reply.low)
     cuts = [heading.start() for heading in islice(headings, MAX_QUESTIONS)]
     for options in islice(_LIST.finditer(reply.text), MAX_QUESTIONS):
-        place = options.start()
-        asks = _ASKS.search(reply.raw, max(0, place - 40), place)
+        place, asks = options.start(), _asks(reply, options)
         under_heading = any(0 <= place - cut < REACH for cut in cuts)
         if asks and ":" not in asks[0] and not under_heading and _lists_other_options(reply, options):
             cuts.append(reply.line_start(asks.start()))
@@ -42,8 +41,11 @@ def is_another_question(part: Reply) -> bool:
     options = _LIST.search(part.text, 0, 5 * REACH)
     if not options or not _lists_other_options(part, options):
         return False
-    asks = _ASKS.search(part.raw, max(0, options.start() - 40), options.start())
-    return bool(asks) and not part.within(options.span(1), "{right}|{wrong}")
+    return bool(_asks(part, options)) and not part.within(options.span(1), "{right}|{wrong}")
+
+
+def _asks(reply: Reply, options: re.Match[str]) -> re.Match[str] | None:
+    return _ASKS.search(reply.raw, max(0, options.start() - 40), options.start() + 1)
 
 
 def _lists_other_options(reply: Reply, options: re.Match[str]) -> bool:

@@ -86,14 +86,15 @@ class Reply:
 
     @property
     def question(self) -> "Reply":
-        """The end of the question, without its options."""
+        """The sentence of the question that asks, without the passage before it or the options after."""
         stem = _FIRST_OPTION.split(self.options.question[-20 * REACH :])
-        asked = stem[max(0, len(stem) - 2)].rstrip()[-REACH:]
-        return Reply.of(asked, (0, len(asked)), self.options)
+        text = stem[max(0, len(stem) - 2)].rstrip()[-2 * REACH :]
+        asked = Reply.of(text, (0, len(text)), self.options)
+        end = asked.text.rfind("?") + 1 or len(text)
+        return asked.part(asked.sentence_start(max(0, end - 2)), end)
 
     @property
     def asks_for_the_wrong_one(self) -> bool:
         """Whether the question is of the kind "Which of these is not true?"."""
         asked = self.question
-        end = asked.text.rfind("?") + 1 or len(asked.text)
-        return bool(asked.within((asked.sentence_start(max(0, end - 2)), end), "{negative_question}"))
+        return asked.words.negates(asked.low)

@@ -8,8 +8,9 @@ from judge_service.extract.choice.markers import Claim
 from judge_service.extract.choice.options import Options, Reading
 from judge_service.extract.choice.questions import is_another_question, quotes_the_question, split_questions
 from judge_service.extract.choice.reply import Reply, Span
+from judge_service.extract.choice.restatements import restatement
 from judge_service.extract.choice.statements import stated_text
-from judge_service.extract.choice.verdicts import verdict
+from judge_service.extract.choice.verdicts import set_apart, verdict
 from judge_service.extract.thinking import reply_span
 
 Rule = Callable[[Reply], Claim | None]
@@ -23,7 +24,9 @@ _SURE_RULES: dict[str, Rule] = {
 _RULES: dict[str, Rule] = _SURE_RULES | {
     "conclusion": prose.conclusion,
     "verdict": verdict,
+    "set-apart": set_apart,
     "hedged": marked.hedged,
+    "restatement": restatement,
     "only-letter": prose.only_letter,
     "text": stated_text,
 }

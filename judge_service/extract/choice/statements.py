@@ -19,17 +19,24 @@ _BOLD = re.compile(r"\*\*([^*\n]{1,300})\*\*(?!:)(?<!:\*\*)")
 
 def stated_text(reply: Reply) -> Claim | None:
     """The option that is the whole first line, or that the last, a bold or the first sentence states."""
+    if farewell := reply.within((max(0, len(reply.text) - REACH), len(reply.text)), "{farewell}"):
+        reply = reply.part(0, reply.sentence_start(farewell.start()))
     start, end = len(reply.text) - len(reply.text.lstrip()), len(reply.text.rstrip(" \n.。!"))
     if start >= end or not reply.options.texts:
         return None
     if heading := _whole_line(reply, start):
         return heading
     first, last = (start, reply.sentence_end(start)), (reply.sentence_start(end - 1), end)
-    closing = _stated_in(reply, last) if reply.finished or first[1] >= end else None
+    # Short working that ends on "= 6" has reached its result, full stop or not.
+    whole = reply.finished or first[1] >= end or (end < REACH and reply.before(end, r"= ?-?[\d.,/]+"))
+    closing = _stated_in(reply, last) if whole else None
     if closing and reply.within(last, "{therefore}") and not reply.gives_up(last[0]):
         return closing
     if reply.gives_up(0):
         return None
+    if closing and reply.asks_for_the_wrong_one and reply.text[reply.line_start(last[0]) : last[0]].strip():
+        # Prose that merely ends on an option offers it as true, which is not what was asked for.
+        closing = closing if reply.words.negates(reply.low[last[0] : end]) else None
     return _in_bold(reply) or _stated_in(reply, first) or closing or _after_therefore(reply, last[0])
 
 
@@ -73,6 +80,11 @@ def _after_therefore(reply: Reply, place: int) -> Claim | None:
 def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | None:
     if contrast := reply.within(sentence, ", ?(?:{and} ?)?{not_before}"):
         sentence = sentence[0], contrast.start()
+    if aside := reply.within(sentence, r" \([a-z\x20]{4,60}\) ?\Z"):
+        sentence = (
+            sentence[0],
+            aside.start() if option_in(reply, (sentence[0], aside.start())) else sentence[1],
+        )
     if contrast := reply.within(sentence, "{rather}"):
         sentence = contrast.end(), sentence[1]
     found = option_in(reply, sentence)

@@ -35,7 +35,10 @@ class Found(NamedTuple):
 def tokens(low: str, words: Words) -> Tokens:
     """What is left of folded text when spacing, punctuation and the way numbers are written are set aside."""
     low = _SYMBOLS.sub(_spell, _FRACTION.sub(r"\1/\2", words["(?<=[a-z0-9]{2}){ending}"].sub("", low)))
-    return tuple(_number(token[0]) if token["number"] else token[0] for token in _TOKEN.finditer(low))
+    return tuple(
+        _number(token[0]) if token["number"] else words.synonyms.get(token[0], token[0])
+        for token in _TOKEN.finditer(low)
+    )
 
 
 def option_at(reply: Reply, place: int) -> str | None:
@@ -95,6 +98,15 @@ def end_of_own_text(reply: Reply, letter: str, place: int) -> int | None:
     return None
 
 
+def start_of_own_text(reply: Reply, letter: str, place: int) -> int | None:
+    """Where the option's text starts, if it is written out just before `place`. A value is not looked for."""
+    own = own_text(reply.options, letter).strip(" .。")
+    before = reply.low[reply.line_start(place) : place]
+    if not own[:1].isalpha() or not before.rstrip().endswith(own):
+        return None
+    return place - len(before) + before.rindex(own)
+
+
 def is_value(reply: Reply, letter: str) -> bool:
     """Whether the option is a number or so short that it turns up in any working."""
     text = _texts(reply)[letter]
@@ -106,22 +118,29 @@ def has_number(said: Tokens) -> bool:
 
 
 def _occurrences(reply: Reply, said: Tokens) -> list[tuple[str, int, int]]:
-    """Each option's text in `said`, in order, but for those inside a longer option or a longer formula."""
+    """Each option's text in `said`, in order, but for those inside something longer."""
     found = [
         (letter, start, start + len(text))
         for letter, text in _texts(reply).items()
         if text and text[0] in said
         for start in range(len(said))
-        if said[start : start + len(text)] == text and not _in_formula(said, start, start + len(text))
+        if said[start : start + len(text)] == text and not _is_part(reply, said, start, start + len(text))
     ]
     spans = {(start, end) for _, start, end in found}
     whole = [f for f in found if not any(s <= f[1] and f[2] <= e and (s, e) != f[1:] for s, e in spans)]
     return sorted(whole, key=lambda each: each[1])
 
 
-def _in_formula(said: Tokens, start: int, end: int) -> bool:
-    before, after = said[max(0, start - 1) : start], said[end : end + 1]
-    return any(token in _OPERATORS for token in before + after) or after == ("=",)
+def _is_part(reply: Reply, said: Tokens, start: int, end: int) -> bool:
+    """Whether these tokens are part of a formula, or of a longer list of numerals such as "I, II and III"."""
+    before, after = said[max(0, start - 2) : start], said[end : end + 2]
+    if any(token in _OPERATORS for token in before[-1:] + after[:1]) or after[:1] == ("=",):
+        return True
+    two_numerals = reply.words[r"\b(?:i{1,3}|i?v) (?:{and} )?(?:i{2,3}|i?v)\b"]
+    return bool(
+        two_numerals.match(joined((said[end - 1], *after)))
+        or any(two_numerals.fullmatch(joined((*before[-size:], said[start]))) for size in (1, 2))
+    )
 
 
 def _texts(reply: Reply) -> dict[str, Tokens]:

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from judge_service.extract.choice.markers import Claim, is_hypothetical
+from judge_service.extract.choice.markers import Claim, claim_of, is_hypothetical
 from judge_service.extract.choice.mentions import Opinion, mentions_in, opinion
 from judge_service.extract.choice.reply import REACH, Reply, Span
 
@@ -16,8 +16,21 @@ def verdict(reply: Reply) -> Claim | None:
     spans = [opinions[letter][1] for letter in picked]
     claim = Claim(picked, (min(spans)[0], max(spans)[1]))
     judged = sum(said is not None for said, _ in opinions.values())
-    cut_off = not reply.finished and judged < len(reply.options.letters) and len(reply.text) > REACH
+    count = len(reply.options.letters)
+    under_way = len(reply.text) > REACH or judged < len(opinions) < count
+    cut_off = not reply.finished and judged < count and under_way
     return None if cut_off or reply.gives_up(claim.span[1]) or is_hypothetical(reply, claim) else claim
+
+
+def set_apart(reply: Reply) -> Claim | None:
+    """As in "A, B and D are metals, while C is a gas": all the options but one are dealt with together."""
+    mentions = [mention.found for mention in mentions_in(reply) if not mention.found.undecided]
+    groups = {found.letters for found in mentions}
+    if reply.options.several or len(groups) != 2 or not reply.finished or reply.gives_up(0):
+        return None
+    if len(reply.options.letters) < 4 or "".join(sorted("".join(groups))) != reply.options.letters:
+        return None
+    return next((claim_of(found) for found in reversed(mentions) if len(found.letters) == 1), None)
 
 
 def _opinions(reply: Reply) -> dict[str, tuple[Opinion | None, Span]]:
@@ -40,7 +53,21 @@ def _singled_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
     )
     if chosen or not (right or wrong):
         return chosen
-    left_over = unjudged if len(unjudged) == 1 and len(opinions) == len(reply.options.letters) else ""
-    if reply.asks_for_the_wrong_one and (wrong or len(right) > 1):
-        return wrong or left_over
-    return right or left_over
+    odd, several = _odd_one_out(reply, opinions), reply.options.several
+    if not reply.asks_for_the_wrong_one:
+        # Many questions ask for a fault in words of their own, but not one that asks what is right.
+        asks_for_the_right_one = reply.question.after(0, r"[^\n]*?{right}")
+        return odd if odd and (len(right) < 2 or not (asks_for_the_right_one or several)) else right
+    if odd and not (several and wrong):
+        return odd
+    return wrong or ("" if unjudged or len(right) > 1 else right)
+
+
+def _odd_one_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
+    """In a review of every option, the only one that is not called wrong, or not called right."""
+    if len(opinions) != len(reply.options.letters) or len(opinions) < 3:
+        return ""
+    for common in ("wrong", "right"):
+        if len(rest := [letter for letter, said in opinions.items() if said != common]) == 1:
+            return rest[0]
+    return ""

@@ -22,6 +22,8 @@ class Words:
     def __init__(self, languages: list[Language]) -> None:
         self._languages = languages
         self._patterns: dict[str, re.Pattern[str]] = {}
+        groups = [lower(group).split() for language in languages for group in language.get("synonyms", [])]
+        self.synonyms = {word: group[0] for group in groups for word in group}
 
     def __getitem__(self, template: str) -> re.Pattern[str]:
         """A pattern in which `{key}` is any whole word under that key, and a space is a run of spaces."""
@@ -30,6 +32,10 @@ class Words:
             source = source.replace(" ?", r"\x20{0,24}+").replace(" ", r"\x20{1,24}+")
             pattern = self._patterns[template] = re.compile(source)
         return pattern
+
+    def negates(self, low: str) -> bool:
+        """Whether the text denies something or finds fault. "There is no mistake" does neither."""
+        return bool(self["{negation}"].search(self["{faultless}"].sub("", low)))
 
     def _any(self, key: str) -> str:
         words = "|".join(_listed(language, key) for language in self._languages if key in language)
