@@ -24,7 +24,12 @@ _SAME_ANSWER = JudgeSpec(
         "It is wrong if it names a different one, however similar or plausible, gives none, or hedges "
         "between several."
     ),
-    criteria={"same_answer": Criterion(ask="Does the text give the same answer as the reference?")},
+    criteria={
+        "same_answer": Criterion(
+            ask="Are the text's answer and the reference different, or the same?",
+            levels={"yes": "same", "no": "different"},
+        )
+    },
 )
 
 
