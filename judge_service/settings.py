@@ -12,6 +12,8 @@ from judge_service.errors import InputError, suggest
 
 S = TypeVar("S", bound=BaseSettings)
 
+DEFAULT_TRIES = 8
+
 
 def _split(given: Any) -> Any:
     return [part.strip() for part in given.split(",") if part.strip()] if isinstance(given, str) else given
@@ -42,7 +44,7 @@ class Settings(BaseSettings):
     repeats: int = Field(1, ge=1, le=100)
     split: bool | None = None
     timeout: float | None = Field(None, gt=0)  # seconds, for one request
-    tries: int = Field(8, ge=1, le=100)
+    tries: int = Field(DEFAULT_TRIES, ge=1, le=100)
     max_tokens: int | None = Field(None, ge=1)
     temperature: float = Field(0, ge=0, le=2)
     budget: Dollars | None = None

@@ -1,7 +1,7 @@
 """Stopping before a sum of money is passed."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -22,16 +22,17 @@ class Budget:
         self._limit = limit_usd
         self._spent = 0.0
         self._held: list[float] = []
-        self._dearest: float | None = None
+        self._dearest: dict[Hashable, float] = {}
+        self._trying: set[Hashable] = set()
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def hold(self, estimate_usd: float) -> AsyncIterator[Bill]:
+    async def hold(self, estimate_usd: float, kind: Hashable) -> AsyncIterator[Bill]:
+        """A provider can count more tokens than we do, so the first request of a `kind` shows how many."""
         while True:
-            # A provider can count more tokens than we do, so the first request goes alone, to show how many.
-            most = max(estimate_usd, self._dearest or 0)
+            most = max(estimate_usd, self._dearest.get(kind, 0))
             fits = self._spent + sum(self._held) + most <= self._limit
-            if fits and (self._dearest is not None or not self._held):
+            if fits and (kind in self._dearest or kind not in self._trying):
                 break
             if not self._held:
                 raise GradingError(
@@ -43,11 +44,13 @@ class Budget:
             await self._settled.wait()
         bill = Bill(most)
         self._held.append(most)
+        self._trying.add(kind)
         try:
             yield bill
         finally:
             self._held.remove(most)
+            self._trying.discard(kind)
             self._spent += bill.usd
             if bill.usd or not most:
-                self._dearest = max(self._dearest or 0, bill.usd)
+                self._dearest[kind] = max(self._dearest.get(kind, 0), bill.usd)
             self._settled.set()

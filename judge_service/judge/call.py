@@ -2,13 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any
 
 from judge_service.errors import GradingError
-from judge_service.judge.faults import OptionRefusedError, PassingError, TimedOutError, UnreachableError
+from judge_service.judge.faults import (
+    OptionRefusedError,
+    PassingError,
+    RateLimitedError,
+    TimedOutError,
+    UnreachableError,
+)
+from judge_service.judge.health import PATIENCE_SECONDS
 from judge_service.judge.prompt import Prompt
-from judge_service.judge.provider import Completion
+from judge_service.judge.provider import BROKEN_OFF, Completion
 from judge_service.judge.reply import BadReplyError, Marks, read_marks
+from judge_service.settings import DEFAULT_TRIES
 
 MAX_TOKENS = 32_768
 GROWTH = 3
@@ -47,6 +56,7 @@ class Call:
     fault: str | None = None
     notes: list[str] = field(default_factory=list)
     failures: Counter[type[Exception]] = field(default_factory=Counter)
+    first_limited: float | None = None
 
     def messages(self) -> list[dict[str, Any]]:
         return self.prompt.messages(self.image_uris, self.fault)
@@ -71,6 +81,8 @@ class Call:
             )
         if completion.finish_reason == "length":
             raise CutOffError(f"the judge's reply was cut off at {self.max_tokens} tokens")
+        if completion.finish_reason in BROKEN_OFF:
+            raise PassingError(f"the reply broke off ({completion.finish_reason})")
         if not completion.text.strip():
             raise PassingError("the reply was empty")
         return read_marks(completion.text, self.prompt)
@@ -79,6 +91,8 @@ class Call:
         """Change the next request in the light of `error`, and say whether there is to be one."""
         if isinstance(error, OptionRefusedError):
             return True  # each option can be refused only once
+        if isinstance(error, RateLimitedError) and self._is_patient():
+            return True
         if not isinstance(error, PassingError | BadReplyError | CutOffError):
             return False
         if isinstance(error, BadReplyError):
@@ -88,9 +102,13 @@ class Call:
             self.notes.append(f"asked again: cut off at {self.max_tokens} tokens")
             self.max_tokens = max(self.max_tokens, min(self.max_tokens * GROWTH, MAX_TOKENS))
         self.failures[type(error)] += 1
-        return self.failures.total() < self.tries and self.failures[type(error)] != _FEW_TRIES.get(
-            type(error)
-        )
+        worn_out = self.failures[type(error)] == _FEW_TRIES.get(type(error))
+        return self.failures.total() < self.tries and not worn_out
+
+    def _is_patient(self) -> bool:
+        """Waiting out a rate limit uses no try, unless few tries were asked for so as to fail fast."""
+        self.first_limited = self.first_limited or monotonic()
+        return self.tries >= DEFAULT_TRIES and monotonic() - self.first_limited < PATIENCE_SECONDS
 
     def fallbacks(self, refused: set[str]) -> list[str]:
         return [note for option, note in _DROPPED.items() if option in refused] + self.notes

@@ -12,6 +12,7 @@ from judge_service.errors import GradingError
 from judge_service.judge.endpoint import Endpoint
 
 MAX_RETRY_AFTER_SECONDS = 120.0
+_BUSY = (429, 502, 503, 504)
 
 
 class PassingError(Exception):
@@ -26,16 +27,16 @@ class UnreachableError(PassingError):
     pass
 
 
-class RateLimitedError(PassingError):
-    pass
-
-
 class BusyError(PassingError):
-    """The provider said how long to wait."""
+    """Every call is to wait: for `seconds`, if the provider said how long."""
 
-    def __init__(self, message: str, seconds: float) -> None:
+    def __init__(self, message: str, seconds: float | None) -> None:
         super().__init__(message)
         self.seconds = seconds
+
+
+class RateLimitedError(BusyError):
+    """A 429, which says nothing against the call itself."""
 
 
 class OptionRefusedError(PassingError):
@@ -61,6 +62,7 @@ _NO_KEY = _any_of(
 _NO_QUOTA = _any_of(
     "insufficient_quota", "credit balance is too low", "budget has been exceeded", "budget_exceeded"
 )
+_DAILY = _any_of("per.?day")
 _NO_MODEL = _any_of(
     "model_not_found",
     "(invalid|unknown|no such) model",
@@ -90,13 +92,17 @@ def classify(error: Exception, endpoint: Endpoint, options: Mapping[str, Any], s
     text = f"{type(error).__name__} {error} {getattr(error, 'body', None) or ''}"
     said = " ".join(_NOISE.sub("", endpoint.redact(str(error)).partition("Traceback (most")[0]).split())[:300]
     rejected = 400 <= status < 500 and status not in (408, 409, 425, 429, 499)
+    wait = _retry_after(error)
 
     if (rejected and status != 401 and _CONTENT.search(text)) or "blockReason" in text:
         return GradingError("refused", f"{endpoint.name} refused the content: {said}")
     if cure := _lasting_fault(status, text, endpoint):
         return GradingError("judge_unavailable", f"{endpoint.name} {cure} ({said})")
+    if status == 429 and _DAILY.search(text) and wait in (None, MAX_RETRY_AFTER_SECONDS):
+        cure = "go on tomorrow, or choose another judge"
+        return GradingError("judge_unavailable", f"{endpoint.name} has no quota left today; {cure} ({said})")
     # "Request too large" comes as a 429, but is over a whole minute's allowance and will never fit.
-    if status == 413 or "Request too large" in text or (status != 429 and _TOO_LONG.search(text)):
+    if status == 413 or "Request too large" in text or (status not in _BUSY and _TOO_LONG.search(text)):
         return GradingError(
             "too_long", f"the prompt does not fit {endpoint.name}; use a larger judge ({said})"
         )
@@ -107,10 +113,10 @@ def classify(error: Exception, endpoint: Endpoint, options: Mapping[str, Any], s
             return GradingError("bad_image", f"{endpoint.name} takes no such image; try --no-images ({said})")
         if status != 422:  # which is also what LiteLLM makes of an error body under a 200
             return RejectedError(said)
-    if (wait := _retry_after(error)) is not None:
-        return BusyError(said, wait)
     if status == 429:
-        return RateLimitedError(said)
+        return RateLimitedError(said, wait)
+    if wait is not None:
+        return BusyError(said, wait)
     return UnreachableError(said) if _never_connected(error) else PassingError(said)
 
 

@@ -15,6 +15,7 @@ from judge_service.judge.faults import (
     BusyError,
     OptionRefusedError,
     PassingError,
+    RateLimitedError,
     RejectedError,
     TimedOutError,
     UnreachableError,
@@ -30,7 +31,8 @@ from judge_service.result import Usage, Verdict
 from judge_service.settings import Settings
 
 REMEMBER_SECONDS = 3600
-IMAGE_TOKENS = 1600  # about the most that providers count for an image of our size
+IMAGE_TOKENS = 1600  # about what providers count for an image of our size
+GPT_4O_MINI_IMAGE_TOKENS = 33_000
 
 _BACKOFF = wait_exponential_jitter(multiplier=0.2, max=8, jitter=0.2)
 
@@ -60,7 +62,8 @@ class Judge:
     def input_tokens(self, provider: Provider, prompt: Prompt) -> int:
         """An estimate, since each provider counts in its own way."""
         text = prompt.system + prompt.user + str(prompt.schema())
-        return provider.count_tokens(text) + IMAGE_TOKENS * len(prompt.images)
+        image_tokens = GPT_4O_MINI_IMAGE_TOKENS if "gpt-4o-mini" in self.endpoint.model else IMAGE_TOKENS
+        return provider.count_tokens(text) + image_tokens * len(prompt.images)
 
     def room(self, prompt: Prompt) -> int:
         return (self._settings.max_tokens or first_room(prompt)) * (GROWTH if self._thinks_long else 1)
@@ -117,6 +120,8 @@ class Judge:
                     self.health.fail(error)
                 if not isinstance(error, TimedOutError):  # a reply that we left may still be charged
                     bill.usd = 0
+                if isinstance(error, RateLimitedError):
+                    self.health.limited(str(error))
                 raise
             usage.tokens += completion.input_tokens + completion.output_tokens
             if completion.cost_usd is not None:
@@ -130,13 +135,18 @@ class Judge:
         if self._budget is None or provider.price is None:
             return nullcontext(Bill(0))
         input_tokens = round(self.input_tokens(provider, call.prompt) * 1.5)
-        return self._budget.hold(provider.price.of(input_tokens, call.max_tokens))
+        kind = self.endpoint.name, len(call.image_uris)
+        return self._budget.hold(provider.price.of(input_tokens, call.max_tokens), kind)
 
     def _give_up(self, error: Exception, call: Call) -> GradingError:
         name, tries = self.endpoint.name, call.failures.total()
+        too_long = isinstance(error, GradingError) and error.kind == "too_long"
+        if CutOffError in call.failures and (too_long or isinstance(error, RejectedError)):
+            cure = "use a judge that thinks less"
+            return GradingError(
+                "cut_off", f"the reply of {name} was cut off, and it has no more room; {cure}"
+            )
         if isinstance(error, GradingError):
-            if error.kind == "too_long" and CutOffError in call.failures:
-                return GradingError("cut_off", f"the reply of {name} was cut off, and it has no more room")
             return error
         if isinstance(error, BadReplyError):
             kind: ErrorKind = "planted_verdict" if has_planted_verdict(call.prompt) else "bad_verdict"
@@ -156,7 +166,7 @@ class Judge:
 
 
 def _wait(state: RetryCallState) -> float:
-    """Only a fault of the provider's needs time to pass, and where it says how much, the pace waits."""
+    """Only a fault of the provider's needs time to pass, and where it is busy, the pace waits."""
     error = state.outcome.exception() if state.outcome else None
     passing = isinstance(error, PassingError) and not isinstance(error, BusyError | OptionRefusedError)
     return _BACKOFF(state) if passing else 0

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from time import monotonic
 
-from judge_service.judge.faults import BusyError, RateLimitedError
+from judge_service.judge.faults import BusyError
 
 CLIMB = 0.25  # places regained with each success
 FIRST_PAUSE_SECONDS = 0.25
-LONGEST_PAUSE_SECONDS = 30.0
+LONGEST_PAUSE_SECONDS = 15.0
 LONGEST_GAP_SECONDS = 0.012
 
 
@@ -33,8 +33,8 @@ class Pace:
         started = monotonic()
         try:
             yield
-        except (BusyError, RateLimitedError) as error:
-            self._slow_down(started, error.seconds if isinstance(error, BusyError) else None)
+        except BusyError as error:
+            self._slow_down(started, error.seconds or 0)
             raise
         else:
             self.limit = min(self._ceiling, self.limit + CLIMB)
@@ -60,11 +60,11 @@ class Pace:
             gap = min(LONGEST_GAP_SECONDS, self._quickest / self.limit / 2)
             self._next_start = monotonic() + max(self._rate_gap, gap if gap > 0.002 else 0)
 
-    def _slow_down(self, started: float, seconds: float | None) -> None:
+    def _slow_down(self, started: float, seconds: float) -> None:
         now = monotonic()
         if started >= self._slowed_at:  # requests sent before the last slowing say nothing new
             self._slowed_at = now
             self.limit = max(1.0, min(self.limit, self._running) / 2)
-            if seconds is None:
-                seconds, self._pause = self._pause, min(self._pause * 2, LONGEST_PAUSE_SECONDS)
-        self._next_start = max(self._next_start, now + (seconds or 0))
+            seconds = max(seconds, self._pause)
+            self._pause = min(self._pause * 2, LONGEST_PAUSE_SECONDS)
+        self._next_start = max(self._next_start, now + seconds)

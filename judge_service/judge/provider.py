@@ -27,6 +27,8 @@ _ENVIRONMENT = {
 _OWN_CREDENTIALS = {"anthropic", "azure", "bedrock", "gemini", "ollama", "ollama_chat", "vertex_ai"}
 # Their models are whatever the server runs, so LiteLLM's list says nothing of them.
 _SELF_HOSTED = {"hosted_vllm", "litellm_proxy", "ollama", "ollama_chat"}
+# Ways for a reply to end before it is whole, all of which LiteLLM reports as "stop".
+BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
 @dataclass(frozen=True)
@@ -119,11 +121,12 @@ class Provider:
         cost = self.price.of(*tokens) if self.price and any(tokens) else None
         if cost and not self._own_price:  # LiteLLM also knows the discounts for cached prompts
             cost = response._hidden_params.get("response_cost") or cost
-        text = getattr(message, "content", None)
+        text, refusal = (getattr(message, name, None) for name in ("content", "refusal"))
+        native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
         return Completion(
             self.endpoint.redact_key(text) if isinstance(text, str) else "",
-            getattr(choice, "finish_reason", None),
-            getattr(message, "refusal", None),
+            native if native in BROKEN_OFF else getattr(choice, "finish_reason", None),
+            self.endpoint.redact(str(refusal)) if refusal else None,
             *tokens,
             cost,
         )

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from judge_service import InputError, Scorer
+from tests.conftest import ROOT
 from tests.judge.rubrics import TONE, judged, samples
 from tests.scripted_judge import ScriptedJudge, completion, share_of_top, verdict
 
@@ -140,6 +141,17 @@ def test_a_budget_is_never_passed_whatever_is_in_flight(judge, tokens):
     assert {result.kind for result in results} == {None, "over_budget"}
     assert judge.calls * (tokens[0] + 2 * tokens[1]) / 1e6 <= 0.012
     assert sum(result.status == "scored" for result in results) == judge.calls
+
+
+def test_a_budget_holds_when_images_turn_out_dearer_than_text(judge):
+    judge.delay = 0.05
+    judge.default = lambda request: completion(
+        share_of_top(request), tokens=(25_000 * len(request.images), 20)
+    )
+    scorer = Scorer(TONE, budget=0.06, price=(1, 2), images=ROOT / "examples/images")
+    scorer.score(SAMPLE)
+    results = scorer.score_many([each | {"images": ["boat.png"]} for each in samples(10)])
+    assert sum(result.status == "scored" for result in results) == judge.calls - 1 == 2
 
 
 def test_a_budget_asks_for_a_price_that_is_not_known(judge):

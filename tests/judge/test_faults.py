@@ -66,6 +66,9 @@ def test_a_reply_that_is_always_cut_off_is_named(judge):
         Http(200, b"<html>Bad gateway</html>"),
         completion(None),
         completion(" "),
+        completion("1", "abort"),
+        completion(verdict(tone=1), "error"),
+        failure(503, "No slot of this context size is free"),
         failure(500),
         failure(503),
         failure(529),
@@ -145,6 +148,42 @@ def test_the_run_backs_off_on_429_and_climbs_to_its_ceiling_again(judge):
     assert max(at_once) == judge.most_at_once == 4
 
 
+@pytest.fixture
+def short_pauses(monkeypatch):
+    for name in ("FIRST_PAUSE_SECONDS", "LONGEST_PAUSE_SECONDS"):
+        monkeypatch.setattr(f"judge_service.judge.pace.{name}", 0.01)
+
+
+@pytest.mark.parametrize("answer", [failure(429), failure(429, "Limit of tokens per day", Retry_After=0)])
+def test_waiting_out_a_rate_limit_uses_no_try(judge, short_pauses, answer):
+    judge.script.extend([answer] * 12)
+    assert (Scorer(TONE).score(SAMPLE).score, judge.calls) == (1, 13)
+
+
+def test_few_tries_fail_fast_on_a_rate_limit(judge, short_pauses):
+    judge.default = failure(429)
+    assert (Scorer(TONE, tries=2).score(SAMPLE).kind, judge.calls) == ("judge_failed", 2)
+
+
+def test_a_judge_that_answers_only_429_is_gone(judge, short_pauses, monkeypatch):
+    monkeypatch.setattr("judge_service.judge.health.PATIENCE_SECONDS", 0.2)
+    judge.default = failure(429)
+    results = Scorer(TONE).score_many(samples(100))
+    assert {result.kind for result in results} == {"judge_unavailable"}
+    assert "only 429" in results[0].reason
+
+
+def test_a_reply_that_outgrows_the_models_limit_is_named_as_cut_off(judge):
+    judge.script.extend([completion("{", "length"), failure(400, "max_tokens is too large: 3456")])
+    assert Scorer(TONE).score(SAMPLE).kind == "cut_off"
+
+
+def test_a_key_in_a_refusal_reaches_no_result(judge):
+    judge.default = completion(None, refusal="Not for sk-very-secret-key")
+    result = Scorer(TONE, api_key="sk-very-secret-key").score(SAMPLE)
+    assert (result.kind, "very-secret" in result.model_dump_json()) == ("refused", False)
+
+
 def test_rpm_spaces_the_calls(judge):
     scorer = Scorer(TONE, rpm=600)
     scorer.score(SAMPLE)
@@ -158,6 +197,7 @@ def test_rpm_spaces_the_calls(judge):
         (failure(401, "Incorrect API key provided: sk-very-secret-key"), "JUDGE_API_KEY"),
         (failure(404, "The model `scripted` does not exist", "model_not_found"), "model's name"),
         (failure(429, "You exceeded your current quota", "insufficient_quota"), "no quota"),
+        (failure(429, "Quota exceeded: GenerateRequestsPerDayPerProjectPerModel"), "no quota left today"),
         (failure(402, "Payment required"), "no quota"),
     ],
 )
