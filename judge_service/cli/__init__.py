@@ -1,8 +1,6 @@
 """The command line. Each command parses, calls and prints, and imports its work only when it runs."""
 
-import errno
 import io
-import os
 import sys
 from typing import Annotated
 
@@ -12,6 +10,7 @@ from judge_service.cli import cache, rubric
 from judge_service.cli.calibrate import calibrate
 from judge_service.cli.compare import compare
 from judge_service.cli.doctor import doctor
+from judge_service.cli.exits import BAD_INPUT, STOPPED, explain, is_disk_full
 from judge_service.cli.report import report
 from judge_service.cli.score import score
 from judge_service.cli.serve import serve
@@ -19,9 +18,6 @@ from judge_service.cli.terminal import note, say
 from judge_service.cli.worker import worker
 from judge_service.errors import InputError, StoreError
 from judge_service.version import VERSION
-
-BAD_INPUT = 2
-STOPPED = 4
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -69,8 +65,5 @@ def main() -> None:
         note(f"error: {error}")
         sys.exit(STOPPED)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        cure = "free some disk space" if full else "check the path and its permissions"
-        note(f"error: {place}{error.strerror or error}; {cure}")
-        sys.exit(STOPPED if full else BAD_INPUT)
+        note(f"error: {explain(error)}")
+        sys.exit(STOPPED if is_disk_full(error) else BAD_INPUT)

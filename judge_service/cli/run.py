@@ -4,54 +4,18 @@ import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 
+from judge_service.cli.exits import INTERRUPTED, STOPPED, explain
 from judge_service.cli.inputs import Inputs
 from judge_service.cli.reporting import Reporting
+from judge_service.cli.results_file import ResultsFile
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import STOPS_A_RUN, InputError
-from judge_service.files import is_stream
 from judge_service.judge.estimate import DryPanel
 from judge_service.result import Result
-
-STOPPED = 4
-INTERRUPTED = 130
-
-
-def partial_path(out: Path) -> Path:
-    return out.with_name(f"{out.name}.partial")
-
-
-class ResultsFile:
-    """Grows as `OUT.partial`, which takes the place of `OUT` only when the run is whole."""
-
-    def __init__(self, out: Path) -> None:
-        self._out = out
-        self.path = out if is_stream(out) else partial_path(out)
-        self._file = self.path.open("wb")
-
-    def add(self, result: Result) -> None:
-        self._file.write(result.model_dump_json().encode() + b"\n")
-
-    def finish(self) -> None:
-        self._file.close()
-        if self.path != self._out:
-            self.path.replace(self._out.resolve())
-
-    def abandon(self) -> None:
-        """Keep the whole lines: a full disk can leave half of one."""
-        with suppress(OSError):
-            self._file.close()
-        if self.path != self._out:
-            with suppress(OSError), self.path.open("rb+") as file:
-                file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
-
-    def discard(self) -> None:
-        self.abandon()
-        if self.path != self._out:
-            self.path.unlink(missing_ok=True)
 
 
 def run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
@@ -67,7 +31,8 @@ def run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
             for result in inputs.scorer.stream(takewhile(lambda _: not stops, inputs.rows())):
                 if reason := _stop_reason(result):
                     stops.append(reason)
-                    continue
+                    if result.status == "error":  # else only a metric of weight 0 was stopped
+                        continue
                 if file:
                     file.add(result)
                 reporting.add(result)
@@ -78,11 +43,11 @@ def run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
         if file:
             file.finish()
     except KeyboardInterrupt:
+        for number in (signal.SIGINT, signal.SIGTERM):  # a second one ends it with no traceback
+            signal.signal(number, signal.SIG_DFL)
         return _stop_early("Interrupted.", kept, file, INTERRUPTED)
     except OSError as error:
-        return _stop_early(
-            f"error: {error.strerror or error}; check the disk's free space", None, file, STOPPED
-        )
+        return _stop_early(f"error: {explain(error)}", None, file, STOPPED)
     except InputError:
         if file:
             file.discard()
@@ -130,8 +95,8 @@ def _stop_early(message: str, kept: int | None, file: ResultsFile | None, code: 
     if file:
         file.abandon()
     done = "Stopped early" if kept is None else f"Stopped after {kept:,} samples"
-    where = f"; their results are in {file.path}" if file else ""
-    note(f"{done}{where}. Run the same command again to go on: the verdicts so far are cached.")
+    where = f"; their results are in {file.path}" if file and kept != 0 else ""
+    note(f"{done}{where}. Run the same command again to go on: no cached verdict is paid for twice.")
     return code
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from judge_service.cli import options
 from judge_service.cli.doctor import suggest_doctor
+from judge_service.cli.exits import INTERRUPTED, exit_at_once
 from judge_service.cli.reporting import (
     CsvOption,
     GroupByOption,
@@ -67,7 +68,8 @@ def score(
     judge-service score answers.json --dataset key.json --rubric turkish-reasoning --judge openai/gpt-4.1
     """
     from judge_service.cli.inputs import open_inputs
-    from judge_service.cli.run import partial_path, run, show_estimate
+    from judge_service.cli.results_file import partial_path
+    from judge_service.cli.run import run, show_estimate
     from judge_service.files import check_outputs
     from judge_service.judge import Panel
     from judge_service.judge.estimate import DryPanel
@@ -104,9 +106,14 @@ def score(
         limit=limit,
     )
     check_outputs([out, out and partial_path(out), html, csv], [*inputs.source.files, Path(rubric)])
-    if isinstance(panel, DryPanel):
-        raise typer.Exit(show_estimate(inputs, panel, as_json))
-    suggest_doctor(panel, inputs.scorer.rubric, rubric)
-    with reporting:
-        code = run(inputs, out, reporting)
+    try:
+        if isinstance(panel, DryPanel):
+            raise typer.Exit(show_estimate(inputs, panel, as_json))
+        suggest_doctor(panel, inputs.scorer.rubric, rubric)
+        with reporting:
+            code = run(inputs, out, reporting)
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    if code == INTERRUPTED:
+        exit_at_once(code)
     raise typer.Exit(code)

@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from judge_service import Scorer
+from judge_service.cli.results_file import ResultsFile
 from tests.judge.rubrics import TONE, read_lines, samples, write_run
 from tests.scripted_judge import failure, share_of_top
 
@@ -44,6 +45,38 @@ def test_a_rejected_key_stops_the_run_with_one_message_and_keeps_what_was_scored
     assert (done.returncode, done.stderr.count("JUDGE_API_KEY"), judge.calls) == (4, 1, 4)
     assert [result["id"] for result in read_lines(tmp_path / "out.jsonl.partial")] == [0, 1, 2]
     assert (tmp_path / "out.jsonl").read_text() == "an earlier, whole run"
+
+
+def test_ctrl_c_does_not_wait_for_litellm_to_load(judge, tmp_path, monkeypatch):
+    (tmp_path / "litellm.py").write_text("import time\nprint('loading', flush=True)\ntime.sleep(600)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    process = start(write_run(tmp_path, 3))
+    try:
+        assert process.stdout.readline() == "loading\n"
+        process.terminate()
+        _, said = process.communicate(timeout=30)
+    finally:
+        process.kill()
+    assert (process.returncode, "same command again" in said, "Traceback" in said) == (130, True, False)
+
+
+def test_a_second_run_cannot_write_to_the_same_out(cli, tmp_path):
+    first = ResultsFile(out := tmp_path / "out.jsonl")
+    for result in Scorer("mcq").score_many([{"output": "A", "target": "A"}] * 50):
+        first.add(result)
+    done = cli("score", "examples/siqa.jsonl", "--rubric", "siqa", "--out", out)
+    first.finish()
+    assert (done.returncode, "another run" in done.stderr, len(read_lines(out))) == (2, True, 50)
+
+
+def test_a_score_is_kept_when_only_a_metric_of_weight_0_stops_the_run(judge, cli, tmp_path):
+    judge.default = failure(401)
+    arguments = write_run(tmp_path, 0)
+    metrics = {"accuracy": {"choice": {}}, "tone": TONE["metrics"]["tone"] | {"weight": 0}}
+    (tmp_path / "tone.json").write_text(json.dumps(TONE | {"metrics": metrics}))
+    (tmp_path / "samples.jsonl").write_text(json.dumps({"output": "A", "target": "A"}))
+    assert cli(*arguments).returncode == 4
+    assert [result["score"] for result in read_lines(tmp_path / "out.jsonl.partial")] == [1]
 
 
 def test_two_processes_share_one_cache_and_agree(judge, tmp_path):

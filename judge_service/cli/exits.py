@@ -1,0 +1,30 @@
+"""The ways in which a command ends before it is done."""
+
+import atexit
+import errno
+import os
+import sys
+from typing import NoReturn
+
+BAD_INPUT = 2
+STOPPED = 4
+INTERRUPTED = 130
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def explain(error: OSError) -> str:
+    place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+    cure = "check the disk's free space" if is_disk_full(error) else "check the path and its permissions"
+    return f"{place}{error.strerror or error}; {cure}"
+
+
+def exit_at_once(code: int) -> NoReturn:
+    """Clean up, but wait for no thread: one that is loading LiteLLM or a model cannot be stopped."""
+    try:
+        sys.stdout.flush()
+        atexit._run_exitfuncs()
+    finally:
+        os._exit(code)

@@ -1,0 +1,61 @@
+"""The file that `--out` names."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from judge_service.errors import InputError
+from judge_service.files import is_stream
+from judge_service.result import Result
+
+
+def partial_path(out: Path) -> Path:
+    return out.with_name(f"{out.name}.partial")
+
+
+class ResultsFile:
+    """Grows as `OUT.partial`, which takes the place of `OUT` only when the run is whole."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        self.path = out if is_stream(out) else partial_path(out)
+        self._file = out.open("wb") if self.path == out else _claim(self.path)
+
+    def add(self, result: Result) -> None:
+        self._file.write(result.model_dump_json().encode() + b"\n")
+
+    def finish(self) -> None:
+        self._file.close()
+        if self.path != self._out:
+            self.path.replace(self._out.resolve())
+
+    def abandon(self) -> None:
+        """Keep the whole lines: a full disk can leave half of one."""
+        with suppress(OSError):
+            self._file.close()
+        if self.path != self._out:
+            with suppress(OSError), self.path.open("rb+") as file:
+                file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+
+    def discard(self) -> None:
+        self.abandon()
+        if self.path != self._out:
+            self.path.unlink(missing_ok=True)
+
+
+def _claim(path: Path) -> BinaryIO:
+    """Open it empty, unless another run has it: their lines would mix."""
+    file = path.open("ab")
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise InputError(f"another run is writing {path}; wait for it, or give another --out") from None
+        except OSError:
+            pass  # some network disks have no locks
+    file.truncate(0)
+    return file
