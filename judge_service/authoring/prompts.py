@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from judge_service.judge import Panel, Prompt
+from judge_service.judge.estimate import best_verdict
 from judge_service.judge.images import to_data_uri
-from judge_service.result import Mark, Usage, Verdict
+from judge_service.result import Usage, Verdict
 from judge_service.settings import Settings
 
 _NOBODY = "openai/nobody"
@@ -16,7 +17,7 @@ class Request(NamedTuple):
 
 
 class NotingPanel(Panel):
-    """Calls no judge. It gives the best marks, so that a metric that `requires` another is asked too."""
+    """Notes each request in place of sending it."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.model_copy(update={"model": settings.model or (_NOBODY,)}))
@@ -28,8 +29,4 @@ class NotingPanel(Panel):
     async def ask(self, prompt: Prompt, usage: Usage) -> list[Verdict]:
         images = [await to_data_uri(image) for image in prompt.images]
         self.requests.append(Request(prompt.messages(images), prompt.schema()))
-        marks = {}
-        for name, each in prompt.criteria.items():
-            best = 0 if each.lower_is_better or each.weight < 0 else each.top
-            marks[name] = Mark(reason="", mark=best)
-        return [Verdict(model=_NOBODY, marks=marks, reply="")]
+        return [best_verdict(prompt, _NOBODY)]

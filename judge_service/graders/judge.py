@@ -10,11 +10,8 @@ from judge_service.graders.text import field_text, graded_text, missing_field
 from judge_service.judge import ImageAccess, Panel, Prompt, write_prompt
 from judge_service.loop import gather
 from judge_service.result import CriterionResult, Evidence, MetricResult, Usage, Verdict, weighted_mean
-from judge_service.rubric.graders import Criterion, JudgeSpec
+from judge_service.rubric.graders import SHOWN_IF_PRESENT, Criterion, JudgeSpec
 from judge_service.sample import Sample
-
-# Many files lack these. Without any other field that is to be shown, the marks would mean something else.
-_SHOWN_IF_PRESENT = ("input", "choices", "reasoning")
 
 
 class JudgeGrader:
@@ -55,7 +52,7 @@ class JudgeGrader:
         for name in self._shown:
             if (text := field_text(sample, name)) is not None:
                 context[name] = text
-            elif name not in _SHOWN_IF_PRESENT:
+            elif name not in SHOWN_IF_PRESENT:
                 raise missing_field(name)
         groups = [{name: each} for name, each in criteria.items()] if self._panel.split else [criteria]
         return [write_prompt(spec, graded, context, group) for group in groups]

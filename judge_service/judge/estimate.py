@@ -26,7 +26,7 @@ class Estimate(BaseModel):
 
 
 class DryPanel(Panel):
-    """Gives top marks in place of each call, so that a metric that `requires` this one is counted too."""
+    """Counts each call in place of making it."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -48,8 +48,13 @@ class DryPanel(Panel):
             else:
                 total.cost_usd += price.of(input_tokens, output_tokens)
                 total.max_cost_usd += price.of(input_tokens, judge.room(prompt))
-        marks = {
-            name: Mark(reason="", mark=0 if each.lower_is_better or each.weight < 0 else each.top)
-            for name, each in prompt.criteria.items()
-        }
-        return Verdict(model=judge.endpoint.name, marks=marks, reply="")
+        return best_verdict(prompt, judge.endpoint.name)
+
+
+def best_verdict(prompt: Prompt, model: str) -> Verdict:
+    """Stands in for a call, so that a metric that `requires` this one is reached too."""
+    marks = {
+        name: Mark(reason="", mark=0 if each.lower_is_better or each.weight < 0 else each.top)
+        for name, each in prompt.criteria.items()
+    }
+    return Verdict(model=model, marks=marks, reply="")
