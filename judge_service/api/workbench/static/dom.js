@@ -22,7 +22,9 @@ export async function reporting(id, work) {
   try {
     await work();
   } catch (error) {
-    if (error.name !== "AbortError") say(id, error.message);
+    if (error.name === "AbortError") return;
+    say(id, error.message);
+    $(id).scrollIntoView({ block: "nearest" });
   }
 }
 

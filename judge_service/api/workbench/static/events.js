@@ -2,7 +2,7 @@
 //   typed     the rubric's text changed        outlined  it was checked, and has a new outline
 //   opened    another rubric was opened        moved     a weight was moved
 //   picked    another sample was picked        edited    the sample changed
-//   chosen    the metrics to run changed
+//   chosen    the metrics to run, or the use of images, changed
 
 const bus = new EventTarget();
 

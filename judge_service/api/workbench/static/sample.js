@@ -12,6 +12,7 @@ export const text = () => json;
 
 export function setText(value) {
   json = value;
+  if (parsedOrNull()) json = JSON.stringify(parsed()); // as a field writes it, so that an undone edit is none
   show();
 }
 
@@ -80,7 +81,7 @@ function field(sample, name, meaning) {
     json = JSON.stringify(sample);
     tell("edited");
   };
-  const usual = { choices: "one a line", target: meaning?.replace(", its text or its index from 0", " or its text") };
+  const usual = { choices: "one a line", target: "the right answer; for a choice, its letter or its text" };
   const hint = plain ? (usual[name] ?? meaning) : "not plain text; edit it in the JSON";
   return element("label", {}, `${FIELDS[name]} `, element("small", {}, hint), box);
 }
@@ -90,6 +91,6 @@ $("sample-json").oninput = () => {
   parsedOrNull();
   tell("edited");
 };
-$("no-images").onchange = () => tell("edited");
+$("no-images").onchange = () => tell("chosen");
 $("view").onchange = show;
 on("outlined", () => $("fields").hidden || $("fields").contains(document.activeElement) || show());

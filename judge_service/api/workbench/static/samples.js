@@ -65,7 +65,6 @@ $("new-sample").onclick = () => {
 };
 
 on("edited", () => {
-  if (sample.text() === (current.sample ?? EMPTY)) return;
   if (!own.rows.includes(current)) {
     if (current.error) say("sample-error", "");
     current = addOwn(current === none ? null : `edited: ${current.label}`);

@@ -1,0 +1,267 @@
+"""The page, end to end in Chromium."""
+
+import gzip
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.conftest import ROOT
+from tests.scripted_judge import failure, verdict
+
+MARKUP = '<img src=x onerror="document.title=1"><b>çığ 推理</b>'
+WEIGHED = """\
+name: weighed  # 😀 this comment stays
+scale: 100
+metrics:
+  quality:
+    judge:
+      criteria:
+        right: {ask: "Doğru mu? 😀", weight: 3}
+        invented:
+          ask: How much is invented?
+          max: 4
+          lower_is_better: true
+        rude: {ask: Is it rude, weight: -1}
+  short: {weight: 2, rule: {words: {max: 5}}}
+  skipped: {when: reasoning, rule: {contains: x}}
+"""
+GATED = """\
+name: gated
+scale: 100
+metrics:
+  gate:
+    judge:
+      criteria: {met: {ask: "Met?"}, unmet: {ask: "Unmet?"}}
+  bonus: {requires: gate, rule: {contains: hello}}
+"""
+
+
+def examples(*names):
+    return {name: (ROOT / "examples" / name).read_bytes() for name in names}
+
+
+def test_a_first_visit_with_no_judge_scores_at_one_click_and_marks_the_span(visit):
+    bench = visit().ready()
+    bench.score("100.0")
+    assert all(url.startswith(bench.served.url) for url in bench.requests)
+
+    bench.write("name: found\nmetrics: {word: {rule: {contains: 答案}}}")
+    bench.field("output").fill(f"😀𠀀 İı {MARKUP} 答案 son")
+    bench.score("1.000")
+    expect(bench["evidence"].locator("mark")).to_have_text("答案")
+    expect(bench["evidence"]).to_contain_text(MARKUP)
+    assert bench.page.locator("main img").count() == 0
+
+
+def test_the_judges_marks_and_reasons_are_shown_as_text_until_they_are_stale(judge, visit):
+    marks = {"answers": {"reason": MARKUP, "mark": "yes"}, "clear": {"reason": "Uzun.", "mark": "effortful"}}
+    judge.script.append(json.dumps(marks))
+    bench = visit().ready()
+    bench.score("87.5")  # (3 * (2 * 1 + 0.5) / 3 + 1) / 4
+    expect(bench.page.locator(".criterion .chip")).to_have_text(["yes", "effortful"])
+    expect(bench.page.locator(".criterion .reason")).to_have_text([MARKUP, "Uzun."])
+    assert bench.page.locator("main img").count() == 0
+
+    text, output = bench.text, bench.field("output").input_value()
+    bench.field("output").fill("Lyon.")
+    expect(bench["stale"]).to_contain_text("before the sample changed")
+    expect(bench["total"]).to_have_text("–")
+    bench.field("output").fill(output)
+    expect(bench["total"]).to_have_text("87.5")
+
+    bench.write(text.replace("How easy", "How hard"))
+    expect(bench["stale"]).to_contain_text("before the rubric changed")
+    expect(bench["total"]).to_have_text("–")
+    bench.write(text.replace("weight: 3", "weight: 1"))
+    expect(bench["total"]).to_have_text("91.7")
+    assert judge.calls == 1
+
+
+def test_a_moved_weight_gives_the_servers_total_with_no_call_and_is_saved(judge, visit):
+    judge.default = verdict(right="yes", invented=3, rude="yes")
+    bench = visit().ready()
+    bench.write(WEIGHED)
+    bench.paste({"output": "Yes, you fool."})
+    bench.score("85.4")  # quality is (3 + 0.25 - 1) / 4, and short is 1 with weight 2
+    requests = len(bench.requests)
+    moves = [
+        ("quality.invented", 2.5),
+        ("quality.rude", -9),
+        ("quality.rude", -0.5),
+        ("quality", 7),
+        ("skipped", 4),
+    ]
+    for name, weight in moves:
+        bench.weigh(name, weight)
+        bench.assert_total_is_the_servers()
+    bench.page.get_by_label("Weight of short", exact=True).press("ArrowLeft")
+    bench.assert_total_is_the_servers()
+    assert (len(bench.requests), judge.calls) == (requests, 1)
+
+    bench["save"].click()
+    expect(bench["name"]).to_be_focused()
+    bench["name"].press("Enter")
+    expect(bench["saved"]).to_have_text("Saved as version 1")
+    bench.page.reload()
+    assert bench.ready().text == (
+        WEIGHED.replace("    judge:", "    weight: 7\n    judge:")
+        .replace("ask: How", "weight: 2.5\n          ask: How")
+        .replace("weight: -1", "weight: -0.5")
+        .replace("weight: 2,", "weight: 1.5,")
+        .replace("{when", "{weight: 4, when")
+    )
+
+
+def test_a_weight_that_opens_or_shuts_a_required_metric_gives_no_wrong_total(judge, visit):
+    judge.default = verdict(met="yes", unmet="no")
+    bench = visit().ready()
+    bench.write(GATED)
+    bench.paste({"output": "hello"})
+    bench.score("25.0")
+    bench.weigh("gate.unmet", 0)
+    expect(bench["remark"]).to_contain_text("bonus now has to be graded")
+    expect(bench["total"]).to_have_text("–")
+    bench.score("100.0")
+    bench.weigh("gate.unmet", 3)
+    expect(bench["total"]).to_have_text("12.5")
+    bench.assert_total_is_the_servers()
+
+    bench.weigh("gate.unmet", 0)
+    bench.weigh("gate.met", 0)
+    expect(bench["total"]).to_have_text("–")
+    expect(bench["problems"]).to_contain_text("nothing here can earn points")
+    bench.weigh("gate.met", 1)
+    expect(bench["total"]).to_have_text("100.0")
+
+
+def test_mistakes_are_shown_by_line_and_lead_there(visit):
+    bench = visit().ready()
+    bench["rubric-text"].fill("name: x\nmetrics:\n  a:\n    wieght: 2\n    choice: {letters: ab}\n")
+    expect(bench["problems"].locator("li")).to_have_text(
+        [re.compile("^Line 4 .*weight"), re.compile("^Line 5 ")]
+    )
+    expect(bench["lines"].locator(".mistake")).to_have_count(2)
+    bench.score("–")
+    expect(bench["score-error"]).to_contain_text("The rubric has mistakes")
+    bench["problems"].get_by_role("button").first.press("Enter")
+    bench.page.keyboard.type("#")
+    assert "\n#    wieght" in bench.text
+
+
+def test_a_built_in_rubric_is_saved_under_a_new_name_and_keeps_its_versions(visit):
+    bench = visit().ready()
+    first = bench.text.replace("name: mcq", "name: sınav")
+    bench.page.keyboard.press("Control+s")
+    expect(bench["name"]).to_have_value("my-mcq")
+    bench["name"].fill("kina")
+    bench["name"].press("Enter")
+    expect(bench["name-note"]).to_contain_text("“kina” cannot be overwritten")
+    bench["name"].fill("sınav")
+    bench["name"].press("Enter")
+    expect(bench["saved"]).to_have_text("Saved as version 1")
+    bench.weigh("accuracy", 2)
+    expect(bench["saved"]).to_contain_text("Unsaved")
+    bench["save"].click()
+    expect(bench["saved"]).to_have_text("Saved as version 2")
+    bench["versions"].select_option("1")
+    expect(bench["rubric-text"]).to_have_value(first)
+
+
+def test_edits_are_not_lost_silently(visit):
+    bench = visit().ready()
+    asked = []
+    bench.page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    bench.field("output").fill("Mine: B")
+    bench.pick("siqa")
+    expect(bench.field("output")).to_have_value("Mine: B")
+    bench["samples"].select_option(label="the wrong option")
+    bench["samples"].select_option(index=0)
+    expect(bench.field("output")).to_have_value("Mine: B")
+
+    bench["rubric-text"].press("#")
+    edited = bench.text
+    bench["rubrics"].select_option("kina")
+    expect(bench["rubrics"]).to_have_value("siqa")
+    with bench.page.expect_event("dialog"):
+        bench.page.evaluate("setTimeout(() => location.reload())")
+    assert (asked, bench.text) == (["confirm", "beforeunload"], edited)
+
+
+def test_dropped_files_are_read_as_the_command_line_reads_them(visit):
+    bench = visit().ready()
+    rows = b'{"output": "ANSWER: B", "target": "B"}\n{broken\n{"output": "A", "target": "B"}\n'
+    bench.drop({"run.jsonl.gz": gzip.compress(rows)})
+    expect(bench["file-notes"]).to_contain_text("run.jsonl.gz: 3 samples")
+    bench.score("100.0")
+    bench["samples"].select_option(index=1)
+    bench.score("–")
+    expect(bench["score-error"]).to_contain_text("run.jsonl.gz:2: the row is not valid JSON")
+
+    bench.pick("kina")
+    bench.drop(examples("kina-dataset.json", "kina-results.jsonl"))
+    expect(bench["file-notes"]).to_contain_text("kina-results.jsonl with the dataset kina-dataset.json: 10")
+    expect(bench.field("target")).not_to_be_empty()
+
+    bench.drop({"picture.png": b"\x89PNG\r\n\x1a\n\0\0"})
+    expect(bench["file-error"]).to_contain_text("picture.png")
+    bench.drop({"mine.json": b'{"name": "mine",\r\n "metrics": {"a": {"rule": {"contains": "x"}}}}'})
+    bench.weigh("a", 2)
+    assert json.loads(bench.text)["metrics"]["a"]["weight"] == 2
+
+
+def test_numbers_and_the_order_of_levels_reach_the_service_as_written(judge, visit):
+    bench = visit().ready()
+    criteria = '{a: {ask: "Good?", levels: {"3": good, "2": fair, "1": poor}}}'
+    bench.write(f"name: x\nmetrics:\n  m:\n    judge: {{show: [target], criteria: {criteria}}}")
+    bench.paste('{"output": "x", "target": 12345678901234567891}')
+    bench["view"].get_by_text("Fields").click()
+    bench.field("output").fill("y")
+    bench.score("1.000")
+    assert judge.requests[0].scales["a"]["enum"] == ["3", "2", "1"]
+    assert "12345678901234567891" in judge.requests[0].text
+
+
+def test_a_bad_sample_no_judge_and_a_lost_service_give_no_score(visit):
+    bench = visit().ready()
+    for sample, words in [("{oops", "not JSON"), ({"output": "A", "taget": "A"}, 'write "target"')]:
+        bench.paste(sample)
+        bench.score("–")
+        expect(bench["score-error"]).to_contain_text(words)
+
+    bench.pick("turkish-reasoning")
+    bench.paste({"output": "B", "target": "B", "reasoning": "Çünkü öyle."})
+    bench.score("–")
+    expect(bench["score-error"]).to_contain_text("needs a judge")
+    bench.page.get_by_role("checkbox", name="LLM Skoru").uncheck()
+    bench.score("100.0")
+
+    bench.served.stop()
+    bench.score("–")
+    expect(bench["score-error"]).to_contain_text("The service does not answer")
+
+
+def test_a_failed_judge_is_an_error_beside_the_other_metrics_values(judge, visit):
+    judge.default = failure(401, "wrong key")
+    bench = visit().ready()
+    bench.score("–")
+    expect(bench["verdict"]).to_have_text("error")
+    expect(bench.page.locator(".value")).to_have_text(["error", "100.0"])
+
+
+def test_it_asks_for_the_key_and_works_by_keyboard_alone(visit):
+    bench = visit(service_keys=["s3cret"])
+    keyboard = bench.page.keyboard
+    for key, note in [("wrong", ""), ("s3cret", "That key was refused.")]:
+        expect(bench["key-note"]).to_have_text(note)
+        expect(bench["key"]).to_be_focused()
+        keyboard.type(f"{key}\n")
+    bench.ready()
+    reached = []
+    while "score" not in reached and len(reached) < 30:
+        keyboard.press("Tab")
+        reached.append(bench.page.evaluate("document.activeElement.id || document.activeElement.name"))
+    assert {"rubrics", "save", "rubric-text", "samples", "output", "open-file", "score"} <= set(reached)
+    keyboard.press("Control+Enter")
+    expect(bench["total"]).to_have_text("100.0")
+    assert not any("s3cret" in url for url in bench.requests)
