@@ -38,14 +38,14 @@ def read_dropped(dropped: Dropped, settings: ServiceSettings) -> Rows:
     with TemporaryDirectory(prefix="judge-workbench-") as folder:
         source = read_samples(
             _saved(dropped.file, Path(folder, "file")),
-            dataset=dropped.dataset and _saved(dropped.dataset, Path(folder, "dataset")),
+            dataset=_saved(dropped.dataset, Path(folder, "dataset")) if dropped.dataset else None,
             mapping=dict(_pair(line) for line in dropped.map.splitlines() if line.strip()),
             encoding=dropped.encoding,
             number_targets=dropped.number_targets,
             has_options=dropped.has_options,
             needs_target=dropped.needs_target,
             name=_name(dropped.file),
-            dataset_name=dropped.dataset and _name(dropped.dataset),
+            dataset_name=_name(dropped.dataset) if dropped.dataset else None,
             siblings=False,
         )
         return _first_rows(source, settings)

@@ -6,6 +6,7 @@ So what keeps an order is a list here, and what the page sends back is JSON text
 
 import hashlib
 import json
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -15,7 +16,7 @@ from judge_service.result import GraderName
 from judge_service.rubric import Metric, Rubric, parse_rubric
 from judge_service.rubric.describe import needs
 
-_WEIGHTS = {"__all__": {"weight": True, "judge": {"criteria": {"__all__": {"weight"}}}}}
+_WEIGHTS: dict[str, Any] = {"__all__": {"weight": True, "judge": {"criteria": {"__all__": {"weight"}}}}}
 
 
 class Weighted(BaseModel):
