@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from judge_service.extract.choice.letters import NOUN, Letters, fills_line, is_closed, is_letter, letters_at
+from judge_service.extract.choice.letters import NOUN, Letters, fills_line, is_letter, letters_at
 from judge_service.extract.choice.mentions import is_denied, mentions_in, opens_review
 from judge_service.extract.choice.reply import Reply, Span
 from judge_service.extract.choice.texts import option_at, own_text
@@ -91,8 +91,10 @@ def _names_options(reply: Reply, found: Letters, by_text: str | None) -> bool:
         return alone and not by_text and found.letters not in _NO_CLAIM
     if by_text and not (found.bracketed or found.with_text or fills_line(reply, found)):
         return by_text == found.letters  # "B cells", "C. elegans"
-    numerals = not is_closed(reply, found) and reply.after(found.end, r" ?{and} i[iv]")
-    return is_letter(reply, found) and not numerals
+    numeral = found.letters == "I" and not (found.bracketed or found.with_text)
+    if numeral and ("I" not in reply.options.offered or reply.after(found.end, r" ?(?:,|{and}) ?i[iv]")):
+        return False
+    return is_letter(reply, found)
 
 
 def _letter_in_sentence(reply: Reply, place: int, sentence: Span) -> Claim | None:

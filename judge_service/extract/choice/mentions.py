@@ -121,7 +121,7 @@ def _mention(reply: Reply, found: Letters) -> Mention | None:
     item = item or (found.with_text and labelled and bool(reply.before(start, "[.;。]", 6)))
     denied = is_denied(reply, found) or bool(reply.before(lead, "{not_before}", 20))
     stated = _is_stated(reply, found, lead) if named or found.bracketed else _is_stated_bare(reply, found)
-    judged = denied or reply.after(end, " ?(?:{is_answer}|(?:{copula} ?)?{right})")
+    judged = denied or reply.after(end, " ?(?:{is_answer}|(?:{copula} ?)?{right}|{wrong})")
     at_an_edge = found.bracketed and (reply.after(end, _CLAUSE_ENDS) or reply.before(start, "[.;。]", 6))
     if named or item or stated or judged or at_an_edge:
         return Mention(found, item, stated and not denied, named, denied)
@@ -131,14 +131,22 @@ def _mention(reply: Reply, found: Letters) -> Mention | None:
 def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
     if reply.after(found.end, PREDICATE) or reply.before(lead, "{copula} ?[:,]?"):
         return True
+    # Without the options' texts, "B) İzmir seçeneğidir" shows where the label's text ends.
+    if not reply.options.texts and reply.after(
+        found.end, r"(?<=\))[^\n.,)]{1,80} (?={noun_after}){copula_after}"
+    ):
+        return True
     return bool(reply.before(lead, r"[^\n]:", 12)) and fills_line(reply, found)
 
 
 def _is_stated_bare(reply: Reply, found: Letters) -> bool:
     """A bare letter may be a point or a vitamin: it must open or close the reply, and be in no option."""
     at_an_end = found.start < 12 or len(reply.text) - found.end < 80
-    link = "(?:{copula} ?[:,]?|:)" if reply.after(found.end, r"[\s.。]{0,24}+\Z") else "{copula} ?[:,]?"
-    follows_copula = at_an_end and reply.after(found.end, _CLAUSE_ENDS) and reply.before(found.start, link)
+    follows_copula = (
+        at_an_end
+        and reply.after(found.end, _CLAUSE_ENDS)
+        and reply.before(found.start, "(?:{copula}|{therefore}) ?[:,]?")
+    )
     if not (follows_copula or reply.after(found.end, PREDICATE)):
         return False
     name = re.compile(rf"(?<=\w ){found.letters}\b|^{found.letters}$")
@@ -156,12 +164,10 @@ def _is_something_else(reply: Reply, found: Letters) -> bool:
 
 
 def is_numeral(reply: Reply, found: Letters) -> bool:
-    """As in "Statement I", where a statement II follows."""
-    return (
-        found.letters == "I"
-        and not found.with_text
-        and bool(_TWO.search(reply.text, found.end, found.end + 5 * REACH))
-    )
+    """As in "Statement I", where a statement II follows or there is no option I."""
+    if found.letters != "I" or found.with_text:
+        return False
+    return "I" not in reply.options.offered or bool(_TWO.search(reply.text, found.end, found.end + 5 * REACH))
 
 
 def _continues(reply: Reply, first: Letters, second: Letters) -> bool:

@@ -14,6 +14,11 @@ class Options:
     several: bool = False
     question: str = ""
 
+    @property
+    def offered(self) -> str:
+        """The letters that are known to have an option."""
+        return self.letters[: len(self.texts) or None]
+
     def answer(self, picked: Sequence[str]) -> str | None:
         """The letters, sorted and joined, if they are a possible answer."""
         letters = set(picked)

@@ -11,7 +11,7 @@ from judge_service.extract.choice.mentions import (
     opens_review,
     opinion,
 )
-from judge_service.extract.choice.reply import REACH, Reply
+from judge_service.extract.choice.reply import Reply
 from judge_service.extract.choice.verdicts import verdict
 
 
@@ -30,7 +30,7 @@ def conclusion(reply: Reply) -> Claim | None:
     """The last sentence that says which option it is: "... corresponds to (C)", "... A seçeneğidir"."""
     mentions = mentions_in(reply)
     listed = in_review(reply, mentions)
-    summary = _summary(reply, mentions, after_review=bool(listed))
+    summary = _summary(reply, mentions, listed)
     for mention in reversed(mentions):
         claim = claim_of(mention.found)
         concludes = mention.stated or mention is summary or _stands_alone(reply, mention)
@@ -79,9 +79,9 @@ def _is_dismissed(reply: Reply, found: Letters) -> bool:
 def _stands_alone(reply: Reply, mention: Mention) -> bool:
     """A label on a line of its own: after a colon, or as the reply's last line."""
     found, line = mention.found, reply.line_start(mention.found.start)
-    if not mention.item or _is_dismissed(reply, found):
+    if not mention.item or not reply.options.answer(found.letters) or _is_dismissed(reply, found):
         return False
-    if fills_line(reply, found) and not reply.text[found.end : found.end + REACH].strip(" \n.。)]"):
+    if reply.after(found.end, NOUN + r"[\s.。)\]]{0,99}+\Z"):
         return True
     # The first option, in a reply that then breaks off, began a review.
     if found.letters == reply.options.letters[0] and not reply.finished:
@@ -90,13 +90,17 @@ def _stands_alone(reply: Reply, mention: Mention) -> bool:
     return bool(reply.before(line, r"(?::|{copula})\s{1,24}")) and not heads_the_others
 
 
-def _summary(reply: Reply, mentions: list[Mention], after_review: bool) -> Mention | None:
-    """The last mention, or the last before "the other options", if it sums up."""
-    if not mentions or _sums_up(reply, mentions, after_review):
+def _summary(reply: Reply, mentions: list[Mention], listed: set[int]) -> Mention | None:
+    """The last mention, or the last before a review that does not overturn it, if it sums up."""
+    if not mentions or _sums_up(reply, mentions, after_review=bool(listed)):
         return mentions[-1] if mentions else None
     others = reply.within((mentions[0].found.end, len(reply.text)), "{others}")
-    before = [each for each in mentions if others and each.found.start < others.start()]
-    return before[-1] if before and _sums_up(reply, before, after_review=False) else None
+    review = others.start() if others else min(listed, default=0)
+    before = [each for each in mentions if each.found.start < review]
+    if not before or not _sums_up(reply, before, after_review=False):
+        return None
+    overturned = not others and (later := verdict(reply)) and later.letters != before[-1].found.letters
+    return None if overturned else before[-1]
 
 
 def _sums_up(reply: Reply, mentions: list[Mention], after_review: bool) -> bool:

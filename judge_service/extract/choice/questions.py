@@ -10,6 +10,7 @@ from judge_service.extract.choice.texts import end_of_own_text
 MAX_QUESTIONS = 20
 
 _LIST = re.compile(r"[\n?] *+\(?A[.):、]([^\n]{1,300}?)\s{1,9}+\(?B[.):、]")
+_OPTION = re.compile(r"\s*+[(（]?([A-Z])[.):、．）](.+)")
 # A question mark, a blank to fill in, or a line such as "Options:".
 _ASKS = re.compile(r"(?:[?？]|__|[(（] *[)）]|\n\w{1,10}:)[\s。.*]*\Z")
 
@@ -27,6 +28,16 @@ def split_questions(reply: Reply) -> list[Reply]:
         return [reply]
     cuts.sort()
     return [reply.part(start, end) for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+
+
+def listed_texts(question: str, letters: str) -> list[str]:
+    """The options' texts, where the question ends with them, one on each line."""
+    lines = [line for line in question[-20 * REACH :].splitlines() if line.strip()]
+    labelled = [label.groups() for line in lines if (label := _OPTION.fullmatch(line))]
+    firsts = [index for index, (letter, _) in enumerate(labelled) if letter == letters[0]]
+    last_list = labelled[firsts[-1] :] if firsts else []
+    in_order = len(last_list) > 1 and letters.startswith("".join(letter for letter, _ in last_list))
+    return [text.strip() for _, text in last_list] if in_order else []
 
 
 def quotes_the_question(part: Reply) -> bool:

@@ -33,7 +33,9 @@ class Reply:
         raw = output[span[0] : span[1]]
         text = plain(raw)
         low = lower(text)
-        return cls(raw, text, low, span[0], words_for(text, low), options)
+        # A short reply may show no clue to its language.
+        asked = options.question[-REACH:] if len(raw) < REACH else ""
+        return cls(raw, text, low, span[0], words_for(text + asked, low + asked), options)
 
     def part(self, start: int, end: int | None = None) -> "Reply":
         raw, text, low = self.raw[start:end], self.text[start:end], self.low[start:end]

@@ -1,12 +1,18 @@
 """The rules that read a reply, in order. The first that finds a claim decides."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 from judge_service.extract.choice import marked, prose
 from judge_service.extract.choice.markers import Claim
 from judge_service.extract.choice.options import Options, Reading
-from judge_service.extract.choice.questions import is_another_question, quotes_the_question, split_questions
+from judge_service.extract.choice.questions import (
+    is_another_question,
+    listed_texts,
+    quotes_the_question,
+    split_questions,
+)
 from judge_service.extract.choice.reply import Reply, Span
 from judge_service.extract.choice.restatements import restatement
 from judge_service.extract.choice.statements import stated_text
@@ -36,6 +42,8 @@ _SENTENCE_START = r"(?:[.!?。\n]|\A)[\s(\-]{0,9}+(?:{but},? ?)?"
 
 def extract_choice(output: str, options: Options) -> Reading | None:
     """The options that the reply finally commits to, or None."""
+    if not options.texts:
+        options = replace(options, texts=listed_texts(options.question, options.letters))
     span = reply_span(output)
     said = output[span[0] : span[1]].strip()
     if "\n" not in said and "<|" not in said and (reading := _closing_marker(output, span, options)):
@@ -53,7 +61,7 @@ def _closing_marker(output: str, span: Span, options: Options) -> Reading | None
     said = output[span[0] : span[1]].rstrip()
     stop = said.rfind(". ")
     start = max(said.rfind("\n"), stop if said[stop - 2 : stop - 1] != "." else -1) + 1  # not after "e.g."
-    if len(said) - start > 60 or not (reading := _read_sentence(said[start:], options.letters)):
+    if len(said) - start > 60 or not (reading := _read_sentence(said[start:], options.offered)):
         return None
     offset = span[0] + start
     return Reading(reading.answer, reading.rule, (offset + reading.span[0], offset + reading.span[1]))
@@ -70,7 +78,7 @@ def _own_part(head: Reply, rest: list[Reply]) -> Reply:
     """Where a reply that does not begin with an answer deals with its own question."""
     if quoting := next(filter(quotes_the_question, rest), None):
         rest = rest[rest.index(quoting) :]
-    elif head.text.strip() and is_another_question(rest[0]):
+    elif head.text.strip() and (is_another_question(rest[0]) or _read(head, _RULES)):
         return head
     for index, part in enumerate(rest):
         if index and is_another_question(part):

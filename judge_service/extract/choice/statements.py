@@ -15,6 +15,7 @@ from judge_service.extract.choice.texts import (
 )
 
 _BOLD = re.compile(r"\*\*([^*\n]{1,300})\*\*(?!:)(?<!:\*\*)")
+_UNIT = re.compile("[a-z/²³]")
 
 
 def stated_text(reply: Reply) -> Claim | None:
@@ -94,7 +95,8 @@ def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | 
     if is_value(reply, found.letter):
         # A value is a result only at the end of the working, with no more than a unit after it.
         rest = reply.text[sentence[1] :]
-        stated = len(rest) < REACH and not has_number((*found.after, *rest)) and len(found.after) <= 3
+        words_after = [token for token in found.after if len(token) > 1 or not _UNIT.match(token)]
+        stated = len(rest) < REACH and not has_number((*found.after, *rest)) and len(words_after) <= 3
     else:
         stated = stressed or _is_predicate(reply, found, sentence) or _has_no_rival(reply, found)
     return claim if stated and not is_hypothetical(reply, claim) else None

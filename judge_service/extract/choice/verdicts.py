@@ -16,7 +16,7 @@ def verdict(reply: Reply) -> Claim | None:
     spans = [opinions[letter][1] for letter in picked]
     claim = Claim(picked, (min(spans)[0], max(spans)[1]))
     judged = sum(said is not None for said, _ in opinions.values())
-    count = len(reply.options.letters)
+    count = len(reply.options.offered)
     under_way = len(reply.text) > REACH or judged < len(opinions) < count
     cut_off = not reply.finished and judged < count and under_way
     return None if cut_off or reply.gives_up(claim.span[1]) or is_hypothetical(reply, claim) else claim
@@ -28,7 +28,7 @@ def set_apart(reply: Reply) -> Claim | None:
     groups = {found.letters for found in mentions}
     if reply.options.several or len(groups) != 2 or not reply.finished or reply.gives_up(0):
         return None
-    if len(reply.options.letters) < 4 or "".join(sorted("".join(groups))) != reply.options.letters:
+    if len(reply.options.offered) < 4 or "".join(sorted("".join(groups))) != reply.options.offered:
         return None
     return next((claim_of(found) for found in reversed(mentions) if len(found.letters) == 1), None)
 
@@ -65,7 +65,7 @@ def _singled_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
 
 def _odd_one_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
     """In a review of every option, the only one that is not called wrong, or not called right."""
-    if len(opinions) != len(reply.options.letters) or len(opinions) < 3:
+    if len(opinions) != len(reply.options.offered) or len(opinions) < 3:
         return ""
     for common in ("wrong", "right"):
         if len(rest := [letter for letter, said in opinions.items() if said != common]) == 1:
