@@ -200,7 +200,7 @@ def test_dropped_files_are_read_as_the_command_line_reads_them(visit):
 
     bench.pick("kina")
     bench.drop(examples("kina-dataset.json", "kina-results.jsonl"))
-    expect(bench["file-notes"]).to_contain_text("kina-results.jsonl with the dataset kina-dataset.json: 10")
+    expect(bench["file-notes"]).to_contain_text("kina-results.jsonl with the dataset kina-dataset.json: 40")
     expect(bench.field("target")).not_to_be_empty()
 
     bench.drop({"picture.png": b"\x89PNG\r\n\x1a\n\0\0"})
