@@ -101,13 +101,17 @@ class Scorer:
                 if isinstance(waiting, Future):
                     waiting.cancel()
 
+    def attempts(self, samples: Iterable[Row]) -> Iterator[Attempt]:
+        """Number the samples and score none. It raises the `InputError` that scoring them would."""
+        for attempt in number_attempts(samples, self.rubric):
+            if isinstance(attempt.row, Sample):
+                self._grading.check_judge(attempt.row)
+            yield attempt
+
     def _begin(self, samples: Iterable[Row]) -> list[Result | PendingResult]:
         if isinstance(samples, str | Mapping | Sample):
             raise InputError("give a list of samples, or score a single one with `score`")
-        attempts = list(number_attempts(samples, self.rubric))
-        for attempt in attempts:
-            if isinstance(attempt.row, Sample):
-                self._grading.check_judge(attempt.row)
+        attempts = list(self.attempts(samples))
         return [self._grading.begin(attempt) for attempt in attempts]
 
     async def _finish(self, begun: list[Result | PendingResult]) -> list[Result]:

@@ -19,7 +19,7 @@ from judge_service.api.bodies import Scoring
 from judge_service.api.problems import ProblemError
 from judge_service.api.scorer import ServedScorer
 from judge_service.api.settings import ServiceSettings
-from judge_service.attempts import Attempt, Row, number_attempts
+from judge_service.attempts import Attempt, Row
 from judge_service.errors import InputError
 from judge_service.jobs import Job, Jobs, PinnedJudge, Plan, Receipt
 from judge_service.readers import Source, read_samples
@@ -118,10 +118,10 @@ class Submission:
     def _checked(self, rows: Iterable[Row]) -> Iterator[Attempt]:
         """Whatever would be refused later is refused now, before any call is paid for."""
         most_samples, most_calls = self.settings.max_job_samples, self.settings.max_job_calls
-        for attempt in number_attempts(rows, self.scorer.rubric):
+        for attempt in self.scorer.attempts(rows):
             self._samples += 1
             if isinstance(attempt.row, Sample):
-                self._check(attempt.row, attempt)
+                self._check_images(attempt.row, attempt)
                 self._calls += self.scorer.most_calls([attempt.row])
             if self._samples > most_samples:
                 raise _too_big(f"has over {most_samples:,} samples", "JUDGE_MAX_JOB_SAMPLES")
@@ -129,8 +129,7 @@ class Submission:
                 raise _too_big(f"could need over {most_calls:,} judge calls", "JUDGE_MAX_JOB_CALLS")
             yield attempt
 
-    def _check(self, sample: Sample, attempt: Attempt) -> None:
-        self.scorer._grading.check_judge(sample)
+    def _check_images(self, sample: Sample, attempt: Attempt) -> None:
         if isinstance(self.request, Upload) and not self.scorer.panel:
             return  # saved files name their images by path, and only a judge would look at one
         try:
