@@ -32,30 +32,25 @@ class Join:
 
     def __call__(self) -> Iterator[Placed]:
         for place, index, draft in self.outputs():
-            if found := self.questions.get(self.key(index, draft) or ""):
-                yield place, index, _merge(draft, found[2])
+            if found := self.questions.get(key := self.key(index, draft) or ""):
+                # An id spelt in a second way must not pass for another question.
+                yield place, index, _merge(draft, found[2], self.answered[key])
             elif "gap" in draft:
                 yield place, index, draft
             else:
                 what = "the row has no id" if draft.get("id") is None else "its id is not in the dataset"
-                yield (
-                    place,
-                    index,
-                    draft | broken(f"{what}; give it an id from {self.dataset}"),
-                )
+                yield place, index, draft | broken(f"{what}; give it an id from {self.dataset}")
+        missing = {"gap": ("missing", f"{self.name} has no output for this question")}
         for place, index, question in self.unanswered:
-            yield (
-                place,
-                index,
-                question | {"gap": ("missing", f"{self.name} has no output for this question")},
-            )
+            yield place, index, question | missing
 
     def _choose_key(self, questions: list[Placed]) -> Key:
         def on_both_sides(key: Key) -> bool:
             return all(any(key(*row[1:]) for row in side) for side in (questions, self.outputs()))
 
         if on_both_sides(_by_id):
-            return _by_id
+            spelt, numbers = ({key(*row[1:]) for row in questions} for key in (_by_id, _by_number))
+            return _by_number if len(numbers) == len(spelt) else _by_id
         if on_both_sides(_by_text):
             texts = {_by_text(*row[1:]) for row in questions}
             if len(texts) == len(questions) and any(_by_text(*row[1:]) in texts for row in self.outputs()):
@@ -90,23 +85,23 @@ class Join:
 
     def _match(self) -> None:
         """Count what does not join, before any work."""
-        answered = set()
+        self.answered: dict[str | None, object] = {}  # the id of each question's first output
         strangers: list[str] = []
         self.unknown = self.total = 0
         for _, index, draft in self.outputs():
             self.total += 1
             if (key := self.key(index, draft)) in self.questions:
-                answered.add(key)
+                self.answered.setdefault(key, draft.get("id"))
             elif key is not None:
                 self.unknown += 1
                 if len(strangers) <= _EXAMPLES:
                     strangers.append(key)
-        if not answered:
+        if not self.answered:
             raise InputError(
                 f"no id in {self.name} ({_some(strangers)}) is in {self.dataset} ({_some(self.questions)}); "
                 "check the dataset, or name the ids with --map id=COLUMN or --map dataset.id=COLUMN"
             )
-        missing = [key for key in self.questions if key not in answered]
+        missing = [key for key in self.questions if key not in self.answered]
         self.unanswered = [self.questions[key] for key in missing]
         self.total += len(missing)
         self._note(strangers, missing)
@@ -129,6 +124,12 @@ def _by_id(index: int, draft: Draft) -> str | None:
     return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", str(id)).strip())
 
 
+def _by_number(index: int, draft: Draft) -> str | None:
+    """A spreadsheet makes 007 into 7."""
+    id = _by_id(index, draft)
+    return id.lstrip("0") or "0" if id and id.isdecimal() else id
+
+
 def _by_text(index: int, draft: Draft) -> str | None:
     text = draft.get("input")
     return " ".join(unicodedata.normalize("NFC", text).split()) if isinstance(text, str) else None
@@ -138,11 +139,11 @@ def _by_position(index: int, draft: Draft) -> str | None:
     return str(index)
 
 
-def _merge(output: Draft, question: Draft) -> Draft:
+def _merge(output: Draft, question: Draft, id: object) -> Draft:
     """The dataset has the last word, so that a submission cannot bring its own key or category."""
     merged = output | {field: value for field, value in question.items() if value not in (None, [])}
-    if output.get("id") is not None:
-        merged["id"] = output["id"]
+    if id is not None:
+        merged["id"] = id
     own = output.get("metadata")
     merged["metadata"] = (own if isinstance(own, dict) else {}) | question["metadata"]
     return merged

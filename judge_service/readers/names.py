@@ -28,6 +28,7 @@ _RANKED = {
         "answer answers cevap 答案",
         "answer_index answer_idx",
         "label",
+        "labels",
         "solution",
     ],
     "input": ["input", "question soru 问题 题目", "problem", "prompt", "instruction", "query", "messages"],

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from judge_service.errors import InputError
+from judge_service.readers.doubts import Doubts, failure_in
 from judge_service.readers.drafts import Drafts, Placed, count_drafts, read_drafts
 from judge_service.readers.formats import open_document
 from judge_service.readers.formats.unpack import STANDARD_INPUT
@@ -17,12 +18,6 @@ from judge_service.readers.mapping import split_mapping
 from judge_service.readers.options import options_in
 from judge_service.readers.targets import Numbering, final_answer, find_numbering, renumber, require_targets
 from judge_service.sample import Gap, Sample, parse_sample
-
-_WATCHED_IDS = 1000  # ids that start again for each subject come back to the first ones
-_SHARED_IDS = (
-    "Rows with one id have different targets, yet count as attempts at one question; "
-    "give each question its own id, or name another column with --map id=COLUMN."
-)
 
 
 @dataclass
@@ -45,16 +40,15 @@ class Source:
 
     def __iter__(self) -> Iterator[Sample | Gap]:
         missing = 0
-        targets: dict[object, object] = {}
+        doubts = Doubts(self.notes)
         for place, index, draft in self._drafts():
             row = _gap(place, index, draft) if "gap" in draft else self._parse(place, index, draft)
             if isinstance(row, Gap):
                 missing += row.kind == "missing"
-            elif len(targets) < _WATCHED_IDS and row.id not in targets:
-                targets[row.id] = row.target
-            elif targets.get(row.id, row.target) != row.target and _SHARED_IDS not in self.notes:
-                self.notes.append(_SHARED_IDS)
+            else:
+                doubts.see(place, row, has_id=draft.get("id") is not None)
             yield row
+        doubts.finish()
         self.missing = missing
 
     def _parse(self, place: str, index: int, draft: Draft) -> Sample | Gap:
@@ -103,7 +97,7 @@ def read_samples(
         if questions
         else None
     )
-    drafts = partial(_completed, join or outputs, has_options)
+    drafts = partial(_completed, join or outputs, has_options, layout.verbatim)
     notes = document.notes + layout.notes + (join.notes if join else [])
     holder = join.layout if join and "target" in join.layout.found else layout  # of the targets
     if needs_target:
@@ -123,8 +117,10 @@ def read_samples(
     )
 
 
-def _completed(drafts: Drafts, has_options: bool) -> Iterator[Placed]:
+def _completed(drafts: Drafts, has_options: bool, verbatim: bool) -> Iterator[Placed]:
     for place, index, draft in drafts():
+        if not verbatim and (failure := failure_in(draft)):
+            draft |= failure
         if isinstance(target := draft.get("target"), str):
             draft["target"] = final_answer(target)
         if has_options and not draft.get("choices") and draft.get("input"):

@@ -25,6 +25,9 @@ _WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,} |[\u4e00-\u9fff]{2}")
 def require_targets(drafts: Drafts, document: Document, is_dataset: bool) -> None:
     """One message for a file with no targets, rather than an error for each row."""
     if all(draft.get("target") is None for _, _, draft in drafts()):
+        if all(draft.get("gap", [""])[0] == "bad_sample" for _, _, draft in drafts()):
+            place, _, draft = next(drafts())
+            raise InputError(f"{place}: {draft['gap'][1]}; no other row can be read either")
         cure = "" if is_dataset else "give the questions with --dataset FILE, or "
         raise InputError(
             f"{document.name} has no targets among {document.listed()}; "

@@ -87,3 +87,26 @@ CHAT = {
     ],
     "answer": "B",
 }
+
+
+def early_answer(index, *contents, gold=None):
+    """A row of EvalScope 0.x, with a review of each choice if `gold` is given."""
+    choices = [completion(content)["choices"][0] for content in contents]
+    if gold:
+        for choice, content in zip(choices, contents, strict=True):
+            choice["review"] = {"gold": gold, "pred": content, "result": content == gold}
+    row = {"input": "Which?", "A": "red", "B": "blue", "target": "A"}
+    return {
+        "id": "chat",
+        "answer_id": f"answer-{index}",
+        "index": index,
+        "raw_input": row,
+        "choices": choices,
+    }
+
+
+def kina_row(id, *contents):
+    options = {"A": {"id": "A", "answer": "red"}, "B": {"id": "B", "answer": "blue"}}
+    row = {"id": id, "question": "Which?", "options": options, "ground_truth": "B", "category": "Art/Hue"}
+    responses = [{"content": content, "reasoning": None} for content in contents]
+    return {"id": id, "metadata": row, "request": "[]", "responses": responses}

@@ -20,6 +20,9 @@ RECORDS = [
     shapes.inspect_sample(1),
     shapes.harness_row(1),
     shapes.batch_line("1", shapes.completion("B")),
+    shapes.early_answer(1, "B", gold="B"),
+    shapes.kina_row(1, "B", None),
+    {"example_abbr": "1", "pred": ["B"], "refr": ["B"], "is_correct": [True]},
     shapes.LMMS,
     shapes.OPENCOMPASS,
     shapes.MMLU_PRO,
@@ -63,7 +66,7 @@ def places(value):
     return [place for key in keys for place in [(value, key), *places(value[key])]]
 
 
-@settings(shared_folder, max_examples=150)
+@settings(shared_folder, max_examples=200)
 @given(record=st.sampled_from(RECORDS), data=st.data())
 def test_a_record_with_any_value_changed_or_dropped(save, record, data):
     damaged = deepcopy(record)

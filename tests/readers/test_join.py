@@ -93,3 +93,13 @@ def test_the_mapping_reaches_the_dataset(join):
 def test_a_doubtful_join_is_refused(save, outputs, key, said):
     with pytest.raises(InputError, match=said):
         read(save(outputs), dataset=save(key, "key"), needs_target=True)
+
+
+def test_an_id_spelt_in_two_ways_is_one_question(join):
+    outputs = [{"id": id, "output": "x"} for id in (7, "7.0", "7 ", "007")]
+    assert fields(join(outputs, KEY[:1]), "id", "target") == [(7, "A")] * 4
+
+
+def test_leading_zeros_count_where_the_dataset_needs_them(join):
+    key = [{"id": "07", "answer": "A"}, {"id": "7", "answer": "B"}]
+    assert fields(join([{"id": id, "output": "x"} for id in (7, "07")], key), "target") == ["B", "A"]

@@ -186,11 +186,68 @@ def test_one_id_for_two_questions_is_pointed_out(save, second, notes):
     assert len(source.notes) == notes
 
 
-def test_a_group_is_one_however_its_accents_were_saved(save):
-    rows = read(save("response,category\nx,ölçü\ny,o\u0308lc\u0327u\u0308\n"))
-    assert fields(rows, "metadata") == [{"category": "ölçü"}] * 2
-
-
 def test_cells_become_metadata_under_the_names_that_rubrics_use(save):
     (sample,) = read(save('Response,Kategori,Float Round,weights\nx, mantık ,2,"[4, 6]"\n'))
     assert sample.metadata == {"category": "mantık", "float_round": 2, "weights": [4, 6]}
+
+
+@pytest.mark.parametrize(
+    "cell", ["['red' 'green'\n \"blue\"]", "A) red B) green C) blue", "A. red, B. green, C. blue"]
+)
+def test_options_in_one_cell_as_numpy_or_people_write_them(save, cell):
+    assert fields(read(save(as_csv([{"response": "B", "choices": cell}]))), "choices") == [COLOURS]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"id": [1, 2], "response": ["B", "A"]},
+        {"columns": ["id", "response"], "index": [0, 1], "data": [[1, "B"], [2, "A"]]},
+        "| id | response |\n|---|:--|\n| 1 | B |\n| 2 | A |\n",
+    ],
+)
+def test_a_table_saved_by_columns_or_as_markdown(save, content):
+    assert [(sample.id, sample.output.strip()) for sample in read(save(content))] == [(1, "B"), (2, "A")]
+
+
+def test_two_rows_under_one_key_are_refused(save):
+    with pytest.raises(InputError, match='"1" stands twice'):
+        read(save('{"1": {"response": "B"}, "1": {"response": "A"}}'))
+
+
+def test_a_reference_beside_an_answer_is_not_guessed(save):
+    with pytest.raises(InputError, match="--map target=reference or --map target=answer"):
+        read(save([{"response": "18", "answer": "18", "reference": "Euclid, book 2"}]))
+
+
+def test_a_fraction_that_became_a_date_is_a_broken_row(save):
+    assert fields(read(save("response,answer\nx,2-Jan\ny,1/2\n")), "target") == ["bad_sample", "1/2"]
+
+
+def test_failures_saved_as_replies_are_errors_and_doubtful_ones_get_a_note(save):
+    source = read_samples(
+        save(
+            "response,finish_reason,error\n"
+            "Failed to obtain answer via API.,,\nError code: 429 - slow down,,\n,error,\n,,timeout\n"
+            ",stop,False\nErrors cancel: B,,\n[ERROR] timeout,,\n"
+        )
+    )
+    assert fields(source, "output") == ["generation_failed"] * 4 + ["", "Errors cancel: B", "[ERROR] timeout"]
+    assert ["error messages (first run:8)" in note for note in source.notes] == [True]
+
+
+def test_rows_without_an_id_among_rows_with_one_get_a_note(save):
+    source = read_samples(save("id,response\n1,B\n,A\n"))
+    assert fields(source, "id") == [1, 1]
+    assert "no id (first run:3)" in source.notes[0]
+
+
+def test_a_file_of_broken_rows_is_refused_for_that_and_not_for_its_targets(save):
+    with pytest.raises(InputError, match="run: row 1: no text is among body"):
+        read(save([{"response": {"body": "B"}, "answer": "B"}]), needs_target=True)
+
+
+def test_a_gemini_response_gives_its_text_and_finish_reason(save):
+    parts = [{"text": "A?", "thought": True}, {"text": "B"}]
+    response = {"candidates": [{"content": {"parts": parts}, "finishReason": "MAX_TOKENS"}]}
+    assert fields(read(save([{"id": 1, "response": response}])), "output", "truncated") == [("B", True)]

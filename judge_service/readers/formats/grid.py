@@ -47,7 +47,10 @@ def records(lines: Iterable[Line], header: Header, name: str) -> Iterator[Row]:
             continue
         if isinstance(cells, Broken):
             yield f"{name}:{number}", cells
-        elif _filled(cells) and cells != header.cells:  # files joined end to end repeat their header
+        # Files joined end to end repeat their header.
+        elif (
+            _filled(cells) and cells != header.cells and not (number == header.number + 1 and _is_rule(cells))
+        ):
             yield f"{name}:{number}", _record(names, cells)
 
 
@@ -58,6 +61,13 @@ def _record(names: list[str], cells: list[str]) -> Record | Broken:
             "give each column a cell, with quotes around text that holds a separator or a line break"
         )
     return {name: cell for name, cell in zip(names, cells, strict=False) if name}
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """The line under a Markdown table's header."""
+    return _filled(cells) > 1 and all(
+        "--" in cell and not cell.strip(" :-") for cell in cells if cell.strip()
+    )
 
 
 def _filled(cells: list[str]) -> int:

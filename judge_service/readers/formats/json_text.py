@@ -2,14 +2,16 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from judge_service.errors import InputError
 from judge_service.readers.formats.document import MAX_DOCUMENT, MB, TOO_LONG, Broken, Document, Record, Row
 from judge_service.readers.formats.encoding import Text
-from judge_service.readers.names import NAMES, fold
+from judge_service.readers.formats.json_rows import is_keyed, unwrap
 from judge_service.sample import MAX_NESTING
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -17,19 +19,6 @@ _REMARKS = ("//", "```")  # a comment, or the fence of a pasted block
 _FILLER = re.compile(r"(?:[\s\ufeff]++|(?://|```).*+)*+")
 _ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|null|$)')
 _TOO_DEEP = f"the JSON is nested more than {MAX_NESTING} deep; flatten it"
-_ROWS_UNDER = (
-    "predictions",
-    "samples",
-    "example",
-    "examples",
-    "questions",
-    "details",
-    "results",
-    "data",
-    "rows",
-)
-_PARTS_OF_A_ROW = {"messages", "conversations", "choices", "options", "input", "prompt", "origin_prompt"}
-_MARKS_OF_A_ROW = set().union(*NAMES["id"], {"output", "target"})
 
 
 def read_json(text: Text) -> Document | None:
@@ -82,8 +71,10 @@ def _whole(text: Text) -> Document:
         raise InputError(
             f"{text.name} is over the limit of {MAX_DOCUMENT // MB:,} MB for JSON; use JSON Lines"
         )
-    values = _values(text)
-    items, wrapper = _unwrap(values[0], text.name) if len(values) == 1 else (values, {})
+    values = _values(text, _DECODER)
+    if len(values) == 1 and isinstance(values[0], dict) and is_keyed(values[0]):
+        _values(text, json.JSONDecoder(strict=False, object_pairs_hook=partial(_refuse_repeats, text.name)))
+    items, wrapper = unwrap(values[0], text.name) if len(values) == 1 else (values, {})
 
     def rows() -> Iterator[Row]:
         return ((f"{text.name}: row {number}", _as_record(item)) for number, item in enumerate(items, 1))
@@ -91,19 +82,28 @@ def _whole(text: Text) -> Document:
     return Document(text.name, "JSON", rows, count=lambda: len(items), wrapper=wrapper)
 
 
-def _values(text: Text) -> list[Any]:
+def _refuse_repeats(name: str, pairs: list[tuple[str, Any]]) -> None:
+    """Of two rows under one id, a parser keeps only the last."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f'{name}: "{key[:80]}" stands twice in one object; remove or rename one')
+
+
+def _values(text: Text, decoder: json.JSONDecoder) -> list[Any]:
     """One value, or several in a row, as `jq` prints them."""
     with text.open() as stream:
         content = stream.read()
     values, position = [], 0
     try:
         while (filler := _FILLER.match(content, position)) and filler.end() < len(content):
-            value, position = _DECODER.raw_decode(content, filler.end())
+            value, position = decoder.raw_decode(content, filler.end())
             values.append(value)
     except json.JSONDecodeError as error:
         raise InputError(f"{text.name}:{error.lineno}: not valid JSON {_explain(error)}") from None
     except RecursionError:
         raise InputError(f"{text.name}: {_TOO_DEEP}") from None
+    except InputError:
+        raise
     except ValueError:
         raise InputError(f"{text.name}: a number has thousands of digits; put it in quotes") from None
     return values
@@ -116,52 +116,3 @@ def _explain(error: json.JSONDecodeError) -> str:
     if error.doc[: error.pos + 1].rstrip("]}").rstrip().endswith(",") and rest[0] in ",]}":
         return "(a comma follows the last item); remove that comma"
     return f"({error.msg.removesuffix(' at')} at column {error.colno}); mend it there"
-
-
-def _unwrap(value: Any, name: str) -> tuple[list[Any], Record]:
-    """The rows in a JSON value, and what stands beside them."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value], {}
-    if (key := _key_of_rows(value, name)) is not None:
-        rows = value.pop(key)
-        return rows if isinstance(rows, list) else _keyed(rows), value
-    if _is_keyed(value):
-        return _keyed(value), {}
-    return [value], {}
-
-
-def _key_of_rows(value: Record, name: str) -> str | None:
-    lists = [key for key, item in value.items() if isinstance(item, list) and any(map(_is_object, item))]
-    for key in _ROWS_UNDER:
-        if key in lists or value.get(key) == [] or _is_numbered(value.get(key)):
-            return None if "output" in value else key
-    lists = [key for key in lists if key not in _PARTS_OF_A_ROW]
-    if not lists or _MARKS_OF_A_ROW & set(map(fold, value)):
-        return None
-    if len(lists) > 1:
-        raise InputError(f"{name} holds several lists of rows ({', '.join(lists[:5])}); save one on its own")
-    return lists[0]
-
-
-def _is_object(value: Any) -> bool:
-    return isinstance(value, dict)
-
-
-def _is_numbered(value: Any) -> bool:
-    return isinstance(value, dict) and any(key.isdecimal() for key in value)
-
-
-def _is_keyed(value: Record) -> bool:
-    return all(key.isdecimal() for key in value) or all(map(_is_object, value.values()))
-
-
-def _keyed(value: Record) -> list[Any]:
-    """Rows under their ids, or columns of numbered cells, as pandas writes by default."""
-    if all(not key.isdecimal() and _is_numbered(item) for key, item in value.items()):
-        numbers = dict.fromkeys(number for column in value.values() for number in column)
-        return [{key: column.get(number) for key, column in value.items()} for number in numbers]
-    return [
-        {"id": key} | (item if isinstance(item, dict) else {"answer": item})
-        for key, item in value.items()
-        if key != "type" or isinstance(item, dict)  # OpenCompass puts the kind of run among its rows
-    ]

@@ -106,12 +106,12 @@ def unpacking(file: File) -> Iterator[None]:
 
 def _copy(stream: IO[bytes] | BufferedIOBase, name: str, room: int | None = None) -> File:
     handle, draft = tempfile.mkstemp(prefix="judge-service-")
-    path, limit = Path(draft), room or MAX_UNPACKED
+    path, limit, size = Path(draft), room or MAX_UNPACKED, 0
     try:
-        with os.fdopen(handle, "wb") as copy:
+        with os.fdopen(handle, "wb", buffering=MB) as copy:
             while chunk := stream.read(_CHUNK):
-                copy.write(chunk)
-                if copy.tell() > limit:
+                size += copy.write(chunk)
+                if size > limit:
                     raise too_large(name, limit)
     except BaseException:
         path.unlink()

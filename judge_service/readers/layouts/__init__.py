@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from judge_service.errors import InputError
 from judge_service.readers.formats.document import Document
-from judge_service.readers.layouts import evalscope, opencompass
-from judge_service.readers.layouts.base import Layout
+from judge_service.readers.layouts import evalscope, evalscope_0, opencompass
+from judge_service.readers.layouts.base import NO_TEXT, Layout
 from judge_service.readers.layouts.chat import Chat
 from judge_service.readers.layouts.gaokao import Gaokao
 from judge_service.readers.layouts.general365 import General365Responses, General365Results
@@ -29,11 +29,13 @@ _OUTPUTS: tuple[type[Layout], ...] = (
     InspectLog,
     evalscope.Reviews,
     evalscope.Predictions,
+    evalscope_0.Answers,
     LmmsEval,
     LmEval,
     BatchOutput,
     opencompass.Predictions,
     opencompass.Details,
+    opencompass.Readings,
     MmluPro,
     Gaokao,
     KinaResults,
@@ -51,6 +53,8 @@ _LIKE_AN_OUTPUT = re.compile("respon|output|pred|complet|generat|reply|text|.ans
 
 
 def find_layout(document: Document, mapping: Mapping[str, str], has_dataset: bool) -> Layout:
+    if opencompass.holds_likelihoods(document):
+        raise InputError(f"{document.name} holds {NO_TEXT}")
     kind = next(kind for kind in _OUTPUTS if kind.matches(document))
     if "output" in mapping and kind in (Samples, Chat, MiaResponses):
         kind = Table

@@ -14,6 +14,7 @@ from judge_service.sample import SavedScore
 # A sample's fields, not yet validated. Under `gap` stand the kind and the reason of a row with no sample.
 Draft = dict[str, Any]
 
+NO_TEXT = "log-likelihoods and no generated text, so there is nothing to score; run a task that generates"
 _SHORT = 200
 
 
@@ -25,6 +26,7 @@ class Layout:
     id_column = "id"
     one_a_row = True  # each record gives exactly one sample
     plain_numbers = True  # a number as target might be an index, a position or an option's text
+    verbatim = False  # no output is taken for a failed generation
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         self.document = document

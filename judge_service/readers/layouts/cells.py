@@ -3,16 +3,17 @@
 import ast
 import json
 import re
-import unicodedata
 import warnings
 from base64 import b64encode
 from string import ascii_uppercase
 from typing import Any
 
 from judge_service.readers.layouts.replies import as_input, is_chat
+from judge_service.readers.options import options_in
 
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)
 _LETTERED = re.compile(r"\(?([A-Z])[).:．、]\s*(.*)", re.DOTALL)
+_QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s+(?=['"]))?""", re.DOTALL)
 _MAX_LITERAL = 100_000
 
 
@@ -27,7 +28,7 @@ def as_id(value: Any, typed: bool = True) -> Any:
 
 def as_value(cell: str) -> Any:
     """A cell of text, as the number, list or object that it spells."""
-    text = unicodedata.normalize("NFC", cell.strip())  # macOS saves accents apart, which would split a group
+    text = cell.strip()
     return _literal(text) if text.startswith(("[", "{")) else _whole(text)
 
 
@@ -51,13 +52,13 @@ def as_choices(value: Any) -> Any:
         value = _split(value.strip())
     if isinstance(value, dict):
         by_label = dict(zip(value["label"], value["text"], strict=True)) if "label" in value else value
-        return _in_order(by_label)
+        return _in_order({label: _option_text(option) for label, option in by_label.items()})
     if not isinstance(value, list) or not value:
         return value or None
     if isinstance(value[0], str) and not value[0].startswith(("A", "(A")):
         return value
     if isinstance(value[0], dict):
-        texts = [_first(option, "answer", "text", "content", "value") for option in value]
+        texts = list(map(_option_text, value))
         labels = [_first(option, "key", "label", "letter") for option in value]
         return _in_order(dict(zip(labels, texts, strict=True))) if all(labels) else texts
     return _without_letters(value)
@@ -84,12 +85,13 @@ def _literal(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        # NumPy prints no commas, and Python would join such items into one.
-        if len(text) > _MAX_LITERAL or re.search(r"""['"]\s+['"]""", text):
+        if len(text) > _MAX_LITERAL:
             return text
+    # NumPy prints no commas, and Python would join such items into one.
+    source = _QUOTED.sub(lambda item: f"{item[1]}," if item[2] else item[1], text)
     try:
         with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(text)
+            value = ast.literal_eval(source)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
     return value if isinstance(value, list | dict) else text
@@ -99,7 +101,17 @@ def _split(text: str) -> Any:
     if text.startswith(("[", "{")):
         return _literal(text)
     separator = next((mark for mark in "\n|;" if mark in text), None)
-    return [option.strip() for option in text.split(separator)] if separator else text
+    return [option.strip() for option in text.split(separator)] if separator else _inline(text)
+
+
+def _inline(text: str) -> Any:
+    """`A) red, B) blue` on one line."""
+    options = options_in(text, None) if _LETTERED.match(text) else None
+    return [option.rstrip(",，") for option in options] if options else text
+
+
+def _option_text(option: Any) -> Any:
+    return _first(option, "answer", "text", "content", "value") if isinstance(option, dict) else option
 
 
 def _first(option: dict[str, Any], *keys: str) -> Any:

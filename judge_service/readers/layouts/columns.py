@@ -10,6 +10,7 @@ from judge_service.readers.names import NAMES, fold
 
 _OPTION = re.compile(r"(?:option|choice|opt|answer|secenek|sik|选项)?([a-z])|(?:option|choice|opt)(\d\d?)")
 _NEVER_GUESSED = ("id", "output", "target")
+_CITATIONS = ("reference", "references")  # beside an `answer`, these may only say where it is from
 
 
 class Columns:
@@ -48,6 +49,8 @@ class Columns:
     def _find(self, field: str) -> str | None:
         for rank in NAMES[field]:
             columns = [column for column in self._unused() if fold(column) in rank]
+            if field == "target" and any(fold(column) in _CITATIONS for column in columns):
+                columns += [column for column in self._unused() if fold(column) == "answer"]
             if len(columns) > 1 and field in _NEVER_GUESSED:
                 either = " or ".join(f'"{column}"' for column in columns)
                 flags = " or ".join(f"--map {field}={shlex.quote(column)}" for column in columns)

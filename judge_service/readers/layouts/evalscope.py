@@ -20,16 +20,11 @@ class Reviews(Layout):
         yield _review(record) | reply
 
 
-class Predictions(Layout):
-    title = "EvalScope predictions"
-    id_column = "index"
-    plain_numbers = False
-    reviews: Record | None = None
+class BesideReviews(Layout):
+    """A file under `predictions/`, whose rows share a `key` with those of the same file under `reviews/`."""
 
-    @classmethod
-    def matches(cls, document: Document) -> bool:
-        outputs = (record.get("model_output") for record in document.head if "index" in record)
-        return any(isinstance(output, dict) and "choices" in output for output in outputs)
+    id_column = key = "index"
+    reviews: Record | None = None
 
     def companion(self, path: Path) -> Path | None:
         folders = path.absolute().parents
@@ -37,17 +32,29 @@ class Predictions(Layout):
         return root and root.with_name("reviews") / path.absolute().relative_to(root)
 
     def accompany(self, companion: Document) -> None:
-        self.title = "EvalScope predictions, with targets from the reviews"
-        self.reviews = {str(row.get("index")): row for _, row in companion.rows() if isinstance(row, dict)}
+        self.title += ", with targets from the reviews"
+        self.reviews = {str(row.get(self.key)): row for _, row in companion.rows() if isinstance(row, dict)}
+
+    def review_of(self, record: Record) -> Record | None:
+        return (self.reviews or {}).get(str(record[self.key]))
+
+
+class Predictions(BesideReviews):
+    title = "EvalScope predictions"
+    plain_numbers = False
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        outputs = (record.get("model_output") for record in document.head if "index" in record)
+        return any(isinstance(output, dict) and "choices" in output for output in outputs)
 
     def read(self, record: Record) -> Iterator[Draft]:
         draft = {"id": record["index"], "metadata": brief(record.get("metadata"))}
         reply = read_replies(record["model_output"])[0]  # EvalScope scores only the first
-        if self.reviews is not None:
-            if review := self.reviews.get(str(record["index"])):
-                draft |= _review(review)
-            elif "gap" not in reply:
-                reply = broken("the reviews lack this index; finish the run, or give --dataset")
+        if review := self.review_of(record):
+            draft |= _review(review)
+        elif self.reviews is not None and "gap" not in reply:
+            reply = broken("the reviews lack this index; finish the run, or give --dataset")
         yield draft | {"input": as_input(record.get("messages")) or draft.get("input")} | reply
 
 

@@ -33,7 +33,7 @@ class InspectLog(Layout):
             "choices": record.get("choices"),
             "target": as_target(record["target"]),
             "metadata": brief(record.get("metadata")),
-            "saved_score": _verdict(record.get("scores") or {}),
+            "saved_score": _verdict(record),
         } | _reply(record)
 
 
@@ -48,11 +48,11 @@ def _reply(record: Record) -> Draft:
     return reply | {"output": _attached(reply.get("output"), record.get("attachments") or {})}
 
 
-def _verdict(scores: Record) -> SavedScore | None:
-    for score in scores.values():
-        value = score.get("value")
-        return saved_score("Inspect", _GRADES.get(str(value), value), score.get("answer") or None)
-    return None
+def _verdict(record: Record) -> SavedScore | None:
+    """The first scorer's. The oldest logs have one `score`."""
+    score = next(iter((record.get("scores") or {}).values()), record.get("score")) or {}
+    value = score.get("value")
+    return saved_score("Inspect", _GRADES.get(str(value), value), score.get("answer") or None)
 
 
 def _attached(value: Any, attachments: Record) -> Any:

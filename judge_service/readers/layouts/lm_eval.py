@@ -6,18 +6,16 @@ from typing import Any
 
 from judge_service.errors import InputError
 from judge_service.readers.formats.document import Document, Record
-from judge_service.readers.layouts.base import Draft, Layout, brief, saved_score
-from judge_service.readers.layouts.cells import as_choices, as_prompt, as_target
-from judge_service.readers.layouts.replies import read_replies
-from judge_service.readers.names import KNOWN, fold
+from judge_service.readers.layouts.base import NO_TEXT, Draft, Layout, saved_score
+from judge_service.readers.layouts.cells import as_prompt, as_target
+from judge_service.readers.layouts.dataset_row import groups_of, options_of
+from judge_service.readers.layouts.replies import is_chat, read_replies
 from judge_service.sample import SavedScore
-
-NO_TEXT = "log-likelihoods and no generated text, so there is nothing to score; run a generate_until task"
 
 
 class LmEval(Layout):
     title = "lm-evaluation-harness samples"
-    marks = frozenset({"doc_id", "doc", "resps", "arguments"})
+    marks = frozenset({"doc_id", "doc", "resps"})
     id_column = "doc_id"
     one_a_row = False
 
@@ -28,6 +26,7 @@ class LmEval(Layout):
 
     def start(self) -> None:
         self.first: dict[Any, tuple[Any, Any]] = {}  # each id's filter and question
+        self.seen: set[int] = set()
 
     def read(self, record: Record) -> Iterator[Draft]:
         id, sieve, question = record["doc_id"], record.get("filter"), record.get("doc_hash")
@@ -35,6 +34,10 @@ class LmEval(Layout):
             id = f"{id}-{str(question)[:8]}"
         if self.first.setdefault(id, (sieve, question))[0] != sieve:
             return
+        if sieve is None:  # older versions do not name the filter, and only repeat the replies
+            if (replied := hash((id, str(record["resps"])))) in self.seen:
+                return
+            self.seen.add(replied)
         if is_likelihood(record["resps"]):
             raise ValueError(f"the row holds {NO_TEXT}")
         doc = record["doc"]
@@ -42,7 +45,7 @@ class LmEval(Layout):
         for reply in replies:
             yield reply | {
                 "id": id,
-                "input": _prompt(record["arguments"]),
+                "input": prompt_in(record.get("arguments")),
                 "choices": options_of(doc),
                 "target": as_target(record.get("target")),
                 "metadata": groups_of(doc),
@@ -66,20 +69,11 @@ def _is_rolling(record: Record) -> bool:
     return "word_perplexity" in record or "bits_per_byte" in record
 
 
-def options_of(doc: Record) -> Any:
-    with suppress(ValueError, LookupError):
-        if isinstance(options := as_choices(doc.get("options") or doc.get("choices")), list):
-            return options
-    return None
-
-
-def groups_of(doc: Record) -> Record:
-    return brief({key: value for key, value in doc.items() if fold(key) not in KNOWN})
-
-
-def _prompt(arguments: Any) -> Any:
-    prompt = arguments["gen_args_0"]["arg_0"] if isinstance(arguments, dict) else arguments[0][0]
-    return as_prompt(prompt[0] if isinstance(prompt, list) and isinstance(prompt[0], str) else prompt)
+def prompt_in(arguments: Any) -> Any:
+    """The first text in a request's arguments, which each version nests in its own way."""
+    while isinstance(arguments, dict | list) and arguments and not is_chat(arguments):
+        arguments = next(iter(arguments.values() if isinstance(arguments, dict) else arguments))
+    return as_prompt(arguments or None)
 
 
 def _verdict(record: Record) -> SavedScore | None:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from judge_service.errors import InputError
 from judge_service.readers.formats.document import Document, Record
-from judge_service.readers.layouts.base import Draft, Layout, saved_score
-from judge_service.readers.layouts.cells import as_prompt, as_target
-from judge_service.readers.layouts.lm_eval import NO_TEXT, groups_of, is_likelihood, options_of
+from judge_service.readers.layouts.base import NO_TEXT, Draft, Layout, saved_score
+from judge_service.readers.layouts.cells import as_target
+from judge_service.readers.layouts.dataset_row import groups_of, options_of
+from judge_service.readers.layouts.lm_eval import is_likelihood, prompt_in
 from judge_service.readers.layouts.replies import read_replies
 
 _SCORES = ("exact_match", "accuracy", "acc", "score")
@@ -14,7 +15,7 @@ _SCORES = ("exact_match", "accuracy", "acc", "score")
 
 class LmmsEval(Layout):
     title = "lmms-eval samples"
-    marks = frozenset({"doc_id", "filtered_resps", "input"})
+    marks = frozenset({"doc_id", "filtered_resps"})
     id_column = "doc_id"
     one_a_row = False
 
@@ -22,6 +23,11 @@ class LmmsEval(Layout):
         super().__init__(document, mapping)
         if all(is_likelihood(record.get("filtered_resps")) for record in document.head):
             raise InputError(f"{document.name} holds {NO_TEXT}")
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        """Older versions save no `input`, and put the rows beside the run's `args`."""
+        return super().matches(document) and ("input" in document.columns or "args" in document.wrapper)
 
     def read(self, record: Record) -> Iterator[Draft]:
         doc = record.get("doc") or {}
@@ -36,7 +42,7 @@ class LmmsEval(Layout):
         for reply in replies:
             yield reply | {
                 "id": record["doc_id"],
-                "input": as_prompt(record["input"]),
+                "input": prompt_in(record.get("input") or record.get("arguments")),
                 "choices": options_of(doc),
                 "target": as_target(record.get("target")),
                 "images": [name for name in record.get("input_media") or [] if isinstance(name, str)],

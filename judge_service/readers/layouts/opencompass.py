@@ -1,9 +1,12 @@
 """OpenCompass's predictions, and the details in its results."""
 
-from typing import ClassVar
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
-from judge_service.readers.formats.document import Record
-from judge_service.readers.layouts.base import Draft, saved_score
+from judge_service.readers.formats.document import Document, Record
+from judge_service.readers.layouts.base import Draft, Layout, saved_score
+from judge_service.readers.layouts.cells import as_prompt, as_target
+from judge_service.readers.layouts.replies import read_replies
 from judge_service.readers.layouts.table import Table
 
 
@@ -20,5 +23,48 @@ class Details(Table):
     left_out = frozenset({"predictions", "correct"})
 
     def question(self, record: Record) -> Draft:
-        verdict = saved_score("OpenCompass", record.get("correct"), record.get("predictions"))
-        return super().question(record) | {"saved_score": verdict}
+        right, read = (_of_run(record.get(column), 0) for column in ("correct", "predictions"))
+        return super().question(record) | {"saved_score": saved_score("OpenCompass", right, read)}
+
+
+class Readings(Layout):
+    """The details that an evaluator writes. Newer versions list each value, once for each run."""
+
+    title = "OpenCompass results"
+    one_a_row = False
+
+    def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
+        super().__init__(document, mapping)
+        self.notes.append(
+            f"{document.name} holds the answers as OpenCompass read them; "
+            "for the whole replies, score the file under predictions/."
+        )
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        return "pred" in document.columns and not {"refr", "example_abbr"}.isdisjoint(document.columns)
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        listed = "example_abbr" in record
+        target, right = (
+            record.get("refr", record.get("answer")),
+            record.get("is_correct", record.get("correct")),
+        )
+        for run, read in enumerate(record["pred"] if listed else [record["pred"]]):
+            yield read_replies("" if read is None else read)[0] | {  # null is a reply with no answer
+                "id": record["example_abbr"] if listed else record.get("id"),
+                "input": as_prompt(_of_run(record.get("prompt"), run) if listed else record.get("prompt")),
+                "target": as_target(_of_run(target, run) if listed else target),
+                "saved_score": saved_score("OpenCompass", _of_run(right, run), read),
+            }
+
+
+def holds_likelihoods(document: Document) -> bool:
+    """Such a run saves the likeliest label as its prediction, which no model wrote."""
+    first = document.head[0]
+    labels = first.get("origin_prediction") if isinstance(first.get("origin_prediction"), dict) else first
+    return any(isinstance(value, dict) and "PPL" in value for value in (labels or {}).values())
+
+
+def _of_run(value: Any, run: int) -> Any:
+    return value[run] if isinstance(value, list) and value else value

@@ -51,6 +51,8 @@ def _from_object(reply: Record) -> list[Draft]:
         return [failed(reply["error"])]
     if "choices" in reply:
         return read_replies(reply["choices"])
+    if "candidates" in reply:  # Gemini's
+        return read_replies([_candidate(each) for each in reply["candidates"] or []])
     if isinstance(reply.get("output"), list):  # OpenAI's Responses API
         parts = [
             part for item in reply["output"] if item.get("type") == "message" for part in item["content"]
@@ -59,9 +61,14 @@ def _from_object(reply: Record) -> list[Draft]:
         return [_from_message({"content": parts}) | {"finish_reason": cut or "stop"}]
     draft = _from_message(reply.get("message") or reply)
     finish = reply.get("finish_reason") or reply.get("stop_reason")
-    if finish == "error":
-        return [failed("its finish reason is error")]
     return [draft | {"finish_reason": finish if isinstance(finish, str) else None}]
+
+
+def _candidate(candidate: Record) -> Record:
+    return {
+        "message": candidate.get("content") or {"role": "model"},
+        "finish_reason": candidate.get("finishReason"),
+    }
 
 
 def _from_message(message: Record) -> Draft:

@@ -10,6 +10,7 @@ class Results(Layout):
     title = "judge-service results"
     marks = frozenset({"format_version", "metrics", "sample"})
     plain_numbers = False
+    verbatim = True
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         super().__init__(document, mapping)

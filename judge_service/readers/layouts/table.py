@@ -1,5 +1,6 @@
 """Any table with a row for each output, read by its columns' names."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -12,6 +13,10 @@ from judge_service.readers.names import fold
 
 _LISTS = ('["', "['", "[{")
 _SHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#N/A", "#ERROR!", "#AD?")
+_NO_ERROR = ("", "false", "0", "none", "null", "nan", "no")
+_SHEET_DATE = re.compile(
+    r"\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+)  # what Excel makes of 1/2
 
 
 def _unless_blank(value: Any) -> Any:
@@ -72,7 +77,9 @@ class Table(Layout):
     def read(self, record: Record) -> Iterator[Draft]:
         question = self.question(record)
         for reply in self.replies(record):
-            yield question | {field: value for field, value in reply.items() if value is not None}
+            if None in reply.values():
+                reply = {field: value for field, value in reply.items() if value is not None}
+            yield question | reply
 
     def question(self, record: Record) -> Draft:
         """Every field but the output."""
@@ -83,6 +90,8 @@ class Table(Layout):
                 draft[field] = convert(value)
         if not self.document.typed:
             draft["id"] = as_id(draft.get("id"), typed=False)
+            if _SHEET_DATE.fullmatch(target := str(draft.get("target"))):
+                draft |= broken(f"a spreadsheet turned the target into {target}; import the column as text")
         if self.options:
             draft["choices"] = _option_cells([record.get(column) for column in self.options])
         return draft
@@ -96,7 +105,9 @@ class Table(Layout):
 
     def replies(self, record: Record) -> list[Draft]:
         column, output = self.found["output"], self.output(record)
-        if output in (None, "") and (error := follow(record, "error")):
+        if type(output) is str and output and self.document.typed:  # nearly always
+            return [{"output": output}]
+        if output in (None, "") and str(error := follow(record, "error") or "").lower() not in _NO_ERROR:
             return [failed(error)]
         if output is None and column not in record and column not in self.paths:
             return [broken(f'"{column}" is missing; give the reply, as text')]
