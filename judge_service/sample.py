@@ -1,6 +1,7 @@
 """One model output, with what is needed to score it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -82,11 +83,13 @@ class Sample(BaseModel):
         if not isinstance(given, dict):
             return given
         fields = {key: value for key, value in _clean(given, MAX_NESTING).items() if value is not None}
+        if _FIELDS.issuperset(fields):
+            return fields
         others = [key for key in fields if key not in _FIELDS]
         for key in others:
             if (meant := _near_miss(key)) and meant not in given:
                 raise ValueError(f'unknown field "{key}"; write "{meant}", or move it into "metadata"')
-        if others and isinstance(metadata := fields.get("metadata", {}), dict):
+        if isinstance(metadata := fields.get("metadata", {}), dict):
             fields["metadata"] = {key: fields.pop(key) for key in others} | metadata
         return fields
 
@@ -152,6 +155,7 @@ def dig(value: Any, path: str) -> Any:
 
 
 _FIELDS = frozenset(Sample.model_fields)
+_PLAIN = frozenset({type(None), int, bool, SavedScore})
 
 
 def _explain(problem: Any) -> str:
@@ -202,21 +206,27 @@ def _clean(value: Any, depth: int) -> Any:
 
 def _is_clean(value: Any, depth: int) -> bool:
     """Nearly every sample is, and looking costs a third of copying."""
-    kind = type(value)
     try:
-        if kind is str:
-            value.encode()
-            return True
-        if kind is dict:
-            "".join(value).encode()
-        elif kind is not list:
-            return value is None or kind is int or kind is bool or isinstance(value, BaseModel)
+        return _are_clean((value,), depth)
     except (TypeError, UnicodeError):
         return False
-    for item in value.values() if kind is dict else value:
-        if not ((type(item) is str and item.isascii()) or (depth > 0 and _is_clean(item, depth - 1))):
+
+
+def _are_clean(values: Iterable[Any], depth: int) -> bool:
+    """Raises where a key is not text, or a text cannot be encoded."""
+    for value in values:
+        kind = type(value)
+        if kind is str:
+            if not value.isascii():
+                value.encode()
+        elif kind is dict or kind is list:
+            if kind is dict:
+                "".join(value).encode()
+            if not (depth and _are_clean(value.values() if kind is dict else value, depth - 1)):
+                return False
+        elif not (kind in _PLAIN or isinstance(value, BaseModel)):
             return False
-    return depth > 0
+    return True
 
 
 def _is_image(part: dict[str, Any]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from judge_service.errors import InputError
+from judge_service.report.layout import tidy
 from judge_service.report.scores import Scores
 from judge_service.result import Grouping, Result, Setup
 from judge_service.sample import dig
@@ -73,7 +74,9 @@ class Grouper:
     def _label(self, value: Any) -> str:
         if value is None or value == []:
             return NONE
+        if isinstance(value, float) and value.is_integer():  # a data frame makes 2 into 2.0
+            value = int(value)
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         if self._depth:
             text = self._split.join(level.strip() for level in text.split(self._split)[: self._depth])
-        return text.strip() or NONE
+        return tidy(text) or NONE

@@ -1,14 +1,17 @@
 """Reading labels, and finding the one result that each is about."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from judge_service.errors import InputError
-from judge_service.report.layout import shorten
+from judge_service.report.layout import shorten, tidy
 from judge_service.result import Result
 
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_YES = "true yes y correct right pass doğru evet 是 对 正确"
+_NO = "false no n incorrect wrong fail yanlış yanliş hayır hayir 否 错 错误"  # YANLIŞ lowers to yanliş
+_WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 
 
 @dataclass
@@ -25,12 +28,15 @@ class Labels:
 
     def __init__(self, rows: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
         self._by_id: dict[str, dict[int | None, Label]] = {}
+        columns: dict[str, None] = {}
         for place, row in rows:
             if label := _parse(place, row):
                 self._add(label)
+            columns |= dict.fromkeys(map(str, row))
         if not self._by_id:
             raise InputError(
-                "the labels file holds no label; give rows of id and label (0 to 1, or true/false)"
+                f"the labels file holds no label among {shorten(', '.join(columns), 200)}; "
+                'give each row an "id" and a "label" (0 to 1, or true/false)'
             )
 
     def _add(self, label: Label) -> None:
@@ -45,7 +51,7 @@ class Labels:
 
     def take(self, result: Result) -> Label | None:
         """The label of `result`. A label that fits two results is refused."""
-        attempts = self._by_id.get(str(result.id), {})
+        attempts = self._by_id.get(_text(result.id), {})
         if (label := attempts.get(result.attempt) or attempts.get(None)) is None:
             return None
         if label.used:
@@ -82,9 +88,9 @@ def _parse(place: str, row: Mapping[str, Any]) -> Label | None:
 
 def _text(value: Any) -> str:
     """A spreadsheet saves the id 7 as 7.0."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else str(value).strip()
+    if value is None or value != value:  # NaN is a data frame's blank
+        return ""
+    return re.sub(r"^(\d+)\.0+$", r"\1", tidy(str(value)))
 
 
 def _value(place: str, text: str) -> float:

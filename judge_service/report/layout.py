@@ -29,6 +29,13 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def tidy(name: str) -> str:
+    """Names that look the same are the same, whatever their Unicode form and spacing."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name.replace("\u200b", "").replace("\ufeff", ""))
+    return " ".join(name.split())
+
+
 def shorten(text: object, most: int = 60) -> str:
     """One line of at most `most` characters, with nothing in it that a terminal would obey."""
     line = " ".join(str(text).split())

@@ -5,6 +5,7 @@ from collections.abc import Set
 from statistics import fmean
 
 from judge_service.report.columns import Column
+from judge_service.report.layout import tidy
 from judge_service.report.model import CriterionMean, Disagreement, Mean, MetricReport
 from judge_service.result import CriterionResult, Evidence, MetricResult, MetricSetup, Verdict, weighted_mean
 
@@ -56,7 +57,7 @@ class MetricTally:
                     self._criteria[name] = criterion, Column()
                 self._criteria[name][1].add(key, criterion.value)
             if criterion.tag is not None:
-                tagged[criterion.tag].append(criterion)
+                tagged[tidy(criterion.tag)].append(criterion)
         for tag, members in tagged.items():
             merits = [1 - each.value if _counts_against(each) else each.value for each in members]
             weights = [abs(each.weight) for each in members]

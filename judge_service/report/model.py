@@ -45,6 +45,7 @@ class MetricReport(Mean):
     grader: GraderName
     weight: float
     title: Omittable[str] = None
+    format: Omittable[str] = None
     skipped: int = 0
     errors: int = 0
     no_answer: int = 0

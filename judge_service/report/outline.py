@@ -1,7 +1,8 @@
 """What a report says, in order: the rows and sentences that the table and the page both show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from judge_service.report.layout import NOTHING, Scale, count, shorten
 from judge_service.report.model import Attempts, Group, JudgeUsage, Mean, MetricReport, Report, Saved
@@ -65,6 +66,12 @@ def _notes(report: Report) -> Iterator[tuple[str, str]]:
             "Coverage",
             "the score weighs each metric's own mean, so it is not the mean of the samples' scores",
         )
+    for name, groups in report.groups.items():
+        if twins := _twins(groups):
+            yield (
+                "Groups",
+                f'{name} has both "{twins[0]}" and "{twins[1]}"; if they are one, spell them alike',
+            )
     if report.truncated:
         yield "Cut off", f"{count(report.truncated, 'output')} stopped at the token limit"
     if report.missing:
@@ -78,6 +85,15 @@ def _notes(report: Report) -> Iterator[tuple[str, str]]:
     if report.saved:
         yield "Differences", _differences(report.saved)
     yield "Judge", _usage(report.judge) + ("; images not shown" if report.no_images else "")
+
+
+def _twins(labels: Iterable[str]) -> tuple[str, str] | None:
+    """The first two labels that differ only in case, width or a closing full stop."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if (first := seen.setdefault(normalize("NFKC", label).casefold().rstrip(".。"), label)) != label:
+            return shorten(first), shorten(label)
+    return None
 
 
 def _metric_rows(report: Report) -> Iterator[Row]:
@@ -121,7 +137,7 @@ def _groups(name: str, groups: dict[str, Group], report: Report) -> Section:
 def _metric_notes(metric: MetricReport, report: Report, scale: Scale) -> Iterator[tuple[str, str]]:
     if metric.grader in ("choice", "answer") or metric.no_answer:
         parts = [f"{metric.no_answer:,} unanswered"]
-        if metric.in_format is not None:
+        if metric.format and metric.in_format is not None:
             parts.append(f"{metric.in_format:,} in the format asked for, {metric.out_of_format:,} not")
         if metric.cannot_tell:
             parts.append(f"{metric.cannot_tell:,} where the rules cannot tell")

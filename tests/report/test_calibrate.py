@@ -92,3 +92,14 @@ def test_an_ambiguous_or_bad_label_is_refused(calibrate, labels, message):
     done = calibrate([result("a", 1), result("a", 0, attempt=1), result("b", 1)], labels)
     assert done.code == 2
     assert message in done.err
+
+
+def test_labels_as_spreadsheets_and_data_frames_save_them(calibrate):
+    labels = "id;attempt;label\n0.0;0.0;DOĞRU\n1.0;0.0;YANLIŞ\n2.0;0.0;incorrect\n"
+    found = calibrate(results([1, 0, 1]), labels, "--json").json
+    assert (found["n"], found["agreement"]) == (3, approx(2 / 3))
+
+
+def test_a_file_with_no_label_column_is_told_its_columns(calibrate):
+    done = calibrate(results([1]), "id,verdict\n0,true\n")
+    assert (done.code, "no label among id, verdict" in done.err) == (2, True)

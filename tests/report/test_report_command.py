@@ -6,7 +6,8 @@ import pytest
 
 from judge_service.cli.reporting import Reporting
 from judge_service.report import read_results
-from tests.report.made import BOTH, ERROR, JUDGED, SKIPPED, judged, result, results, save, setup
+from judge_service.result import MetricSetup
+from tests.report.made import BOTH, CHOICE, ERROR, JUDGED, SKIPPED, judged, read, result, results, save, setup
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_the_table_says_how_much_a_metric_covers(command, tmp_path):
 
 
 def test_labels_line_up_in_any_script_and_steer_no_terminal(command, tmp_path):
-    labels = ["数学", "I\u0307ş", "[red]\x1b[2J\n"]
+    labels = ["数学", "q\u0307ş", "[red]\x1b[2J\n"]
     run = [result(place, 1, sample={"category": label}) for place, label in enumerate(labels)]
     lines = command("report", save(tmp_path / "results.jsonl", run)).out.splitlines()
     starts = [
@@ -172,3 +173,26 @@ def test_the_sheet_has_columns_that_only_a_later_row_brings(command, tmp_path):
 def test_a_metric_cannot_take_another_columns_name(command, tmp_path):
     (row,) = sheet_rows(command, tmp_path, [result("q", 1, setup=setup(id=("rule", 1)))])
     assert (row["id"], row["metrics.id"]) == ("q", "1.0")
+
+
+def test_groups_that_look_the_same_are_one_and_near_twins_are_named(command, tmp_path):
+    labels = ["ölçü birimi", " o\u0308lc\u0327u\u0308\xa0 birimi\u200b", 2, 2.0, "2", "Art", "art."]
+    run = [result(place, 1, sample={"category": label}) for place, label in enumerate(labels)]
+    path = save(tmp_path / "results.jsonl", run)
+    groups = command("report", path, "--json").json["groups"]["category"]
+    assert {label: group["n"] for label, group in groups.items()} == {
+        "2": 3,
+        "ölçü birimi": 2,
+        "Art": 1,
+        "art.": 1,
+    }
+    assert 'category has both "Art" and "art."' in command("report", path).out
+
+
+@pytest.mark.parametrize("asked", [None, "letter"])
+def test_the_table_speaks_of_a_format_only_where_one_was_asked_for(command, tmp_path, asked):
+    metric = MetricSetup(grader="choice", weight=1, format=asked)
+    setup = CHOICE.model_copy(update={"metrics": {"accuracy": metric}})
+    path = save(tmp_path / "results.jsonl", [result(0, read(1, in_format=False), setup=setup)])
+    assert ("0 in the format asked for, 1 not" in command("report", path).out) == bool(asked)
+    assert command("report", path, "--json").json["metrics"]["accuracy"]["out_of_format"] == 1
