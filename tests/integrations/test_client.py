@@ -12,11 +12,12 @@ RIGHT = {"output": "ANSWER: B", "target": "B"}
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr("judge_service.client._BACKOFF", wait_none())
+    monkeypatch.setattr("judge_service.client.connection._BACKOFF", wait_none())
 
 
 def test_a_long_list_gives_what_a_local_scorer_gives(start_service):
     samples = [{**RIGHT, "id": index % 7} if index % 2 else Sample(**RIGHT) for index in range(600)]
+    samples += [{"taget": "B"}, {"id": 3}, {**RIGHT, "metadata": {(1, 2): b"odd"}}]
     with Client(start_service()) as client:
         assert client.score_many("mcq", samples) == Scorer("mcq").score_many(samples)
         assert (
@@ -59,3 +60,24 @@ def test_a_service_that_gives_no_result_is_an_error(answer, calls):
     with ScriptedJudge(answer) as service, pytest.raises(ServiceError, match="answered"):
         Client(service.origin, tries=3).score_many("mcq", [RIGHT])
     assert service.calls == calls
+
+
+def test_a_batch_over_the_services_limits_is_halved(start_service, monkeypatch):
+    monkeypatch.setenv("JUDGE_MAX_BATCH_SAMPLES", "3")
+    monkeypatch.setenv("JUDGE_MAX_BODY_BYTES", "1000")
+    client = Client(start_service())
+    assert client.score_many("mcq", [RIGHT] * 10) == Scorer("mcq").score_many([RIGHT] * 10)
+    with pytest.raises(InputError, match="JUDGE_MAX_BODY_BYTES"):
+        client.score_many("mcq", [RIGHT, {"output": "B" * 1000}])
+
+
+def test_a_second_answer_is_refused_however_far_from_the_first(start_service):
+    samples = [{**RIGHT, "id": index % 300} for index in range(301)]
+    with pytest.raises(InputError, match="repeated in row 301"):
+        Client(start_service()).score_many("turkish-reasoning", samples)
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "http://", "http://127.0.0.1:x", "http://127.0.0.1:99999"])
+def test_a_bad_url_is_refused_at_once(url):
+    with pytest.raises(InputError, match="whole URL"):
+        Client(url)
