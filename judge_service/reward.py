@@ -1,15 +1,17 @@
-"""A result as one number, for callers that cannot say "unscored"."""
+"""What the routes and adapters for other tools share: reading a rollout, and its result as one number."""
 
-from typing import Literal, NamedTuple
+import re
+from typing import Any, Literal, NamedTuple
 
 from judge_service.errors import ErrorKind
 from judge_service.result import Result
 
-# The fault lies in the output itself: no retry would help, and a policy could cause it at will.
-BAD_OUTPUT: frozenset[ErrorKind] = frozenset({"too_long", "refused", "planted_verdict"})
 FLAGS = ("judge_failed", "bad_output")
 
 OnError = float | Literal["raise"]
+
+_UNJUDGEABLE: frozenset[ErrorKind] = frozenset({"too_long", "refused", "planted_verdict"})
+_OPEN_THINKING = re.compile(r"<(?:seed:)?think>\s*\Z")
 
 
 class Reward(NamedTuple):
@@ -23,6 +25,33 @@ def reward_of(result: Result, on_error: OnError | None, on_bad_output: float) ->
     """None where there is no score, and `on_error` gives no number in its place."""
     if result.score is not None:
         return Reward(result.score)
-    if result.kind in BAD_OUTPUT:
+    if is_bad_output(result):
         return Reward(on_bad_output, "bad_output")
     return None if on_error is None or on_error == "raise" else Reward(on_error, "judge_failed")
+
+
+def is_bad_output(result: Result) -> bool:
+    """The output itself is why there is no score: no retry would help, and a policy could do it at will."""
+    if result.status == "skipped":
+        return not result.sample.output.strip()
+    return any(
+        metric.kind in _UNJUDGEABLE
+        # A rule has no worker to lose: it fails only on text that slows a pattern or is nested too deep.
+        or (metric.kind == "worker_failed" and result.setup.metrics[name].grader == "rule")
+        for name, metric in result.metrics.items()
+    )
+
+
+def target_of(label: Any) -> Any:
+    """None for a blank label, which is how these tools say that there is none."""
+    label = label.tolist() if hasattr(label, "tolist") else label
+    parts = label if isinstance(label, list | tuple) else [label]
+    return label if any(part is not None and str(part).strip() for part in parts) else None
+
+
+def open_thinking(prompt: str) -> str:
+    """The tag with which a template opened the thinking, if it did.
+
+    It belongs before the response, or one that was cut off in mid-thought would look like an answer.
+    """
+    return found[0] if (found := _OPEN_THINKING.search(prompt[-40:])) else ""

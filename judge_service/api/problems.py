@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from judge_service.errors import ErrorKind, InputError, StoreError, UnknownNameError
 from judge_service.result import Result
+from judge_service.reward import is_bad_output
 from judge_service.rubric import RubricError
 from judge_service.rubric.catalog import ReadOnlyError
 from judge_service.rubric.document import Problem
@@ -72,6 +73,8 @@ class ProblemError(HTTPException):
 def failed(result: Result) -> ProblemError:
     """The answer for a result that has no score."""
     status = _STATUS_OF_KIND.get(result.kind, 502)
+    if result.kind == "worker_failed" and is_bad_output(result):
+        status = 422  # a 503 would invite retries that fail alike
     detail = _without_flags(str(result.reason))
     return ProblemError(status, detail, kind=result.kind, result=result.model_dump(mode="json"))
 
@@ -96,7 +99,8 @@ def as_problem(error: Exception) -> ProblemError:
         case HTTPException(__cause__=RecursionError()):
             return ProblemError(422, f"the body is nested more than {MAX_NESTING} deep; flatten it")
         case HTTPException(__cause__=ValueError()):
-            return ProblemError(422, "the body cannot be read; send UTF-8, with no number of 4,300 digits")
+            cure = "send uncompressed UTF-8, with no number of 4,300 digits"
+            return ProblemError(422, f"the body cannot be read; {cure}")
         case HTTPException():
             return ProblemError(error.status_code, _CURES.get(error.status_code, error.detail), error.headers)
         case RequestValidationError():
@@ -120,6 +124,7 @@ def _without_flags(message: str) -> str:
         r"--metrics ([\w,-]+)$", lambda found: f'"metrics": {json.dumps(found[1].split(","))}', message
     )
     message = message.replace("give a folder of local copies with --images", "send another image")
+    message = message.replace(", or join the answers with --dataset", "")
     return message.replace("--no-images", '"no_images": true')
 
 

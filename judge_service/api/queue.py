@@ -1,14 +1,8 @@
 """A bound on the requests in hand."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any, TypeVar
-
-from fastapi import Request
 
 from judge_service.api.problems import ProblemError
-
-T = TypeVar("T")
 
 
 class Queue:
@@ -35,17 +29,3 @@ class Queue:
     def turn(self) -> asyncio.Semaphore:
         """Wait for a place, first come first served."""
         return self._turns
-
-
-async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
-    """Drop `work` if the caller leaves, so that nobody queues or pays for an answer that none will read."""
-    working = asyncio.ensure_future(work)
-    leaving = asyncio.ensure_future(request.receive())  # the body is read, so only a disconnect can come
-    try:
-        await asyncio.wait((working, leaving), return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise ProblemError(408, "the caller left before the answer")
-        return working.result()
-    finally:
-        working.cancel()
-        leaving.cancel()

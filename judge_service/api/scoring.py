@@ -1,19 +1,21 @@
 """One request's samples through a scorer, within the service's limits."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
+from typing import Any, TypeVar
 
 from fastapi import Request
 
 from judge_service.api.intake import SMALL_BYTES
 from judge_service.api.problems import ProblemError
-from judge_service.api.queue import while_connected
 from judge_service.api.scorer import ServedScorer
 from judge_service.api.service import Service, service_of
 from judge_service.attempts import Attempt, Row, number_attempts
 from judge_service.errors import InputError
 from judge_service.result import Result
 from judge_service.sample import Gap, Sample, parse_sample
+
+T = TypeVar("T")
 
 
 async def score_one(request: Request, scorer: ServedScorer, given: object) -> Result:
@@ -22,10 +24,10 @@ async def score_one(request: Request, scorer: ServedScorer, given: object) -> Re
     with service.queue(scorer):
         if int(request.headers.get("content-length", SMALL_BYTES)) >= SMALL_BYTES:
             sample = await asyncio.to_thread(_admit_one, service, scorer, given)
-            [result] = await while_connected(request, scorer.ascore_many([sample]))
+            [result] = await _while_connected(request, scorer.ascore_many([sample]))
         else:
             work = scorer.ascore(_admit_one(service, scorer, given))
-            result = await (while_connected(request, work) if scorer.panel else work)
+            result = await (_while_connected(request, work) if scorer.panel else work)
     service.meters.count_results([result])
     return result
 
@@ -45,10 +47,10 @@ async def score_many(
             return await score()
 
     if patient:
-        results = await while_connected(request, score_in_turn())
+        results = await _while_connected(request, score_in_turn())
     else:
         with queue:
-            results = await while_connected(request, score())
+            results = await _while_connected(request, score())
     service.meters.count_results(results)
     return results
 
@@ -60,6 +62,20 @@ def check_batch(request: Request, field: str, length: int) -> None:
             f"{field}: there are {length:,}, and the limit is {limit:,} (JUDGE_MAX_BATCH_SAMPLES); "
             "send fewer at once, or use /v1/jobs",
         )
+
+
+async def _while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """Drop `work` if the caller leaves, so that nobody queues or pays for an answer that none will read."""
+    working = asyncio.ensure_future(work)
+    leaving = asyncio.ensure_future(request.receive())  # the body is read, so only a disconnect can come
+    try:
+        await asyncio.wait((working, leaving), return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ProblemError(408, "the caller left before the answer")
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
 
 
 def _admit_one(service: Service, scorer: ServedScorer, given: object) -> Sample:

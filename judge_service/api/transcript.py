@@ -9,6 +9,8 @@ import unicodedata
 from array import array
 from collections.abc import Sequence
 
+from judge_service.reward import open_thinking
+
 MAX_ALIGNED = 2_000_000  # characters of a prompt; aligning takes about a second for each million
 SURE_MATCH = 32  # this many characters do not match by chance
 LEAST_MATCH = 6
@@ -28,7 +30,6 @@ _LEAD = re.compile(
     r"|<\|(?:(?:begin|start|end)[_▁]?of[_▁]?(?:text|sentence)|pad|eot_id|finetune_right_pad_id)\|>)*+"
 )
 _MARKER = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>|</?s>|<(?:bos|eos|start_of_turn|end_of_turn)>|\[/?INST]")
-_OPEN_THINKING = re.compile(r"<(?:seed:)?think>\s*\Z")
 # A run of one special token, as for an image's patches, counts as one.
 _RUN = r"(<[^<>\s]{1,40}>)(?:\s*\1)*+"
 _UNIT = re.compile(rf"{_RUN}|[^\s\ufffd]")
@@ -39,15 +40,12 @@ def find_response(query: str, prompt: str, end_tokens: Sequence[str] = ()) -> st
     start = len(prompt) if query.startswith(prompt) else _align(query, prompt)
     if start is None:
         return None
-    response = _strip_end(query[start:], (*end_tokens, *END_TOKENS)).strip()
-    # A template that opens the thinking leaves a reply cut off in mid-thought looking like an answer.
-    opening = _OPEN_THINKING.search(prompt[-40:])
-    return opening[0] + response if opening else response
+    return open_thinking(prompt) + _strip_end(query[start:], (*end_tokens, *END_TOKENS)).strip()
 
 
 def without_markers(prompt: str) -> str:
     """The prompt for a judge, whose own tokeniser might obey the markers."""
-    return re.sub(r"\n{3,}", "\n\n", _MARKER.sub("\n", _OPEN_THINKING.sub("", prompt))).strip()
+    return re.sub(r"\n{3,}", "\n\n", _MARKER.sub("\n", prompt.removesuffix(open_thinking(prompt)))).strip()
 
 
 def _align(query: str, prompt: str) -> int | None:

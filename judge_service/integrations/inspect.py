@@ -42,7 +42,7 @@ def _sample(state: TaskState, target: Target) -> dict[str, Any]:
     choices = [
         choice.value for choice in sorted(state.choices or (), key=lambda choice: choice.original_position)
     ]
-    targets = [text for text in target if text]
+    targets = [text for text in target if text.strip()]
     given = state.input
     return {
         "id": state.sample_id,

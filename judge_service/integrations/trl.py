@@ -1,5 +1,6 @@
 """A reward function for TRL's trainers."""
 
+import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any
 
 from judge_service.errors import InputError
 from judge_service.integrations.backend import ScoreMany, check_stand_ins, connect, settle
-from judge_service.reward import FLAGS, OnError
+from judge_service.integrations.images import with_images
+from judge_service.reward import FLAGS, OnError, open_thinking, target_of
 from judge_service.rubric.catalog import RubricLike
 from judge_service.sample import Message
 
@@ -42,9 +44,10 @@ def reward_function(
 class _Lazy:
     """Checked at once, but sent to other processes without its connections."""
 
-    def __init__(self, *arguments: Any) -> None:
-        self._arguments = arguments
-        self.score_many: ScoreMany = connect(*arguments)
+    def __init__(self, rubric: RubricLike, url: str | None, options: dict[str, Any]) -> None:
+        self._arguments = rubric, url, options
+        self.score_many: ScoreMany = connect(rubric, url, options)
+        self.no_images = bool(options.get("no_images"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Lazy, self._arguments
@@ -71,6 +74,8 @@ async def _rewards(
         _sample(prompt, completion, {key: values[index] for key, values in columns.items()}, column)
         for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True))
     ]
+    if not backend.no_images:
+        samples = await asyncio.to_thread(with_images, samples)
     results = await backend.score_many(samples)
     if column is None and results and all(result.kind == "bad_sample" for result in results):
         raise InputError(f"{results[0].reason}; if a column holds the targets, name it with target=")
@@ -98,11 +103,13 @@ def _sample(prompt: Any, completion: Any, row: dict[str, Any], target_column: st
             Message(content=each.get("content")) for each in completion if each.get("role") == "assistant"
         ]
         completion = said[-1].text if said else ""
+    elif isinstance(prompt, str):
+        completion = open_thinking(prompt) + completion
     choices = row.get("choices", row.get("options"))
     return {
         "input": prompt,
         "output": completion,
-        "target": row[target_column] if target_column else None,
+        "target": target_of(row[target_column]) if target_column else None,
         "choices": choices if isinstance(choices, list) else None,
         "metadata": row,
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from judge_service.errors import InputError
 from judge_service.integrations.backend import ScoreMany, check_stand_ins, connect, settle
-from judge_service.reward import FLAGS, OnError
+from judge_service.reward import FLAGS, OnError, target_of
 
 _VERLS_OWN = ("reward_router_address", "reward_model_tokenizer")
 
@@ -41,7 +41,7 @@ async def compute_score(
         "input": info.get("question"),
         "choices": info.get("choices"),
         "output": solution_str,
-        "target": ground_truth,
+        "target": target_of(ground_truth),
         "metadata": info,
     }
     (result,) = await score_many([sample])

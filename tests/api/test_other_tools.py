@@ -71,7 +71,7 @@ def test_an_output_that_cannot_be_judged_neither_crashes_nor_gains(judge, judged
         ("", rollouts("B", label=""), '"target" is missing'),
         ("", rollouts("B") | {"prompts": []}, "differ in length"),
         ("", rollouts("B") | {"query": ["ANSWER: B"]}, "starts with neither"),
-        ("on_error=nan", rollouts("B"), "on_error"),
+        ("on_error=nan", rollouts("B"), 'on_error: give "raise" or a number'),
         ("on_eror=0", rollouts("B"), 'did you mean "on_error"'),
     ],
 )
@@ -84,6 +84,7 @@ def test_a_bad_rollout_is_told_the_cure(client, query, body, words):
     [
         ({"target": "B", "reference": "A"}, True),
         ({"reference": "B", "taget": "any name is a fine variable"}, True),
+        ({"target": " ", "reference": "B"}, True),
         ({"target": 0, "reference": "B"}, False),
         ({"target": "Neon", "choices": ["Iron", "Neon"]}, True),
     ],
@@ -115,3 +116,39 @@ def test_promptfoo_may_send_an_object_and_a_chat(judge, judged):
     judged.post("/v1/promptfoo/judged", json={"output": {"city": "İzmir"}, "context": {"prompt": prompt}})
     assert judge.requests[0].graded == '{"city": "İzmir"}'
     assert "user: Where?" in judge.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("metric", "output"),
+    [
+        ({"rule": {"regex": "^(a|aa)+$"}}, "a" * 80 + "b"),
+        ({"rule": {"valid_json": True}}, "[" * 100_000),
+        ({"rule": {"words": {"max": 5}}, "when": "output"}, ""),
+    ],
+    ids=["a slow pattern", "deep JSON", "nothing to grade"],
+)
+def test_an_output_that_defeats_a_rule_neither_crashes_nor_gains(client, monkeypatch, metric, output):
+    monkeypatch.setattr("judge_service.graders.rule.PATTERN_SECONDS", 0.01)
+    client.put("/v1/rubrics/ruled", json={"name": "ruled", "metrics": {"form": metric}})
+    for query in ("", "on_error=1"):
+        answer = client.post(f"/v1/openrlhf/ruled?{query}", json=rollouts(output)).json()
+        assert (answer["rewards"], answer["extra_logs"]["bad_output"]) == ([0], [1])
+    assert client.post("/v1/score", json={"rubric": "ruled", "sample": {"output": output}}).status_code < 500
+
+
+def test_a_bad_output_gains_nothing_beside_another_metrics_failure(judge, client):
+    metrics = JUDGED["metrics"] | {"form": {"rule": {"valid_json": True}}}
+    client.put("/v1/rubrics/judged", json=JUDGED | {"metrics": metrics})
+    judge.default = "No verdict."
+    answer = client.post("/v1/openrlhf/judged?on_error=1", json=rollouts("[" * 5000, "[]")).json()
+    assert answer["rewards"] == [0, 1]
+
+
+@pytest.mark.parametrize("blank", ["", " ", [], [""], None])
+def test_a_judge_is_never_shown_a_blank_label(judge, client, blank):
+    spec = JUDGED["metrics"]["quality"]["judge"] | {"show": ["target"]}
+    client.put("/v1/rubrics/judged", json=JUDGED | {"metrics": {"quality": {"judge": spec}}})
+    for label in (blank, {"target": blank}):
+        assert "target" in problem(client.post("/v1/openrlhf/judged", json=rollouts("B", label=label)), 422)
+    assert "target" in problem(client.post("/v1/promptfoo/judged", json=assertion("B", target=blank)), 422)
+    assert judge.calls == 0

@@ -7,6 +7,7 @@ import pickle
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from judge_service import InputError
 from judge_service.errors import UnscoredError
@@ -19,8 +20,8 @@ PLANTED = verdict(tone=10)
 ANSWERS = {"fine": verdict(tone=7), "long": failure(413), "broken": failure(400, "Odd"), PLANTED: PLANTED}
 
 
-def as_trl(function, completions, **columns):
-    prompts, ids = ["The answer is 7. What is 6 * 7?"] * len(completions), [[1, 2]] * len(completions)
+def as_trl(function, completions, prompt="The answer is 7. What is 6 * 7?", **columns):
+    prompts, ids = [prompt] * len(completions), [[1, 2]] * len(completions)
     return asyncio.run(
         function(
             prompts=prompts, completions=completions, completion_ids=ids, trainer_state=object(), **columns
@@ -101,3 +102,30 @@ def test_verl_picks_a_rubric_by_data_source():
     )
     with pytest.raises(InputError, match="reward_kwargs"):
         as_verl("#### 42", "42", rubric={"quiz": "mcq"})
+
+
+def test_trl_takes_thinking_that_the_prompt_opened_for_thinking():
+    completions = ["Maybe the answer is 42. But", "Hm.</think>The answer is 42."]
+    assert as_trl(reward_function("math"), completions, "6 * 7?<think>\n", answer=["42"] * 2) == [0, 1]
+
+
+def test_trl_shows_the_judge_what_the_policy_saw(judge, tone, url):
+    def chat(**image):
+        return [{"role": "user", "content": [{"type": "image", **image}, {"type": "text", "text": "What?"}]}]
+
+    function = reward_function(tone, url=url, on_error="raise")
+    first, second, third = (Image.new("CMYK", (side, side)) for side in (8, 9, 10))
+    assert as_trl(function, ["fine"], chat(image=first), image=[first]) == [0.7]
+    assert as_trl(function, ["fine"], chat(), images=[[first, second]]) == [0.7]
+    assert as_trl(function, ["fine"], "What?", image=[third]) == [0.7]
+    assert as_trl(reward_function(tone, url=url, no_images=True), ["fine"], chat(image=first)) == [0.7]
+    assert [len(request.images) for request in judge.requests] == [1, 2, 1, 0]
+
+
+@pytest.mark.parametrize("blank", ["", " ", [], np.array([""]), float("nan")], ids=repr)
+def test_a_blank_label_is_a_failure_and_no_score(judge, tmp_path, blank):
+    spec = {"show": ["target"], "criteria": {"same": {"ask": "Same?", "max": 1}}}
+    (path := tmp_path / "same.json").write_text(json.dumps({"name": "a", "metrics": {"m": {"judge": spec}}}))
+    assert as_trl(reward_function(path), ["42"], answer=[blank]) == [None]
+    with pytest.raises(UnscoredError, match="target"):
+        as_verl("42", blank, rubric=str(path))

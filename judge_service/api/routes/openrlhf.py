@@ -8,12 +8,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from judge_service.api import examples
 from judge_service.api.problems import documented
-from judge_service.api.routes.unscored import Options
+from judge_service.api.routes.options import Options
 from judge_service.api.scoring import check_batch, score_many
-from judge_service.api.service import service_of
 from judge_service.api.transcript import find_response, without_markers
 from judge_service.attempts import Row
-from judge_service.reward import FLAGS
+from judge_service.reward import FLAGS, target_of
 from judge_service.sample import Gap
 
 router = APIRouter(tags=["Other tools"])
@@ -52,7 +51,7 @@ async def openrlhf(
 ) -> Rewards:
     """Reward each response alone, without its prompt. Under load a request waits, and is never refused."""
     check_batch(request, "query", len(body.query))
-    scorer = await service_of(request).scorer(rubric, options.metric_names, options.judge, options.no_images)
+    scorer = await options.scorer(request, rubric)
     rows = await asyncio.to_thread(_rows, body, options.end_token)
     outcomes = [options.settle(result) for result in await score_many(request, scorer, rows, patient=True)]
     rewards = [outcome.number for outcome in outcomes]
@@ -69,6 +68,8 @@ def _row(query: str, prompt: str, label: Any, end_tokens: list[str]) -> Row:
     if (response := find_response(query, prompt, end_tokens)) is None:
         cure = "send the prompt as the model saw it, after templating"
         return Gap("bad_sample", f'"query" starts with neither its prompt nor the end of it; {cure}')
-    fields = label if isinstance(label, dict) else {"target": None if label == "" else label}
+    fields = dict(label) if isinstance(label, dict) else {"target": label}
+    if "target" in fields:
+        fields["target"] = target_of(fields["target"])
     # Rollouts of one question share its id, which some rubrics refuse.
     return {"input": without_markers(prompt), **fields, "id": None, "output": response}

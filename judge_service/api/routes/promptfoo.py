@@ -9,11 +9,10 @@ from pydantic import BaseModel, Field
 
 from judge_service.api import examples
 from judge_service.api.problems import documented
-from judge_service.api.routes.unscored import Options
+from judge_service.api.routes.options import Options
 from judge_service.api.scoring import score_one
-from judge_service.api.service import service_of
 from judge_service.errors import InputError
-from judge_service.result import MetricResult, Result
+from judge_service.reward import target_of
 
 ROUNDING = 1e-9  # a weighted mean that is the pass mark on paper can fall this short of it
 
@@ -47,22 +46,22 @@ async def promptfoo(
     for name in ("on_error", "on_bad_output"):
         if (number := getattr(options, name)) != "raise" and not 0 <= number <= 1:
             raise InputError(f"{name}: promptfoo takes no score outside 0 to 1; give a number in that range")
-    scorer = await service_of(request).scorer(rubric, options.metric_names, options.judge, options.no_images)
+    scorer = await options.scorer(request, rubric)
     result = await score_one(request, scorer, _sample(body))
     score, flag = options.settle(result)
     if flag:
         return Grade(passed=False, score=score, reason=f"not scored ({flag}): {result.reason}")
-    return Grade(passed=score >= result.setup.pass_mark - ROUNDING, score=score, reason=_reason(result))
+    return Grade(passed=score >= result.setup.pass_mark - ROUNDING, score=score, reason=result.explanation)
 
 
 def _sample(body: Assertion) -> dict[str, Any]:
     variables = body.context.vars or {}
-    targets = (variables.get(name) for name in ("target", "reference"))
+    targets = (target_of(variables.get(name)) for name in ("target", "reference"))
     choices = variables.get("choices")
     return {
         "input": _input(body.context.prompt),
         "output": _as_text(body.output) or "",
-        "target": next((target for target in targets if target not in (None, "")), None),
+        "target": next((target for target in targets if target is not None), None),
         "choices": choices if isinstance(choices, list) else None,
         "metadata": variables,
     }
@@ -84,14 +83,3 @@ def _is_message(item: Any) -> bool:
 
 def _as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _reason(result: Result) -> str:
-    return "\n".join(f"{name}: {_explain(metric)}" for name, metric in result.metrics.items())
-
-
-def _explain(metric: MetricResult) -> str:
-    notes = [metric.status if metric.value is None else f"{metric.value:.3g}", metric.reason]
-    notes += [metric.answer and f'answer "{metric.answer}"']
-    notes += [f"{name} {each.value:.3g}: {each.reason}" for name, each in (metric.criteria or {}).items()]
-    return "; ".join(filter(None, notes))
