@@ -29,6 +29,7 @@ def serve(
     JUDGE_SERVICE_KEYS=... judge-service serve --host 0.0.0.0 --judge openai/gpt-4.1-mini
     """
     from judge_service.api.access import is_loopback
+    from judge_service.api.jobs import make_jobs
     from judge_service.api.server import run
     from judge_service.api.service import Service
     from judge_service.api.settings import ServiceSettings
@@ -46,7 +47,10 @@ def serve(
             f"on {host}, anyone who can reach this machine could use your judge; "
             "set JUDGE_SERVICE_KEYS, or go without keys with --allow-no-keys"
         )
-    Service(settings).catalog.names()  # bad settings stop here, with a message, and not in each worker
+    # Bad settings stop here, with a message, and not in each worker.
+    service = Service(settings)
+    service.catalog.names()
+    make_jobs(service)
     # Workers are new processes, which read their settings from the environment.
     os.environ.update({f"JUDGE_{name.upper()}": str(value) for name, value in flags.items() if value})
     run("judge_service.api.app:create_app", host, port, workers)

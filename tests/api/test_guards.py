@@ -196,3 +196,8 @@ def test_it_is_ready_only_when_warm_and_able_to_read_its_rubrics(serve, tmp_path
     folder.rmdir()
     assert str(folder) not in problem(client.get("/readyz"), 503)
     assert client.get("/healthz").status_code == 200
+
+
+def test_a_probe_may_ask_with_head(client):
+    assert client.head("/healthz").status_code == 200
+    assert client.head("/readyz").status_code == client.get("/readyz").status_code

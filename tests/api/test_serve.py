@@ -84,3 +84,10 @@ def test_a_port_in_use_is_told_the_cure(cli):
         done = cli("serve", "--port", taken.getsockname()[1])
     assert done.returncode == 2
     assert "--port" in done.stderr
+
+
+def test_a_bad_job_setting_stops_it_with_a_message(cli, monkeypatch):
+    monkeypatch.setenv("JUDGE_MAX_JOBS", "many")
+    done = cli("serve", "--port", 0)
+    assert done.returncode == 2
+    assert "JUDGE_MAX_JOBS" in done.stderr

@@ -12,12 +12,14 @@ router = APIRouter(tags=["Operations"])
 _NO_KEY: dict[str, list[object]] = {"security": []}
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", openapi_extra=_NO_KEY)
 async def healthz() -> dict[str, str]:
     """The process is alive."""
     return {"status": "ok"}
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", responses=documented(503), openapi_extra=_NO_KEY)
 def readyz(request: Request) -> dict[str, str]:
     """The process has warmed up, and can use its storage. The judge is not asked."""
