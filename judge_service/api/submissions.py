@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 from shutil import copyfileobj
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from fastapi import UploadFile
@@ -27,7 +27,7 @@ from judge_service.rubric import Rubric, parse_rubric
 from judge_service.rubric.document import MAX_CHARACTERS
 from judge_service.sample import Sample
 
-_PREFIX = "judge-upload-"
+_FLAG = re.compile(r"(?<= )--(dataset|map|encoding|number-targets)( (?!or ))?")
 
 
 class Upload(Scoring):
@@ -98,7 +98,7 @@ class Submission:
         return self.jobs.submit(self._checked(rows), lambda: self._plan(source), self.receipt)
 
     def of_upload(self, upload: Upload) -> Job:
-        with TemporaryDirectory(prefix=_PREFIX) as folder:
+        with TemporaryDirectory(prefix="judge-upload-") as folder:
             try:
                 source = read_samples(
                     _copy(upload.file, Path(folder, "file")),
@@ -108,12 +108,13 @@ class Submission:
                     number_targets=upload.number_targets,
                     has_options=self.scorer.needs.options,
                     needs_target=self.scorer.needs.target,
-                    name=(upload.file.filename or "file")[-200:],
+                    name=_name(upload.file, "file"),
+                    dataset_name=_name(upload.dataset, "dataset") if upload.dataset else None,
                     siblings=False,
                 )
                 return self.of_rows(source, source)
             except InputError as error:
-                raise InputError(_without_folder(str(error))) from None
+                raise InputError(_in_form_terms(str(error))) from None
 
     def _checked(self, rows: Iterable[Row]) -> Iterator[Attempt]:
         """Whatever would be refused later is refused now, before any call is paid for."""
@@ -146,7 +147,7 @@ class Submission:
             judge=PinnedJudge.of(panel) if panel else None,
             calls_a_sample=max(1, ceil(self._calls / self._samples / len(panel.judges))) if panel else 1,
             missing=source.missing if source and rubric.missing == "count" else 0,
-            notes=[f"Read as {source.layout}.", *map(_without_folder, source.notes)] if source else [],
+            notes=[f"Read as {source.layout}.", *map(_in_form_terms, source.notes)] if source else [],
         )
 
 
@@ -169,6 +170,10 @@ def _copy(upload: UploadFile, path: Path) -> Path:
     return path
 
 
-def _without_folder(message: str) -> str:
-    """Readers call the dataset by its path, which means nothing to the caller."""
-    return re.sub(re.escape(str(Path(gettempdir(), _PREFIX))) + r"\w+.", "", message)
+def _name(upload: UploadFile, field: str) -> str:
+    return (upload.filename or field)[-200:]
+
+
+def _in_form_terms(message: str) -> str:
+    """Readers give a flag as the cure, and the caller has no flags."""
+    return _FLAG.sub(lambda m: f"the form field {m[1].replace('-', '_')}{'=' if m[2] else ''}", message)

@@ -35,8 +35,8 @@ def worker(
     place = jobs.open()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
+        jobs.start()  # first, so that a takeover goes on while LiteLLM loads
         asyncio.run(warm_up(service))
-        jobs.start()
         jobs.working.wait()
         logs.log.info("Working on the jobs in %s", place)
         while True:

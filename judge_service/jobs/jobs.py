@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from time import monotonic, sleep
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:  # SQLAlchemy and DBOS are slow to import, and many a service 
 
 UPKEEP_SECONDS = 1.0
 LAUNCH_SECONDS = 10.0
-LAST_CALLS_SECONDS = 15.0
+LAST_CALLS_SECONDS = 15
 
 log = logging.getLogger(__name__)
 _DBOS_IN_USE = threading.Lock()
@@ -100,10 +99,7 @@ class Jobs:
             return
         heart.start()
         self._repeat(keep_up)
-        deadline = monotonic() + LAST_CALLS_SECONDS
-        while worker.shifts and monotonic() < deadline:
-            sleep(0.05)
-        workflows.destroy()
+        workflows.stop(LAST_CALLS_SECONDS)
         self._stopped.set()
         heart.join()
 

@@ -60,12 +60,20 @@ class Shift:
 
     async def _score_part(self, attempts: list[Attempt]) -> list[Result | None]:
         try:
-            return [self._keep(result) for result in await self.scorer.ascore_many(attempts)]
+            return [self._keep(result) for result in await self._results(attempts)]
         except Exception as error:
             self.obstacle = explain(error)
             return [None] * len(attempts)
         finally:
             self.places.give(len(attempts) * self.plan.calls_a_sample)
+
+    async def _results(self, attempts: list[Attempt]) -> list[Result]:
+        """A math worker's death gets a second try: systemd's SIGTERM, for one, reaches every process."""
+        results = await self.scorer.ascore_many(attempts)
+        for index, result in enumerate(results):
+            if any(metric.kind == "worker_failed" for metric in result.metrics.values()):
+                [results[index]] = await self.scorer.ascore_many([attempts[index]])
+        return results
 
     def _keep(self, result: Result) -> Result | None:
         """A judge that is gone says nothing of the sample, which is scored when it is back."""

@@ -21,6 +21,7 @@ from judge_service.settings import Settings
 
 RULE_BATCH = 100
 RETRY_SECONDS = 1.0
+LONGEST_RETRY_SECONDS = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,9 @@ class Worker:
     table: Table
     ledger: Ledger
     stopping: threading.Event
-    shifts: int = 0  # under way
     _judges: dict[PinnedJudge | None, tuple[Panel, Places]] = field(default_factory=dict)
 
-    async def next_shift_in(self, job: str) -> float | None:
+    async def next_shift_in(self, job: str, number: int) -> float | None:
         """The seconds after which another shift may begin, or None once the job has ended."""
         try:
             progress = await asyncio.to_thread(self.ledger.progress, job)
@@ -45,12 +45,12 @@ class Worker:
             return RETRY_SECONDS
         if progress is None:
             return None
-        hurry = progress.unclaimed and not progress.stalled and progress.format <= JOB_FORMAT
-        return 0 if hurry else RETRY_SECONDS
+        if progress.stalled:  # ever more rarely, since a failed try can rest the judge for single calls too
+            return min(RETRY_SECONDS * 2.0 ** min(number, 10), LONGEST_RETRY_SECONDS)
+        return 0 if progress.unclaimed and progress.format <= JOB_FORMAT else RETRY_SECONDS
 
     async def work(self, job: str, shift: str) -> bool:
         """Work one shift, and say whether all of the job is now scored."""
-        self.shifts += 1
         try:
             progress = await asyncio.to_thread(self.ledger.progress, job)
             if progress is None or progress.format > JOB_FORMAT:  # a newer release will take it
@@ -64,8 +64,6 @@ class Worker:
             return bool(progress and progress.scored)
         except StoreError:  # the upkeep logs it, and frees the samples when the database is back
             return False
-        finally:
-            self.shifts -= 1
 
     def report(self, job: str) -> None:
         if self.ledger.progress(job) is None:

@@ -25,8 +25,8 @@ _worker: Worker
 
 
 @DBOS.step(name="next_shift_in")
-async def _next_shift_in(job: str) -> float | None:
-    return await _worker.next_shift_in(job)
+async def _next_shift_in(job: str, number: int) -> float | None:
+    return await _worker.next_shift_in(job, number)
 
 
 @DBOS.step(name="work")
@@ -41,7 +41,7 @@ async def _write_report(job: str) -> None:
 
 @DBOS.workflow(name="shift")
 async def _shift(job: str, number: int) -> None:
-    if (seconds := await _next_shift_in(job)) is None:
+    if (seconds := await _next_shift_in(job, number)) is None:
         return
     options = SetEnqueueOptions(queue_partition_key=job, delay_seconds=seconds or None)
     with SetWorkflowID(f"{job}:{number + 1}"), options:
@@ -78,12 +78,13 @@ def launch(worker: Worker, worker_id: str, url: URL) -> None:
         DBOS.launch()
         DBOS.register_queue(QUEUE, partition_worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
     except BaseException:
-        destroy()
+        DBOS.destroy()
         raise
 
 
-def destroy() -> None:
-    DBOS.destroy()
+def stop(grace_seconds: int) -> None:
+    """With no grace, DBOS would close its event loop while its queue still hands out shifts."""
+    DBOS.destroy(workflow_completion_timeout_sec=grace_seconds)
 
 
 def keep_up() -> None:
@@ -92,7 +93,7 @@ def keep_up() -> None:
     # In this order, so that what begins between two readings is not taken for abandoned.
     holders = ledger.holders()
     workflows = DBOS.list_workflows(load_input=False, load_output=False)
-    alive = ledger.alive()
+    alive = ledger.alive() | {DBOS.executor_id}  # even if its own heartbeat is late
 
     running = {each.workflow_id: each.executor_id for each in workflows if each.status == "PENDING"}
     for job, shift in holders:
