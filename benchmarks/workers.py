@@ -14,14 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.jobs.cluster import JUDGED, Caller, Cluster, fresh_database, numbered
-from tests.scripted_judge import MODEL, Request, ScriptedJudge, verdict
+from tests.jobs.cluster import JUDGED, Caller, Cluster, by_number, fresh_database, numbered
+from tests.scripted_judge import MODEL, ScriptedJudge
 
 TARGET = 1.8
-
-
-def mark_by_number(request: Request) -> str:
-    return verdict(good=int(request.graded.split()[-1]) % 11)
 
 
 def time_job(caller: Caller, word: str, count: int, halfway: Callable[[], None] | None = None) -> float:
@@ -33,9 +29,7 @@ def time_job(caller: Caller, word: str, count: int, halfway: Callable[[], None] 
         halfway()
     caller.when(id_, lambda job: job["finished"], seconds=3600)
     seconds = time.monotonic() - started
-    expected = [(f"q{index}", index % 11 / 10) for index in range(count)]
-    if [(result["id"], result["score"]) for result in caller.results(id_)] != expected:
-        sys.exit(f"the job {word!r} has results that are lost, doubled or out of place")
+    caller.assert_whole(id_, count)
     return seconds
 
 
@@ -52,7 +46,7 @@ def main() -> None:
     with (
         TemporaryDirectory() as folder,
         fresh_database(given.server) as url,
-        ScriptedJudge(mark_by_number, given.latency) as judge,
+        ScriptedJudge(by_number, given.latency) as judge,
         Cluster(Path(folder)) as cluster,
     ):
         os.environ.update(JUDGE_DATABASE_URL=url, JUDGE_HOME=folder, JUDGE_MODEL=MODEL, JUDGE_URL=judge.url)

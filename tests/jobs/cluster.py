@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager, suppress
 from uuid import uuid4
@@ -14,12 +15,15 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
+from tests.scripted_judge import verdict
+
 SERVER = os.environ.get("JUDGE_TEST_DATABASE_URL")  # read now: each test starts with no JUDGE_* variable
 needs_postgres = pytest.mark.skipif(
     not SERVER,
     reason="needs Postgres: set JUDGE_TEST_DATABASE_URL to a server on which databases may be made",
 )
 
+RIGHT = {"output": "ANSWER: B", "target": "B"}
 JUDGED = {
     "name": "judged",
     "metrics": {"quality": {"judge": {"criteria": {"good": {"ask": "Good?", "max": 10}}}}},
@@ -49,6 +53,25 @@ def numbered(count, word="reply"):
     return [{"id": f"q{index}", "output": f"{word} {index}"} for index in range(count)]
 
 
+def by_number(request):
+    """Each of the `numbered` samples gets a mark of its own, so that one out of place shows."""
+    return verdict(good=int(request.graded.split()[-1]) % 11)
+
+
+class Turnstile:
+    """A judge's script that holds each call until it is let through, so that no test races a job."""
+
+    def __init__(self):
+        self._passes = threading.Semaphore(0)
+
+    def __call__(self, request):
+        self._passes.acquire(timeout=120)
+        return by_number(request)
+
+    def let(self, count=10_000):
+        self._passes.release(count)
+
+
 class Caller:
     """Calls the jobs routes through an httpx client."""
 
@@ -72,6 +95,13 @@ class Caller:
     def results(self, id_):
         return list(map(json.loads, self.http.get(f"/v1/jobs/{id_}/results").content.splitlines()))
 
+    def assert_whole(self, id_, count):
+        """The job of `count` numbered samples ends with each result once, in its place."""
+        job = self.ended(id_)
+        assert (job["status"], job["done"], job["report"]["scored"]) == ("done", count, count)
+        expected = [(f"q{index}", index % 11 / 10) for index in range(count)]
+        assert [(result["id"], result["score"]) for result in self.results(id_)] == expected
+
 
 class Cluster:
     """Starts processes, with their logs in `folder`, and kills them at the end."""
@@ -92,7 +122,7 @@ class Cluster:
     def serve(self, *arguments, **variables):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        process = self._start("serve", "--port", str(port), *arguments, **variables)
+        process = self.start("serve", "--port", str(port), *arguments, **variables)
         http = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
 
         def answers():
@@ -104,14 +134,17 @@ class Cluster:
         return process, Caller(http)
 
     def worker(self, **variables):
-        process = self._start("worker", **variables)
-        wait_for(lambda: "Working on the jobs" in self.log(process))
+        return self.working(self.start("worker", **variables))
+
+    def working(self, process):
+        wait_for(lambda: process.poll() is not None or "Working on the jobs" in self.log(process))
+        assert process.poll() is None, self.log(process)
         return process
 
     def log(self, process):
         return (self._folder / f"{self.processes.index(process)}.log").read_text()
 
-    def _start(self, *arguments, **variables):
+    def start(self, *arguments, **variables):
         with (self._folder / f"{len(self.processes)}.log").open("w") as log:
             command = [sys.executable, "-m", "judge_service", *arguments]
             environment = os.environ | {name: str(value) for name, value in variables.items()}

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from judge_service.api.app import create_app
-from tests.jobs.cluster import Caller, Cluster, fresh_database, needs_postgres
+from tests.jobs.cluster import Caller, Cluster, Turnstile, fresh_database, needs_postgres
 
 
 @pytest.fixture
@@ -23,6 +23,7 @@ def database(request):
 @pytest.fixture
 def service(home, monkeypatch):
     """Runs the service in this process, with these further variables."""
+    monkeypatch.setattr("judge_service.jobs.worker.RETRY_SECONDS", 0.05)
 
     @contextmanager
     def run(**variables):
@@ -32,6 +33,13 @@ def service(home, monkeypatch):
             yield Caller(http)
 
     return run
+
+
+@pytest.fixture
+def turnstile(judge):
+    judge.default = Turnstile()
+    yield judge.default
+    judge.default.let()
 
 
 @pytest.fixture

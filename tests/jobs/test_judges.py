@@ -8,7 +8,7 @@ from tests.jobs.cluster import JUDGED, numbered
 from tests.scripted_judge import ScriptedJudge, failure, share_of_top
 
 
-def test_a_job_waits_for_a_judge_that_is_gone_and_records_no_error(database, service, judge, monkeypatch):
+def test_a_job_waits_for_a_judge_that_is_gone_and_records_no_error(service, judge, monkeypatch):
     monkeypatch.setattr(health, "REST_SECONDS", 0.2)
     judge.default = failure(401, "wrong key")
     with service() as caller:
@@ -23,7 +23,7 @@ def test_a_job_waits_for_a_judge_that_is_gone_and_records_no_error(database, ser
 
 def test_a_job_fails_once_its_judge_has_been_gone_too_long(service, judge):
     judge.default = failure(401, "wrong key")
-    with service(JUDGE_JOB_WAIT_SECONDS=0.3) as caller:
+    with service(JUDGE_JOB_WAIT_SECONDS=0.1) as caller:
         job = caller.ended(caller.submit(JUDGED, numbered(40)))
     assert (job["status"], job["done"], job["report"]) == ("failed", 0, None)
     assert "JUDGE_JOB_WAIT_SECONDS" in job["reason"]
@@ -36,18 +36,19 @@ def test_a_resumed_job_keeps_its_rubric_and_judge_and_is_not_given_the_new_key(
     file = tmp_path / "rubrics" / "own.yaml"
     file.parent.mkdir()
     file.write_text("name: own\nmetrics: {m: {judge: {criteria: {first: {ask: Good, max: 10}}}}}")
-    judge.delay = 0.1
+    judge.script.append(share_of_top)
+    judge.default = failure(401, "wrong key")
     with service(JUDGE_RUBRICS=file.parent, JUDGE_API_KEY="the-first-key", JUDGE_TEMPERATURE=0.5) as caller:
-        id_ = caller.submit("own", numbered(100))
-        caller.when(id_, lambda job: job["done"])
-    sent_before, judge.delay = judge.calls, 0
+        id_ = caller.submit("own", numbered(20))
+        caller.when(id_, lambda job: job["reason"])
+    sent_before, judge.default = judge.calls, share_of_top
     assert not any(b"the-first-key" in each.read_bytes() for each in (home / "jobs").iterdir())
 
     file.write_text(file.read_text().replace("first", "second"))
     changed = {"JUDGE_MODEL": "openai/other", "JUDGE_API_KEY": "the-new-key", "JUDGE_TEMPERATURE": 1}
     with ScriptedJudge() as other, service(JUDGE_URL=other.url, **changed) as caller:
-        assert caller.ended(id_)["report"]["scored"] == 100
-    assert (other.calls, judge.calls) == (0, 100)
+        assert caller.ended(id_)["report"]["scored"] == 20
+    assert (other.calls, judge.calls - sent_before) == (0, 19)
     asked = {(each.body["model"], each.body["temperature"], *each.scales) for each in judge.requests}
     assert asked == {("scripted", 0.5, "first")}
     assert {each.headers["authorization"] for each in judge.requests[sent_before:]} == {"Bearer no-key"}

@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from judge_service.jobs.database import Database
 from judge_service.jobs.ledger import Ledger
 from judge_service.jobs.model import pack, unpack
 from judge_service.jobs.table import PAGE, Table
+from judge_service.jobs.worker import Worker
 from judge_service.rubric import read_rubric, validate_rubric
 from judge_service.sample import Gap, parse_sample
 from judge_service.settings import Settings
@@ -86,6 +88,39 @@ def test_a_file_that_fails_late_leaves_nothing(kept):
         Table(kept, 1).add(failing(), plan, None)
     with kept.transaction() as run:
         assert run("SELECT id FROM judge_jobs UNION SELECT job FROM judge_samples").all() == []
+
+
+def test_only_a_job_that_has_ended_expires(kept):
+    table = Table(kept, 2)
+    ended, queued = (table.add(attempts(1), plan, None) for _ in range(2))
+    table.cancel(ended.id)
+    table.expire(3600)
+    assert len(table.newest(None, 10, 0)) == 2
+    table.expire(-1)
+    assert table.newest(None, 10, 0) == [queued]
+
+
+def test_a_job_that_keeps_stalling_is_tried_ever_more_rarely(kept):
+    table, ledger = Table(kept, 1), Ledger(kept)
+    worker = Worker(None, None, [], None, table, ledger, None)
+    job = table.add(attempts(2), plan, None).id
+    ledger.stall(job, "nul \0, half \ud83d", 3600)
+    assert [asyncio.run(worker.next_shift_in(job, number)) for number in (1, 2, 5, 9999)] == [2, 4, 30, 30]
+    ledger.save(job, {0: "result"})
+    assert asyncio.run(worker.next_shift_in(job, 9999)) == 0
+
+
+def test_erasing_a_job_leaves_none_of_its_text_on_the_disk(home):
+    def on_disk():
+        return any(b"quokka" in file.read_bytes() for file in (home / "jobs").iterdir())
+
+    database = Database(Settings())
+    table = Table(database, 1)
+    job = table.add([Attempt(0, 0, parse_sample({"output": "quokka"}))] * (PAGE + 1), plan, None)
+    Ledger(database).save(job.id, {0: "quokka"})
+    assert on_disk()
+    table.erase(job.id)
+    assert not on_disk()
 
 
 def test_results_of_a_job_that_is_erased_meanwhile_do_not_just_end(kept):

@@ -1,164 +1,165 @@
+"""Jobs from their submission to their end. These tests share a service, since DBOS is slow to start."""
+
 import gzip
 import json
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+from fastapi.testclient import TestClient
+
 from judge_service import Scorer
-from tests.jobs.cluster import JUDGED, numbered, wait_for
+from judge_service.api.app import create_app
+from judge_service.api.settings import ServiceSettings
+from judge_service.errors import GradingError
+from judge_service.graders.choice import ChoiceGrader
+from judge_service.judge import Panel
+from tests.jobs.cluster import JUDGED, RIGHT, Caller, fresh_database, needs_postgres, numbered, wait_for
+from tests.scripted_judge import MODEL, ScriptedJudge
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-RIGHT = {"output": "ANSWER: B", "target": "B"}
 
 
-def test_a_job_gives_the_scorers_results_in_order_and_their_report(database, service):
+@pytest.fixture(scope="module")
+def shared_judge():
+    with ScriptedJudge() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def judge(shared_judge):
+    shared_judge.requests.clear()
+    return shared_judge
+
+
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgres", marks=needs_postgres)])
+def caller(request, shared_judge, tmp_path_factory):
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:  # the user's variables are put away only for each test
+            for name in [name for name in os.environ if name.startswith(("JUDGE_", "OPENAI_"))]:
+                patch.delenv(name)
+            if request.param == "postgres":
+                patch.setenv("JUDGE_DATABASE_URL", stack.enter_context(fresh_database()))
+            home = tmp_path_factory.mktemp("home")
+            settings = ServiceSettings(home=home, model=MODEL, url=shared_judge.url, concurrency=4)
+            http = stack.enter_context(TestClient(create_app(settings), base_url="http://127.0.0.1"))
+        yield Caller(http)
+
+
+def test_a_job_gives_the_scorers_results_in_order_and_their_report(caller):
     samples = [{"id": index % 700, "output": "ANSWER: B", "target": "AB"[index % 2]} for index in range(1200)]
     samples[2] = {"taget": "A"}
     samples[3] |= {"output": "nul \0, half \ud800, break \u2028\nANSWER: B", "input": [{"content": None}]}
-    with service() as caller:
-        body = json.dumps({"rubric": "mcq", "samples": samples})
-        answer = caller.http.post("/v1/jobs", content=body, headers={"Content-Type": "application/json"})
-        job = caller.ended(answer.json()["id"])
-        results = caller.results(job["id"])
+    body = json.dumps({"rubric": "mcq", "samples": samples})
+    answer = caller.http.post("/v1/jobs", content=body, headers={"Content-Type": "application/json"})
+    job = caller.ended(answer.json()["id"])
+    results = caller.results(job["id"])
     assert (answer.status_code, answer.headers["Location"]) == (202, f"/v1/jobs/{job['id']}")
     assert (job["status"], job["done"], job["total"], job["format_version"]) == ("done", 1200, 1200, 1)
     assert (job["report"]["scored"], job["report"]["errors"]) == (1199, 1)
     assert results == [each.model_dump(mode="json") for each in Scorer("mcq").score_many(samples)]
 
 
-def test_an_upload_gives_what_the_command_line_gives(service, cli, tmp_path):
+def test_an_upload_gives_what_the_command_line_gives(caller, cli, tmp_path):
     outputs, dataset, out = EXAMPLES / "kina-results.jsonl", EXAMPLES / "kina-dataset.json", tmp_path / "out"
     printed = cli("score", outputs, "--dataset", dataset, "--rubric", "kina", "--out", out, "--json")
-    files = {"file": ("run.gz", gzip.compress(outputs.read_bytes())), "dataset": dataset.read_bytes()}
-    with service() as caller:
-        answer = caller.http.post("/v1/jobs", data={"rubric": "kina", "encoding": ""}, files=files)
-        job = caller.ended(answer.json()["id"])
-        assert caller.http.get(f"/v1/jobs/{job['id']}/results").content == out.read_bytes()
+    files = {
+        "file": ("run.gz", gzip.compress(outputs.read_bytes(), mtime=0)),
+        "dataset": dataset.read_bytes(),
+    }
+    answer = caller.http.post("/v1/jobs", data={"rubric": "kina", "encoding": ""}, files=files)
+    job = caller.ended(answer.json()["id"])
+    assert caller.http.get(f"/v1/jobs/{job['id']}/results").content == out.read_bytes()
     assert job["report"] == json.loads(printed.stdout)
 
 
-def test_an_upload_takes_a_rubric_file_a_mapping_and_an_encoding(service):
+def test_an_upload_takes_a_rubric_file_a_mapping_and_an_encoding(caller):
     rubric = b"name: own\nmetrics:\n  a: {choice: {}}\n  b: {choice: {}}\n"
     files = {"file": "yanıt,doğru\nANSWER: B,B\nANSWER: A,B\n".encode("cp1254"), "rubric": rubric}
     fields = {"map": ["output=yanıt", "target=doğru"], "encoding": "cp1254", "metrics": "b"}
-    with service() as caller:
-        report = caller.ended(caller.http.post("/v1/jobs", data=fields, files=files).json()["id"])["report"]
+    report = caller.ended(caller.http.post("/v1/jobs", data=fields, files=files).json()["id"])["report"]
     assert (report["rubric"], list(report["metrics"]), report["score"]["mean"]) == ("own", ["b"], 0.5)
 
 
-BAD = [
-    ({"json": {"rubric": "mcq", "samples": [RIGHT] * 9000}}, 413, "JUDGE_MAX_BODY_BYTES"),
-    ({"json": {"rubric": "mcq", "samples": []}}, 422, "no samples"),
-    ({"json": {"rubric": "mcq"}}, 422, "samples: it is missing"),
-    ({"json": [1]}, 422, "send a JSON object"),
-    ({"json": {"rubric": "mcqq", "samples": [RIGHT]}}, 404, "did you mean"),
-    ({"json": {"rubric": "kina", "samples": [RIGHT] * 4}}, 413, "JUDGE_MAX_JOB_SAMPLES"),
-    ({"json": {"rubric": JUDGED, "samples": [RIGHT]}}, 422, "needs a judge"),
-    ({"json": {"rubric": "mcq", "samples": [RIGHT | {"images": ["a.png"]}]}}, 422, "path is not allowed"),
-    ({"content": "{", "headers": {"Content-Type": "application/json"}}, 422, "not JSON"),
-    ({"content": "[" * 10**5, "headers": {"Content-Type": "application/json"}}, 422, "nested"),
-    ({"content": "{}"}, 422, "Content-Type"),
-    ({"data": {"rubric": "mcq"}, "files": {"file": ("a.pdf", b"%PDF")}}, 422, "a.pdf is a PDF"),
-    (
-        {"data": {"rubric": "mcq"}, "files": {"file": b"output\nA", "dataset": b"%PDF"}},
-        422,
-        '"dataset is',
-    ),
-    ({"data": {"rubric": "mcq"}, "files": {"fiel": b"{}"}}, 422, "did you mean"),
-    ({"data": {"rubric": "mcq", "file": "a.csv"}, "files": {"dataset": b"{}"}}, 422, "file: "),
-    ({"data": {"rubric": "mcq", "map": "output"}, "files": {"file": b"{}"}}, 422, "FIELD=COLUMN"),
-]
+def test_a_sample_whose_math_worker_was_killed_is_scored_again(caller, monkeypatch):
+    deaths, grade = [GradingError("worker_failed", "a math worker died")], ChoiceGrader.grade
+
+    def die_once(*arguments):
+        if deaths:
+            raise deaths.pop()
+        return grade(*arguments)
+
+    monkeypatch.setattr(ChoiceGrader, "grade", die_once)
+    report = caller.ended(caller.submit("mcq", [RIGHT] * 3))["report"]
+    assert (deaths, report["scored"], report["errors"]) == ([], 3, 0)
 
 
-def test_a_bad_submission_is_refused_and_leaves_no_job(service):
-    with service(JUDGE_MAX_JOB_SAMPLES=3, JUDGE_MAX_BODY_BYTES=200_000) as caller:
-        for sent, status, words in BAD:
-            answer = caller.http.post("/v1/jobs", **sent)
-            assert (answer.status_code, words in answer.text) == (status, True), answer.text
-        assert caller.http.get("/v1/jobs").json() == {"jobs": []}
-
-
-def test_an_upload_may_name_an_image_by_path_only_if_no_judge_would_see_it(service, judge):
-    files = {"file": json.dumps(RIGHT | {"images": ["a.png"]}).encode()}
-    with service() as caller:
-        ruled = caller.http.post("/v1/jobs", data={"rubric": "mcq"}, files=files)
-        judged = caller.http.post("/v1/jobs", data={"rubric": json.dumps(JUDGED)}, files=files)
-    assert (ruled.status_code, judged.status_code, judge.calls) == (202, 422, 0)
-
-
-def test_a_job_that_could_need_too_many_calls_is_refused_before_any(service, judge):
-    with service(JUDGE_MAX_JOB_CALLS=5, JUDGE_REPEATS=2) as caller:
-        answer = caller.http.post("/v1/jobs", json={"rubric": JUDGED, "samples": numbered(3)})
-    assert (answer.status_code, judge.calls) == (413, 0)
-    assert "JUDGE_MAX_JOB_CALLS" in answer.text
-
-
-def test_a_retried_submission_is_one_job_even_when_the_queue_is_full(database, service, judge):
-    judge.delay = 0.2
-    lines = "\n".join(map(json.dumps, numbered(400)))
-
-    def send(key, text=lines):
-        fields, headers = {"rubric": json.dumps(JUDGED)}, {"Idempotency-Key": key}
-        return caller.http.post("/v1/jobs", data=fields, files={"file": text.encode()}, headers=headers)
-
-    with service(JUDGE_MAX_JOBS=1) as caller:
-        first, again, changed, another = send("a"), send("a"), send("a", lines + "\n{}"), send("b")
-        assert [job["id"] for job in caller.http.get("/v1/jobs").json()["jobs"]] == [first.json()["id"]]
-    assert (again.status_code, again.json()["id"]) == (202, first.json()["id"])
-    assert (changed.status_code, another.status_code) == (422, 429)
-    assert another.headers["Retry-After"]
-
-
-def test_a_cancelled_job_stops_calling_and_keeps_its_results(database, service, judge):
-    judge.delay = 0.05
-    with service() as caller:
-        id_ = caller.submit(JUDGED, numbered(2000))
-        caller.when(id_, lambda job: job["done"])
-        cancelled, calls = caller.http.post(f"/v1/jobs/{id_}/cancel").json(), judge.calls
-        other = caller.ended(caller.submit("mcq", [RIGHT]))
-        assert caller.job(id_) == cancelled
-        assert len(caller.results(id_)) == cancelled["done"]
-        assert caller.http.get(f"/v1/jobs/{id_}/results").headers["Job-Status"] == "cancelled"
-        assert caller.http.post(f"/v1/jobs/{other['id']}/cancel").json()["status"] == "done"
-        listed = caller.http.get("/v1/jobs", params={"status": "cancelled"}).json()["jobs"]
+def test_a_cancelled_job_stops_calling_and_keeps_its_results(caller, judge, turnstile):
+    id_ = caller.submit(JUDGED, numbered(100, "cancelled"))
+    wait_for(lambda: judge.calls == 4)
+    turnstile.let(4)
+    caller.when(id_, lambda job: job["done"] == 4 and judge.calls == 8)
+    cancelled = caller.http.post(f"/v1/jobs/{id_}/cancel").json()
+    turnstile.let()
+    other = caller.ended(caller.submit(JUDGED, numbered(8, "after")))
+    assert (caller.job(id_), len(caller.results(id_)), judge.calls) == (cancelled, 4, 8 + 8)
+    assert caller.http.get(f"/v1/jobs/{id_}/results").headers["Job-Status"] == "cancelled"
+    assert caller.http.post(f"/v1/jobs/{other['id']}/cancel").json()["status"] == "done"
+    listed = caller.http.get("/v1/jobs", params={"status": "cancelled"}).json()["jobs"]
     assert [job["id"] for job in listed] == [id_]
-    assert judge.calls <= calls + 8
 
 
-def test_deleting_a_job_erases_its_text_from_the_disk(service, home):
-    def kept():
-        return any(b"quokka" in file.read_bytes() for file in (home / "jobs").glob("*") if file.is_file())
-
-    with service() as caller:
-        id_ = caller.ended(caller.submit("mcq", [RIGHT | {"input": "quokka"}] * 600))["id"]
-        assert caller.http.delete(f"/v1/jobs/{id_}").status_code == 204
-        for path in (id_, f"{id_}/results", "%00"):
-            assert caller.http.get(f"/v1/jobs/{path}").status_code == 404
-        assert caller.http.delete(f"/v1/jobs/{id_}").status_code == 404
-    assert not kept()
-
-
-def test_a_job_of_a_newer_format_is_left_for_a_newer_worker(service, monkeypatch):
-    with service() as caller:
-        monkeypatch.setattr("judge_service.jobs.table.JOB_FORMAT", 2)
-        newer = caller.submit("mcq", [RIGHT])
-        monkeypatch.setattr("judge_service.jobs.table.JOB_FORMAT", 1)
-        assert caller.ended(caller.submit("mcq", [RIGHT]))["status"] == "done"
-        assert caller.job(newer)["status"] == "queued"
+def test_a_job_that_is_deleted_in_mid_run_stops_calling_and_is_gone(caller, judge, turnstile):
+    id_ = caller.submit(JUDGED, numbered(100, "deleted"))
+    wait_for(lambda: judge.calls == 4)
+    assert caller.http.delete(f"/v1/jobs/{id_}").status_code == 204
+    turnstile.let()
+    caller.assert_whole(caller.submit(JUDGED, numbered(8, "next")), 8)
+    assert judge.calls == 4 + 8
+    for path in (id_, f"{id_}/results", "%00"):
+        assert caller.http.get(f"/v1/jobs/{path}").status_code == 404
+    assert caller.http.delete(f"/v1/jobs/{id_}").status_code == 404
 
 
-def test_an_old_job_expires(database, service):
-    with service(JUDGE_JOB_KEEP_DAYS=0.5 / 86400) as caller:
-        id_ = caller.ended(caller.submit("mcq", [RIGHT]))["id"]
-        assert wait_for(lambda: caller.http.get(f"/v1/jobs/{id_}").status_code == 404)
+def test_a_job_of_a_newer_format_is_left_for_a_newer_worker(caller, monkeypatch):
+    monkeypatch.setattr("judge_service.jobs.table.JOB_FORMAT", 2)
+    newer = caller.submit("mcq", [RIGHT])
+    monkeypatch.setattr("judge_service.jobs.table.JOB_FORMAT", 1)
+    assert caller.ended(caller.submit("mcq", [RIGHT]))["status"] == "done"
+    assert caller.job(newer)["status"] == "queued"
+    caller.http.delete(f"/v1/jobs/{newer}")
 
 
-def test_a_big_job_starves_neither_single_calls_nor_a_small_job(service, judge):
-    judge.delay = 0.1
-    with service(JUDGE_CONCURRENCY=4) as caller:
-        big = caller.submit(JUDGED, numbered(2000))
-        caller.when(big, lambda job: job["done"])
-        before = judge.calls
-        assert caller.http.post("/v1/score", json={"rubric": JUDGED, "sample": {"output": "one"}}).is_success
-        assert [request.graded for request in judge.requests].index("one") - before <= 12
-        assert caller.ended(caller.submit(JUDGED, numbered(8, "small")))["status"] == "done"
-        assert caller.job(big)["done"] < 500
+def test_a_big_job_starves_neither_single_calls_nor_a_small_job(caller, judge, turnstile, monkeypatch):
+    def let_through_until(condition):
+        while not condition():
+            before = judge.calls
+            turnstile.let(1)
+            wait_for(lambda: judge.calls > before)  # noqa: B023
+
+    def noticing(*arguments):
+        asked.set()
+        return ask(*arguments)
+
+    big = caller.submit(JUDGED, numbered(2000, "big"))
+    wait_for(lambda: judge.calls == 4)
+    asked, ask = threading.Event(), Panel.ask
+    monkeypatch.setattr(Panel, "ask", noticing)
+    with ThreadPoolExecutor() as pool:
+        single = pool.submit(
+            caller.http.post, "/v1/score", json={"rubric": JUDGED, "sample": {"output": "5"}}
+        )
+        assert asked.wait(120)
+        let_through_until(lambda: any(request.graded == "5" for request in judge.requests))
+        assert judge.calls <= 4 + 4  # within one round
+        let_through_until(single.done)
+    assert single.result().json()["score"] == 0.5
+
+    small = caller.submit(JUDGED, numbered(8, "small"))
+    let_through_until(lambda: caller.job(small)["finished"])
+    assert caller.job(big)["status"] == "running"
     assert judge.most_at_once == 4
+    caller.http.delete(f"/v1/jobs/{big}")
