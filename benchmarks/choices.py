@@ -36,6 +36,7 @@ REPEATED = {
     "digits": "1,",
     "option texts": "**Ankara** İzmir ",
     "Turkish": "Doğru cevap A şıkkı değil, ",
+    "inline questions": ". Soru: x? A) y B) z",
     "Chinese": "答案是选项",
 }
 

@@ -1,6 +1,7 @@
 """Which option was picked, and is it the target?"""
 
 import re
+from dataclasses import replace
 from string import ascii_uppercase
 
 from judge_service.errors import GradingError
@@ -35,7 +36,10 @@ class ChoiceGrader:
         if reading := formatted if spec.strict else extract_choice(sample.output, options):
             evidence = Evidence(rule=reading.rule, span=reading.span, in_format=in_format)
             return self._score(reading.answer, target, evidence)
-        if not (reason := _why_no_reply(sample.output)) and spec.fallback:
+        reason = _why_no_reply(sample.output) or (
+            None if spec.strict else _why_too_many(sample.output, options)
+        )
+        if not reason and spec.fallback:
             return self._ask_judge(sample, options, target, in_format, usage)
         reason = reason or self._why_unread(sample, letters)
         return MetricResult(value=0, reason=reason, evidence=Evidence(in_format=in_format))
@@ -70,6 +74,14 @@ def _why_no_reply(output: str) -> str | None:
     if output[start:end].strip():
         return None
     return "the output holds only thinking" if output.strip() else "the output is empty"
+
+
+def _why_too_many(output: str, options: Options) -> str | None:
+    """Several letters, announced for a question with one right option. A judge must not pick among them."""
+    reading = None if options.several else extract_choice(output, replace(options, several=True))
+    if reading and reading.rule in ("marker", "opening") and len(reading.answer) > 1:
+        return f"the reply picks {', '.join(reading.answer)}, but the question has one right option"
+    return None
 
 
 def _letters_for(texts: list[str]) -> str:

@@ -169,3 +169,10 @@ def test_the_judge_is_not_asked_about_a_read_or_an_absent_reply(grade, output, v
 )
 def test_the_reply_is_the_last_part_that_is_not_thinking(output, reply):
     assert output[slice(*reply_span(output))] == reply
+
+
+@pytest.mark.parametrize("spec", [{}, {"fallback": "judge"}])
+def test_several_letters_for_one_right_option_are_named_in_the_reason_and_not_judged(grade, spec):
+    result = grade("ANSWER: A, B", "B", spec)
+    assert (result.value, result.answer) == (0, None)
+    assert result.reason == "the reply picks A, B, but the question has one right option"

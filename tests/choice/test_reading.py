@@ -74,3 +74,33 @@ def test_the_reading_does_not_depend_on_which_option_is_right(grade, output):
 @given(OUTPUTS)
 def test_thinking_never_changes_the_answer(grade, thinking):
     assert grade(f"<think>{thinking}</think>The answer is (C).").answer == "C"
+
+
+@pytest.mark.parametrize(
+    ("output", "rule"),
+    [
+        ("Nitrogen is not a noble gas. Helium and neon are in group 18.", "restatement"),
+        ("A, B and D have full shells. Option C forms molecules.", "set-apart"),
+    ],
+)
+def test_a_reply_with_no_verdict_can_still_single_an_option_out(grade, output, rule):
+    choices = ["Helium", "Neon", "Nitrogen", "Argon"]
+    result = grade(output, input="Which is not a noble gas?", choices=choices)
+    assert (result.answer, result.evidence.rule) == ("C", rule)
+
+
+@pytest.mark.parametrize(
+    ("output", "chosen"), [("Cevap: I ve II", "C"), ("Cevap: Yalnız I", "A"), ("Cevap: I", None)]
+)
+def test_without_choices_the_texts_come_from_the_questions_last_list(grade, output, chosen):
+    question = "Örnek?\nA) x\nB) y\nCevap: A\n\nHangileri?\nA) Yalnız I\nB) Yalnız II\nC) I ve II\nCevap:"
+    assert grade(output, input=question).answer == chosen
+
+
+@pytest.mark.parametrize("chosen", "AD")
+@pytest.mark.parametrize(
+    "verdict", ["Sonuç olarak, {} seçeneği bu özelliği taşır.", "Bu yüzden {} şıkkı doğrudur."]
+)
+def test_a_conclusion_holds_through_the_review_that_follows_it(grade, verdict, chosen):
+    review = "".join(f"\n{letter}) {city}: Bir ildir." for letter, city in zip("ABCD", CITIES, strict=True))
+    assert grade(f"{verdict.format(chosen)}\n\nAçıklama:{review}", choices=CITIES).answer == chosen

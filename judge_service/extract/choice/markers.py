@@ -66,13 +66,12 @@ def _claim(reply: Reply, start: int, end: int) -> Claim | None:
     found = letters_at(reply, place)
     if "\n" in reply.text[start:place] and _leads_to_an_item(reply, start, place, found):
         return None
-    by_text = option_at(reply, place)
-    if found and _names_options(reply, found, by_text) and not is_denied(reply, found):
+    if found and _names_options(reply, found) and not is_denied(reply, found):
         return claim_of(found, start)
     sentence = start, reply.sentence_end(place)
     if lettered := _letter_in_sentence(reply, place, sentence):
         return lettered
-    if by_text:
+    if by_text := option_at(reply, place):
         return Claim(by_text, sentence, by_text=True)
     return Claim("", sentence) if reply.after(place, r"[(\[]? ?{none}") else None
 
@@ -82,14 +81,18 @@ def _leads_to_an_item(reply: Reply, start: int, place: int, found: Letters | Non
     ends_an_item = (
         _ITEM.match(reply.text, reply.line_start(start), start) and ":" not in reply.text[start:place]
     )
-    return bool(ends_an_item or (found and opens_review(reply, found)))
+    heading = not found and reply.after(place, r"[a-z]{3,20}:")  # "Açıklama:" may be an option's text too.
+    return bool(
+        ends_an_item or (found and opens_review(reply, found)) or (heading and option_at(reply, place))
+    )
 
 
-def _names_options(reply: Reply, found: Letters, by_text: str | None) -> bool:
+def _names_options(reply: Reply, found: Letters) -> bool:
     if not set(found.letters) <= set(reply.options.letters):
         alone = fills_line(reply, found) and reply.text[found.start : found.end].isupper()
-        return alone and not by_text and found.letters not in _NO_CLAIM
-    if by_text and not (found.bracketed or found.with_text or fills_line(reply, found)):
+        return alone and not option_at(reply, found.start) and found.letters not in _NO_CLAIM
+    labelled = found.bracketed or found.with_text or fills_line(reply, found)
+    if not labelled and (by_text := option_at(reply, found.start)):
         return by_text == found.letters  # "B cells", "C. elegans"
     numeral = found.letters == "I" and not (found.bracketed or found.with_text)
     if numeral and ("I" not in reply.options.offered or reply.after(found.end, r" ?(?:,|{and}) ?i[iv]")):

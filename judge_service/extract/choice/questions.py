@@ -9,6 +9,8 @@ from judge_service.extract.choice.texts import end_of_own_text
 
 MAX_QUESTIONS = 20
 
+_HEADING = r"\n[\x20#]{0,24}+{heading}|<\|(?:im|end|user)"
+_HEADING_IN_A_LINE = r"(?<=[.。]) ?{heading}(?=[^\n]{0,300}\?)"
 _LIST = re.compile(r"[\n?] *+\(?A[.):、]([^\n]{1,300}?)\s{1,9}+\(?B[.):、]")
 _OPTION = re.compile(r"\s*+[(（]?([A-Z])[.):、．）](.+)")
 # A question mark, a blank to fill in, or a line such as "Options:".
@@ -17,8 +19,8 @@ _ASKS = re.compile(r"(?:[?？]|__|[(（] *[)）]|\n\w{1,10}:)[\s。.*]*\Z")
 
 def split_questions(reply: Reply) -> list[Reply]:
     """The reply, cut before each place where it sets out a question."""
-    headings = reply.words[r"\n[\x20#]{0,24}+{heading}|<\|(?:im|end|user)"].finditer(reply.low)
-    cuts = [heading.start() for heading in islice(headings, MAX_QUESTIONS)]
+    template = f"{_HEADING}|{_HEADING_IN_A_LINE}" if "?" in reply.text else _HEADING
+    cuts = [heading.start() for heading in islice(reply.words[template].finditer(reply.low), MAX_QUESTIONS)]
     for options in islice(_LIST.finditer(reply.text), MAX_QUESTIONS):
         place, asks = options.start(), _asks(reply, options)
         under_heading = any(0 <= place - cut < REACH for cut in cuts)

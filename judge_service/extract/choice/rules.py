@@ -46,7 +46,8 @@ def extract_choice(output: str, options: Options) -> Reading | None:
         options = replace(options, texts=listed_texts(options.question, options.letters))
     span = reply_span(output)
     said = output[span[0] : span[1]].strip()
-    if "\n" not in said and "<|" not in said and (reading := _closing_marker(output, span, options)):
+    one_question = not any(mark in said for mark in ("\n", "?", "？", "<|"))
+    if one_question and (reading := _closing_marker(output, span, options)):
         return reading
     head, *rest = split_questions(Reply.of(output, span, options))
     if rest:

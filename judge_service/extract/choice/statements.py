@@ -96,7 +96,8 @@ def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | 
         # A value is a result only at the end of the working, with no more than a unit after it.
         rest = reply.text[sentence[1] :]
         words_after = [token for token in found.after if len(token) > 1 or not _UNIT.match(token)]
-        stated = len(rest) < REACH and not has_number((*found.after, *rest)) and len(words_after) <= 3
+        at_the_end = len(rest) < REACH and (reply.finished or not rest.strip())
+        stated = at_the_end and not has_number((*found.after, *rest)) and len(words_after) <= 3
     else:
         stated = stressed or _is_predicate(reply, found, sentence) or _has_no_rival(reply, found)
     return claim if stated and not is_hypothetical(reply, claim) else None

@@ -1,8 +1,10 @@
-"""The rule for a reply that only passes judgement on the options."""
+"""The rules for a reply that only passes judgement on the options."""
 
+import re
 from typing import get_args
 
-from judge_service.extract.choice.markers import Claim, claim_of, is_hypothetical
+from judge_service.extract.choice.letters import ALPHANUMERIC
+from judge_service.extract.choice.markers import Claim, is_hypothetical
 from judge_service.extract.choice.mentions import Opinion, mentions_in, opinion
 from judge_service.extract.choice.reply import REACH, Reply, Span
 
@@ -24,13 +26,15 @@ def verdict(reply: Reply) -> Claim | None:
 
 def set_apart(reply: Reply) -> Claim | None:
     """As in "A, B and D are metals, while C is a gas": all the options but one are dealt with together."""
-    mentions = [mention.found for mention in mentions_in(reply) if not mention.found.undecided]
-    groups = {found.letters for found in mentions}
-    if reply.options.several or len(groups) != 2 or not reply.finished or reply.gives_up(0):
+    groups = [set(each.found.letters) for each in mentions_in(reply) if not each.found.undecided]
+    together = max(groups, key=len, default=set())
+    rest = set(reply.options.offered) - together
+    if len(together) < 3 or len(rest) != 1 or any(group not in (together, rest) for group in groups):
         return None
-    if len(reply.options.offered) < 4 or "".join(sorted("".join(groups))) != reply.options.offered:
+    if reply.options.several or not reply.finished or reply.gives_up(0):
         return None
-    return next((claim_of(found) for found in reversed(mentions) if len(found.letters) == 1), None)
+    alone = re.search(rf"(?<!{ALPHANUMERIC}){rest.pop()}(?!{ALPHANUMERIC})", reply.text)
+    return Claim(alone[0], alone.span()) if alone else None
 
 
 def _opinions(reply: Reply) -> dict[str, tuple[Opinion | None, Span]]:
@@ -54,13 +58,13 @@ def _singled_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
     if chosen or not (right or wrong):
         return chosen
     odd, several = _odd_one_out(reply, opinions), reply.options.several
-    if not reply.asks_for_the_wrong_one:
-        # Many questions ask for a fault in words of their own, but not one that asks what is right.
-        asks_for_the_right_one = reply.question.after(0, r"[^\n]*?{right}")
-        return odd if odd and (len(right) < 2 or not (asks_for_the_right_one or several)) else right
-    if odd and not (several and wrong):
-        return odd
-    return wrong or ("" if unjudged or len(right) > 1 else right)
+    if reply.asks_for_the_wrong_one:
+        if odd and not (several and wrong):
+            return odd
+        return wrong or ("" if unjudged or len(right) > 1 else right)
+    # Many questions ask for a fault in words of their own, but not one that asks what is right.
+    picks_several = len(right) > 1 and (several or reply.question.within((0, REACH), "{right}"))
+    return right if picks_several else odd or right
 
 
 def _odd_one_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
