@@ -13,6 +13,7 @@ class Bill:
     """What a request is charged: the most that it could cost, until its real cost is known."""
 
     usd: float
+    reply_usd: float = 0  # the part that its token limit bounds
 
 
 class Budget:
@@ -22,15 +23,15 @@ class Budget:
         self._limit = limit_usd
         self._spent = 0.0
         self._held: list[float] = []
-        self._dearest: dict[Hashable, float] = {}
+        self._dearest: dict[Hashable, float] = {}  # prompt of each kind
         self._trying: set[Hashable] = set()
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def hold(self, estimate_usd: float, kind: Hashable) -> AsyncIterator[Bill]:
+    async def hold(self, prompt_usd: float, reply_usd: float, kind: Hashable) -> AsyncIterator[Bill]:
         """A provider can count more tokens than we do, so the first request of a `kind` shows how many."""
         while True:
-            most = max(estimate_usd, self._dearest.get(kind, 0))
+            most = max(prompt_usd, self._dearest.get(kind, 0)) + reply_usd
             fits = self._spent + sum(self._held) + most <= self._limit
             if fits and (kind in self._dearest or kind not in self._trying):
                 break
@@ -42,7 +43,7 @@ class Budget:
                 )
             self._settled.clear()
             await self._settled.wait()
-        bill = Bill(most)
+        bill = Bill(most, reply_usd)
         self._held.append(most)
         self._trying.add(kind)
         try:
@@ -52,5 +53,5 @@ class Budget:
             self._trying.discard(kind)
             self._spent += bill.usd
             if bill.usd or not most:
-                self._dearest[kind] = max(self._dearest.get(kind, 0), bill.usd)
+                self._dearest[kind] = max(self._dearest.get(kind, 0), bill.usd - bill.reply_usd)
             self._settled.set()

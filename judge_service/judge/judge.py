@@ -124,8 +124,9 @@ class Judge:
                     self.health.limited(str(error))
                 raise
             usage.tokens += completion.input_tokens + completion.output_tokens
-            if completion.cost_usd is not None:
+            if provider.price and completion.cost_usd is not None:
                 bill.usd = completion.cost_usd
+                bill.reply_usd = provider.price.of(0, min(completion.output_tokens, call.max_tokens))
                 usage.cost_usd = (usage.cost_usd or 0) + completion.cost_usd
         if completion.text:
             self.health.answered()
@@ -136,7 +137,9 @@ class Judge:
             return nullcontext(Bill(0))
         input_tokens = round(self.input_tokens(provider, call.prompt) * 1.5)
         kind = self.endpoint.name, len(call.image_uris)
-        return self._budget.hold(provider.price.of(input_tokens, call.max_tokens), kind)
+        return self._budget.hold(
+            provider.price.of(input_tokens, 0), provider.price.of(0, call.max_tokens), kind
+        )
 
     def _give_up(self, error: Exception, call: Call) -> GradingError:
         name, tries = self.endpoint.name, call.failures.total()

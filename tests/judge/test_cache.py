@@ -154,6 +154,13 @@ def test_a_budget_holds_when_images_turn_out_dearer_than_text(judge):
     assert sum(result.status == "scored" for result in results) == judge.calls - 1 == 2
 
 
+def test_a_budget_holds_a_dear_prompt_and_a_long_reply_together(judge):
+    judge.script.append(completion(verdict(tone=1), tokens=(5000, 0)))
+    judge.default = completion(verdict(tone=1), tokens=(5000, 1000))
+    results = Scorer(TONE, budget=0.011, price=(1, 2)).score_many(samples(2))
+    assert sum(result.usage.cost_usd or 0 for result in results) == pytest.approx(0.005)
+
+
 def test_a_budget_asks_for_a_price_that_is_not_known(judge):
     with pytest.raises(InputError, match="--price"):
         Scorer(TONE, budget=1).score(SAMPLE)
