@@ -126,6 +126,8 @@ def _lasting_fault(status: int, text: str, endpoint: Endpoint) -> str | None:
     if status in (401, 403) or _NO_KEY.search(text):
         own = "" if endpoint.url else f", or {endpoint.provider.upper()}_API_KEY"
         return f"has no key that it accepts; set JUDGE_API_KEY{own}"
+    if "credentials encoded in URL" in text:
+        return "cannot take a name and password in its URL; remove them, and set JUDGE_API_KEY"
     if status in (404, 405) or (status == 400 and _NO_MODEL.search(text)):
         return "was not found; check the model's name, and --judge-url, which often ends in /v1"
     return None

@@ -1,5 +1,6 @@
 """The store on diskcache, with its pickling taken out (CVE-2025-69872)."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -11,7 +12,11 @@ from diskcache.core import MODE_RAW
 
 from judge_service.errors import StoreError
 
-_FAILURES = (sqlite3.Error, OSError, Timeout)
+# sqlite3 cannot decode a message that quotes a damaged page.
+_FAILURES = (sqlite3.Error, OSError, Timeout, UnicodeDecodeError)
+_SIGNS_OF_DAMAGE = re.compile(
+    "no such (column|table)|has no column|could not decode|codec can't decode", re.IGNORECASE
+)
 _FILE = "cache.db"
 
 
@@ -80,7 +85,8 @@ class DiskStore:
         try:
             try:
                 self._open().clear()
-            except sqlite3.DatabaseError as error:
+                self._open().get("")  # clearing does not read every column
+            except _FAILURES as error:
                 if not _is_damage(error):
                     raise
                 self._cache = None
@@ -112,4 +118,4 @@ class DiskStore:
 
 
 def _is_damage(error: Exception) -> bool:
-    return type(error) is sqlite3.DatabaseError
+    return type(error) is sqlite3.DatabaseError or bool(_SIGNS_OF_DAMAGE.search(str(error)))

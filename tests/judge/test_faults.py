@@ -226,6 +226,13 @@ def test_a_judge_that_is_not_there_is_named(no_waiting):
     assert "cannot be reached" in results[0].reason
 
 
+def test_a_password_in_the_url_is_named_at_once(judge):
+    result = Scorer(TONE, judge_url=judge.url.replace("//", "//me:very-secret@")).score(SAMPLE)
+    assert (result.kind, result.usage.calls) == ("judge_unavailable", 1)
+    assert "password in its URL" in result.reason
+    assert "very-secret" not in result.model_dump_json()
+
+
 def test_a_judge_that_fails_every_sample_is_gone(judge):
     judge.default = failure(400, "Something odd")
     results = Scorer(TONE, concurrency=1).score_many(samples(60))

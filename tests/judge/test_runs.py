@@ -14,6 +14,12 @@ from judge_service.cli.results_file import ResultsFile
 from tests.judge.rubrics import TONE, read_lines, samples, write_run
 from tests.scripted_judge import failure, share_of_top
 
+VERDICT_LINE = {
+    "format_version": 1,
+    "key": "v1:" + "0" * 64,
+    "verdict": {"model": "m", "marks": {}, "reply": ""},
+}
+
 
 def start(arguments, *python_flags, **options):
     command = [sys.executable, *python_flags, "-m", "judge_service", *map(str, arguments)]
@@ -122,6 +128,25 @@ def test_a_damaged_export_is_refused_whole(judge, cli, tmp_path):
     done = cli("cache", "import", file)
     assert (done.returncode, f"{file}:2" in done.stderr) == (2, True)
     assert "0 verdicts" in cli("cache", "stats").stdout
+
+
+@pytest.mark.parametrize(
+    ("whole", "damaged"),
+    [
+        (b"SQLite format", b"SQLite f0rmat"),
+        (b"CREATE TABLE", b"CREATE TABL\xff"),
+        (b" mode INT", b" mude INT"),
+    ],
+)
+def test_a_damaged_database_is_named_and_can_be_cleared(judge, cli, tmp_path, home, whole, damaged):
+    (tmp_path / "one.jsonl").write_text(json.dumps(VERDICT_LINE))
+    cli("cache", "import", tmp_path / "one.jsonl")
+    file = home / "cache/cache.db"
+    file.write_bytes(file.read_bytes().replace(whole, damaged))
+    done = cli(*write_run(tmp_path, 1))
+    assert (done.returncode, "is damaged" in done.stderr, judge.calls) == (4, True, 0)
+    cli("cache", "clear", "--yes")
+    assert cli("cache", "import", tmp_path / "one.jsonl").returncode == 0
 
 
 def test_a_full_disk_stops_the_run_and_leaves_whole_lines(tmp_path):
