@@ -6,7 +6,7 @@ from contextlib import suppress
 from judge_service.errors import GradingError
 from judge_service.extract.answer.compare import NeedsAlgebraError, compare
 from judge_service.extract.answer.comparison import Comparison, Terms, best
-from judge_service.extract.answer.find import Found, find_answer
+from judge_service.extract.answer.find import Found, find_answer, stops_before_answer
 from judge_service.extract.answer.pool import OverCapError, compare_in_worker
 from judge_service.extract.answer.words import listed
 from judge_service.extract.thinking import reply_span
@@ -28,10 +28,11 @@ class AnswerGrader:
         self._panel = panel
 
     def grade(self, sample: Sample, usage: Usage) -> MetricResult | Pending:
-        targets, terms = _targets(sample), self._terms(sample)
+        terms = self._terms(sample)
+        targets = _targets(sample, terms)
         found = find_answer(sample.output)
-        # A last sentence is no conclusion if the reply was cut off, and a judge reads prose better.
-        if found and found.rule == "conclusion" and (sample.truncated or self._spec.fallback):
+        # A last sentence or a draft is not final if the reply was cut off, and a judge reads prose better.
+        if found and found.rule in ("conclusion", "draft") and (sample.truncated or self._spec.fallback):
             found = None
         if found is None:
             return self._without_answer(sample, usage)
@@ -58,6 +59,8 @@ class AnswerGrader:
         start, end = reply_span(sample.output)
         if not sample.output[start:end].strip():
             reason = "the reply has only thinking" if sample.output.strip() else "the reply is empty"
+        elif stops_before_answer(sample.output):
+            reason = "the reply stops before its final answer"
         elif self._spec.fallback:
             return self._judge(sample, None, usage)
         else:
@@ -108,10 +111,12 @@ def _first_reason(verdicts: list[Verdict]) -> str | None:
     return next((mark.reason for verdict in verdicts for mark in verdict.marks.values()), None)
 
 
-def _targets(sample: Sample) -> list[str]:
+def _targets(sample: Sample, terms: Terms) -> list[str]:
     given = sample.target if isinstance(sample.target, list) else [sample.target]
     if targets := [text for each in given if each is not None and (text := str(each).strip())]:
-        return targets
+        # Of several right options, one alone is not the answer.
+        are_options = terms.answer_type == "multiple_choice" and all(len(each) == 1 for each in targets)
+        return [", ".join(targets)] if are_options else targets
     problem = "missing" if sample.target is None else "empty"
     raise GradingError(
         "bad_sample",

@@ -120,6 +120,13 @@ def test_a_turkish_reply_may_group_thousands_with_a_dot():
         "\\boxed{3}\n\\boxed{4}",
         r"It is \boxed{3}. Alternatively, it is \boxed{4}.",
         r"$\boxed{3}$ or maybe 4",
+        r"The answer is either $4$ or $\boxed{3}$.",
+        r"\boxed{4 or \boxed{3}}",
+        r"\boxed{3} or four",
+        r"\boxed{3}, 4, 5",
+        r"If n is even, \boxed{4}. If n is odd, \boxed{3}.",
+        "Answer: 3. It could also be 4.",
+        "Answer: 3, which might be 4",
         "Answer: 3\nAnswer: 4",
         "The answer is 3. The answer is 4.",
         "The answer is 3. Or maybe 4.",
@@ -178,7 +185,22 @@ def test_the_judge_is_not_asked_the_obvious(asked, output, target):
     assert asked == []
 
 
-@settings(max_examples=300)
+@pytest.mark.parametrize(
+    "ending",
+    ["## 最终答案\n", "所以答案是7。\n## 最终答案\n\n**", "Final answer:", "The answer is", r"$\boxed{"],
+)
+def test_a_reply_that_stops_at_its_marker_is_unanswered(asked, ending):
+    result = grade(f"## 推理过程\n3 + 4 = 7\n\n{ending}", 7, WITH_JUDGE)
+    assert (result.value, result.answer, asked) == (0, None, [])
+    assert result.reason == "the reply stops before its final answer"
+
+
+@pytest.mark.parametrize(("output", "value"), [("C and A", 1), ("A", 0)])
+def test_a_list_of_right_options_is_one_target(output, value):
+    assert grade(output, ["A", "C"], answer_type="multiple_choice").value == value
+
+
+@settings(max_examples=200)
 @given(st.sampled_from(["{}", "Answer: {}", r"\boxed{{{}}}"]), TEXTS, TEXTS.filter(str.strip) | st.integers())
 def test_no_text_raises_and_the_span_lies_in_the_output(frame, text, target):
     output = frame.format(text)

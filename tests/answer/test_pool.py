@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 
 from judge_service import loop
 from judge_service.errors import GradingError
-from judge_service.extract.answer import pool
+from judge_service.extract.answer import caps, pool
 from judge_service.extract.answer.comparison import Terms
 
 ENDLESS = r"\prod_{k=1}^{100000000} (k^k + 1)"
@@ -53,8 +54,10 @@ def test_a_formula_over_the_cap_is_stopped(monkeypatch):
         start(ENDLESS, "1").result(60)
 
 
-def test_a_slow_formula_holds_up_no_other_and_a_killed_worker_is_an_error(monkeypatch):
+def test_slow_formulas_hold_up_no_other_and_a_killed_worker_is_an_error(monkeypatch):
     monkeypatch.setattr(pool, "CPU_SECONDS", 60)
+    monkeypatch.setattr(pool, "_SLOW_SECONDS", 0.05)
+    monkeypatch.setattr(pool._pool, "lanes", asyncio.Semaphore(1))
     slow = start(ENDLESS, "1")
     assert start("x+x", "2x").result(60) == "equal"
     assert not slow.done()
@@ -63,6 +66,28 @@ def test_a_slow_formula_holds_up_no_other_and_a_killed_worker_is_an_error(monkey
     with pytest.raises(GradingError) as caught:
         slow.result(60)
     assert caught.value.kind == "worker_failed"
+
+
+@pytest.mark.parametrize(
+    ("system", "seconds", "work"),
+    [
+        ("sys.modules['resource'] = None; del signal.setitimer", 0.3, "while True: pass"),
+        (
+            "import resource; resource.setrlimit = lambda *_: int('')",
+            30,
+            "held = b'x' * 10**8; time.sleep(30)",
+        ),
+    ],
+    ids=["time without timers", "memory without a limit"],
+)
+def test_a_thread_keeps_the_caps_that_the_system_cannot(system, seconds, work):
+    script = (
+        f"import runpy, signal, sys, time\n{system}\nCaps = runpy.run_path({caps.__file__!r})['Caps']\n"
+        f"with Caps(10**7).on_time({seconds}, 0):\n    {work}"
+    )
+    # Through a shell, since Linux hands this process's peak memory down to a direct child.
+    command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-c", script]
+    assert subprocess.run(command, timeout=60).returncode == caps.OVER_CAP_EXIT
 
 
 def test_an_unguarded_script_may_fork_a_daemon_and_leaves_no_worker_when_killed(tmp_path):

@@ -13,8 +13,8 @@ import sympy
 from math_verify import verify
 from sympy.core.function import AppliedUndef
 
-from judge_service.extract.answer.comparison import Comparison, best
-from judge_service.extract.answer.latex import parse
+from judge_service.extract.answer.comparison import Comparison, best, unsure
+from judge_service.extract.answer.latex import SLASHED, parse
 
 Point = dict[sympy.Symbol, sympy.Expr]
 
@@ -25,7 +25,7 @@ _POSITIVE_POINTS = 8
 _MIN_POINTS = 3
 _COUNTERS = frozenset("dijklmnpqrKMN")
 _STEPPED = (sympy.floor, sympy.ceiling, sympy.Mod)
-_DISCRETE = (*_STEPPED, sympy.factorial, sympy.binomial, sympy.Sum, sympy.Product)
+_DISCRETE = (*_STEPPED, sympy.factorial, sympy.factorial2, sympy.binomial, sympy.Sum, sympy.Product)
 _BARE_LOG = re.compile(r"\\log(?!\s?_)")
 _I = sympy.Symbol("i")
 
@@ -34,7 +34,8 @@ class SympyAlgebra:
     def compare(self, answer: str, target: str) -> Comparison:
         # A logarithm with no base is common or natural, by custom.
         readings = [(answer, target), (_BARE_LOG.sub(r"\\ln", answer), _BARE_LOG.sub(r"\\ln", target))]
-        return best(_compare(parse(ours), parse(theirs)) for ours, theirs in dict.fromkeys(readings))
+        comparison = best(_compare(parse(ours), parse(theirs)) for ours, theirs in dict.fromkeys(readings))
+        return unsure(comparison) if SLASHED.search(f"{answer},{target}") else comparison
 
     def evaluate(self, formula: str) -> tuple[Fraction, bool] | None:
         expression = parse(formula)
@@ -106,6 +107,13 @@ def _points(formulas: sympy.Tuple) -> Iterator[Point]:
             each: sympy.Integer(random.randrange(1, 6 + 4 * trial)) for each in sorted(counters, key=str)
         }
         yield point | {_I: sympy.I}
+    if formulas.has(*_STEPPED, sympy.Abs, sympy.Max, sympy.Min) and not formulas.has(
+        sympy.Sum, sympy.Product
+    ):
+        # min(n, 1000) is n until n passes the formula's own numbers.
+        largest = max((max(abs(each.p), each.q) for each in formulas.atoms(sympy.Rational)), default=1)
+        for top in (3 * largest, 3 * largest**2) * 2:
+            yield {each: sympy.Integer(random.randrange(top, 2 * top)) for each in symbols} | {_I: sympy.I}
     for negated in [[each] for each in symbols if each not in counters] * 3:
         point = {each: sympy.Rational(random.randrange(1, 900), 97) for each in symbols}
         point |= dict.fromkeys(counters, sympy.Integer(5))
@@ -133,12 +141,15 @@ def _work_out(expression: sympy.Expr, point: Point) -> sympy.Expr:
         if abs(exponent.evalf()) * sympy.log(sympy.Float(size), 10).evalf() > _MAX_DIGITS:
             raise OverflowError
         if base.is_negative and exponent.is_Rational and exponent.q % 2:
-            return (-1) ** exponent.p * (-base) ** exponent  # the real root
+            return (-1) ** abs(exponent.p) * (-base) ** exponent  # the real root
         if base.is_negative and not exponent.is_integer and expression.free_symbols:
             raise ValueError("outside the domain")
     elif isinstance(expression, sympy.log) and values[0].is_negative and expression.free_symbols:
         raise ValueError("outside the domain")
-    elif isinstance(expression, sympy.factorial | sympy.binomial) and abs(values[-1]) > _MAX_FACTORIAL:
+    elif (
+        isinstance(expression, sympy.factorial | sympy.factorial2 | sympy.binomial)
+        and abs(values[-1]) > _MAX_FACTORIAL
+    ):
         raise OverflowError
     return expression.func(*values)
 

@@ -31,6 +31,18 @@ class Algebra(Protocol):
         """The sign of the constant that turns one formula into the other; None if there is none."""
 
 
+class Comparer(Protocol):
+    """Compares two tidied texts of any shape, and so the parts of one."""
+
+    @property
+    def terms(self) -> Terms: ...
+
+    @property
+    def algebra(self) -> Algebra: ...
+
+    def __call__(self, answer: str, target: str) -> Comparison: ...
+
+
 def decided(equal: bool) -> Comparison:
     return "equal" if equal else "different"
 

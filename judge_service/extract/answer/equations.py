@@ -3,27 +3,21 @@
 import re
 from dataclasses import dataclass
 
-from judge_service.extract.answer.brackets import cut, split
+from judge_service.extract.answer.brackets import cut
 from judge_service.extract.answer.tidy import GREEK, squeeze
 from judge_service.extract.answer.words import pattern
 
 VARIABLE = rf"(?:[a-zA-Z]|\\(?!pi)(?:{GREEK}))(?:_\{{[^{{}}]*\}})?"
 INEQUALITY = re.compile("[<>≤≥≠]")
+EQUALS = re.compile("[=≈]")
 
-_EQUALS = re.compile("[=≈]")
 _SYMBOL = re.compile(r"\\[a-zA-Z]+|[a-zA-Z]")
 _NAME = re.compile(
     rf"(?:m?\\(?:angle|triangle|Delta|max|min))?(?:(?:[^\W\d]|{VARIABLE})+?'*|\|[A-Za-z]+\||\\[a-z]+\{{[A-Za-z]+\}})"
     rf"(?:\^\{{-1\}})?(?:\([^()]*\))?|\({VARIABLE}(?:\(\w\))?(?:,{VARIABLE}(?:\(\w\))?)+\)"
 )
 _FUNCTION = re.compile(r"[a-zA-Z](?:\(([a-z](?:,[a-z])*)\)|_\{([a-z])\})")
-_DOMAIN = r"(?:∈\s?[ZRNC](?:[\^_]\{?[+*]\}?)?|(?:\s?" + pattern("domains") + ")+)"
-_LETTERS = r"(?P<letters>[a-zA-Z](?:,\s?[a-zA-Z])*)"
-# A closing remark that only says what a letter stands for: "for some integer k", "(k ∈ Z)".
-_DECLARATION = re.compile(
-    rf"(?:[,;]?\s?\(?\s?(?:{pattern('conditions')}|\\forall)\s?{_DOMAIN}?\s?{_LETTERS}\s?{_DOMAIN}?"
-    rf"|(?:[,;]\s?\(?|\(|\s)\s?(?P<letter>[a-zA-Z])\s?{_DOMAIN})\s?\)?$"
-)
+_DENIAL = re.compile(pattern("negations", "or", "doubts", "suppositions"))
 _MAX_NAME_LENGTH = 40
 
 
@@ -42,8 +36,8 @@ class Statement:
 
 
 def read_statement(text: str) -> Statement:
-    sides, signs = cut(text, _EQUALS)
-    if not signs or not all(sides):
+    sides, signs = cut(text, EQUALS)
+    if not signs or not all(sides) or _DENIAL.search(sides[0]):
         return Statement(text)
     left = sides[0]
     is_name = len(left) <= _MAX_NAME_LENGTH and bool(_NAME.fullmatch(squeeze(left)))
@@ -74,34 +68,6 @@ def with_arguments_of(target: Statement, answer: Statement) -> Statement:
     return Statement(rename(answer.value, names), rename(answer.left or "", names))
 
 
-def without_declarations(text: str) -> tuple[str, set[str]]:
-    """The text before remarks such as "for any integer k", and the letters that they declare."""
-    declared: set[str] = set()
-    while (remark := _DECLARATION.search(text, max(1, len(text) - 80))) and text[: remark.start()].strip():
-        letters = set(re.findall("[a-zA-Z]", remark["letters"] or remark["letter"]))
-        # "x > 0, x ∈ Z" narrows the answer, and a letter that is used nowhere declares nothing.
-        if INEQUALITY.search(text) and not re.search(r"\\pi|R", text):
-            break
-        if not letters & variables(text[: remark.start()]):
-            break
-        text, declared = text[: remark.start()].strip(), declared | letters
-    return text, declared
-
-
-def with_parameter_of(target: str, answer: str, declared: set[str]) -> str:
-    r"""A free parameter may have any name: `n\pi` is `k\pi`, and `x + c` is `x + C`."""
-    defined = _defined(answer) | _defined(target)
-    ours, theirs = variables(answer) - defined, variables(target) - defined
-    ours, theirs = ours - theirs, theirs - ours
-    if len(ours) != 1 or len(theirs) != 1:
-        return answer
-    pair = ours | theirs
-    is_period = pair <= set("kmn") and all(re.search(r"\\pi|°", text) for text in (answer, target))
-    if is_period or pair == set("cC") or pair & declared:
-        return rename(answer, {ours.pop(): theirs.pop()})
-    return answer
-
-
 def ascending(text: str) -> tuple[list[str], list[str]]:
     """The sides and signs of a chain of inequalities, turned so that it rises."""
     sides, signs = cut(text, INEQUALITY)
@@ -113,9 +79,3 @@ def ascending(text: str) -> tuple[list[str], list[str]]:
 def _arguments(statement: Statement) -> list[str]:
     function = _FUNCTION.fullmatch(statement.left or "")
     return (function[1] or function[2]).split(",") if function else []
-
-
-def _defined(text: str) -> set[str]:
-    """The letters left of the first `=`, which are no parameters."""
-    sides = split(text, _EQUALS)
-    return variables(sides[0]) if len(sides) > 1 else set()

@@ -9,14 +9,19 @@ from latex2sympy2_extended.latex2sympy2 import ConversionConfig, _Latex2Sympy
 
 from judge_service.extract.answer.tidy import FUNCTIONS, GREEK
 
+# 1/2x is read from the left, as x/2, though some mean 1/(2x).
+SLASHED = re.compile(r"(?<![\w.^/})])(\d+)/(\d+) ?(?=[a-zA-Z(]|\\(?:pi|sqrt))")
+
 _CONFIG = ConversionConfig(lowercase_symbols=False)
 _KNOWN = frozenset(
     f"{FUNCTIONS}|{GREEK}|frac|binom|cdot|times|div|lfloor|rfloor|lceil|rceil|sum|prod|int|infty|lcm".split(
         "|"
     )
 )
-# It drops primes and a transposing T, and reads 2^2^3 from the left.
-_MISREAD = re.compile(r"'|\^\s?\{?T|\^(?:\{[^{}]*\}|\w)\s?\^|!\s?!|[^\x20-\x7e]")
+# It drops primes and a transposing T, reads 2^2^3 from the left and n!! as (n!)!, and makes gcd(n, 6) 1.
+_MISREAD = re.compile(
+    r"'|\^\s?\{?T|\^(?:\{[^{}]*\}|\w)\s?\^|!\s?!\s?!|!\s?\)\s?!|(?:gcd|lcm).*(?<![\\a-z])[a-z]|[^\x20-\x7e]"
+)
 # It takes these for a differential, the imaginary unit and Euler's constant.
 _RESERVED = {"d": "d_{0d}", "I": "J_{0I}", r"\gamma": "g_{0g}"}
 _SYMBOL = re.compile(r"_\{[^{}]*\}|(\\[a-zA-Z]+|[a-zA-Z])(?![a-zA-Z]*_)|\\[a-zA-Z]+")
@@ -28,8 +33,12 @@ _REWRITES = [
         ("∞", r"\\infty "),
         ("%", r"\\cdot\\frac{1}{100}"),
         (r"([\d.]+) ?°", r"(\\frac{\1\\pi}{180})"),
+        (SLASHED.pattern, r"(\\frac{\1}{\2})"),
         (r"\\lg(?![a-z])", r"\\log_{10}"),
         (r"(?<![\d.^_])(\d+) ?(\\frac\{\d+\}\{\d+\})", r"(\1+\2)"),
+        (r"(?<![a-zA-Z])C\((\w+), ?(\w+)\)", r"\\binom{\1}{\2}"),
+        (r"(?<![a-zA-Z])([CAP])\^(\{[^{}]+\}|[a-z])_(\{[^{}]+\})", r"\1_\3^\2"),
+        (r"(?<![a-zA-Z])[AP]_\{(\d+)\}\^\{(\d+)\}", r"(\\frac{\1!}{(\1-\2)!})"),
         (r"C_(\{[^{}]+\})\^(\{[^{}]+\}|[a-z])", r"\\binom\1{\2}"),
         (r"(^|[({])\s?\+", r"\1"),
     )
@@ -59,7 +68,17 @@ def parse(formula: str) -> sympy.Expr | None:
     except Exception:  # the parser raises plain `Exception`
         return None
     is_scalar = isinstance(parsed, sympy.Expr) and not parsed.is_Matrix
-    return parsed if is_scalar and not parsed.has(sympy.zoo, sympy.nan) else None
+    if not is_scalar or parsed.has(sympy.zoo, sympy.nan):
+        return None
+    return parsed.replace(_is_double_factorial, _as_double_factorial) if "!!" in formula else parsed
+
+
+def _is_double_factorial(part: sympy.Basic) -> bool:
+    return isinstance(part, sympy.factorial) and isinstance(part.args[0], sympy.factorial)
+
+
+def _as_double_factorial(part: sympy.Basic) -> sympy.Expr:
+    return sympy.factorial2(part.args[0].args[0], evaluate=False)
 
 
 def _as_fraction(decimal: re.Match[str]) -> str:

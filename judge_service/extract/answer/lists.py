@@ -1,4 +1,4 @@
-"""Answers of several parts: lists, sets, tuples and ratios."""
+"""Answers of several parts: lists, sets and tuples."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _OR = re.compile(rf";|{pattern('or')}")
 _JOIN = re.compile(rf"[,;]|{pattern('or', 'and')}")
 _THOUSANDS = re.compile(r"(?<![\d.(\[])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 _MEMBER = re.compile(rf"^(?:{VARIABLE}|\([a-z, ]+\))\s?[∈=]\s?(?=\\?\{{)")
-_SHARED = re.compile(rf"((?:{VARIABLE}\s?=\s?){{2,}})([^=]+)")
+_SHARED = re.compile(rf"((?:(?:\\angle\s?)?{VARIABLE}\s?=\s?){{2,}})([^=]+)")
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,13 @@ def read_parts(text: str, thousands: bool) -> Parts:
     if len(elements := split(inside(text, "(", ")") or inside(text, "[", "]") or "", _JOIN)) > 1:
         return Parts(elements, is_tuple=True)
     groups = split(text, _OR)
-    if len(groups) > 1 and all(Parts(split(group, _JOIN)).names for group in groups):
+    if len(groups) > 1 and all(Parts(_expanded(split(group, _JOIN))).names for group in groups):
         return Parts(groups, is_unordered=True)  # x = 1, y = 2 or x = 2, y = 1
     items, joins = cut(text, _JOIN)
-    return Parts(_expanded([item for item in items if item]), is_unordered=bool(set(joins) - set(",;、")))
+    items = _expanded([item for item in items if item])
+    names = {read_statement(item).left for item in items}
+    has_one_name = len(names) == 1 and None not in names  # x = 1, x = 2
+    return Parts(items, is_unordered=has_one_name or bool(set(joins) - set(",;、")))
 
 
 def both_signs(text: str) -> list[str]:

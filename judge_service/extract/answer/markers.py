@@ -24,23 +24,28 @@ _MARKER = re.compile(
 _TAG_END = re.compile(r"</answer>|<\|end_of_box\|>")
 _HEADING_START = re.compile(rf"[\W\d_]*(?:{pattern('articles')} )?")
 _SUPPOSED = re.compile(rf"{pattern('suppositions')}[^,，.。\n]{{0,20}}$")
+_ASIDE = re.compile(rf"{pattern('asides')}(?: (?:{pattern('articles')}|\w\w|our|this))? ?$")
+_WORKING = re.compile(rf"[\W\d]*{pattern('openers')}")
 _DENIED = re.compile(rf"{pattern('negations')}(?: be)?[ $*\\(]*$")
+_DENIED_AFTER = re.compile(rf"(?:\\\)|[$* ]){{0,5}}{pattern('is')} ?{pattern('negations')}(?:[.。]|$)")
 _PLACEHOLDER = re.compile(rf"(?:\\text)?[\W_]*?(?:{pattern('placeholders')}[\W_]*)?|[ .…?_]*", re.DOTALL)
-_SYMBOL = re.compile("[∅∞<>=≤≥√✓✗+]")
+_SYMBOL = re.compile(r"[∅∞<>=≤≥√✓✗+]|\\\{")
+_VALUE = re.compile(r"(?:\\[a-zA-Z]++|[^\s=\u4e00-\u9fff]){1,15}(?: ?[^\W\d]{1,10})?[.。]?")
 _OPENING = re.compile(r"(?:[\s:：]|\*\*(?=\s)|-{3,}\n|```\w*\n)*")
 _DISPLAY = re.compile(r"\$\$.+?\$\$|\\\[.+?\\\]", re.DOTALL)
 _QUOTED = re.compile(r'"((?:[^"\\\n]|\\.)*)"(?=\s*[,}])|([-\d.eE+]+|true|false)(?=\s*(?:}|,\s*"))')
-_OR = rf"[\s,，(（$*]*{pattern('or', 'doubts')}"
+_RIVAL = rf"(?:[a-zA-Z]+ ){{0,2}}{pattern('rivals')}(?=[ $*\\(]*-?\d)"
+OR = rf"[\s,，(（$*]*(?:{pattern('or', 'doubts')}|{_RIVAL})"
 _END = re.compile(
     # The dot of an initial or of "St." ends no sentence.
-    rf"(?:(?:(?<=[\d$)}}*%])|(?<=[{SPACED}]{{4}})|(?<=\b[Nn]o)|(?<=\b[Yy]es))\.(?=\**\s)|[。！])(?!{_OR})"
-    rf"|[,，;(（ ]{pattern('reasons')}|<\||</"
+    rf"(?:(?:(?<=[\d$)}}*%])|(?<=[{SPACED}]{{4}})|(?<=\b[Nn]o)|(?<=\b[Yy]es))\.(?=\**\s)|[。！])(?!{OR})"
+    rf"|[,，;(（ ](?!{_RIVAL}){pattern('reasons')}|<\||</"
 )
 _BULLET = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) "
-_GOES_ON = re.compile(rf"\n{_OR}[^\n]*|\n\s*(?=[^\n]*\d)[\d \t.,/$*%-]+(?![^\r\n])")
+_GOES_ON = re.compile(rf"\n{OR}[^\n]*|\n\s*(?=[^\n]*\d)[\d \t.,/$*%-]+(?![^\r\n])")
 _LISTING = re.compile(r"[-*•] |1[.)] [^\n]*\n2[.)] ")
 _NEXT_BULLET = re.compile(rf"\n{_BULLET}[^\n]*")
-_HEDGE = re.compile(rf"(?:\\[)\]]|[$*.。])*{_OR}[^\d\n.。]{{0,20}}\d[^\s，。]*")
+_NOTHING = re.compile(r"(?:[\s:：*_#$`]|\\[(\[])*")
 
 
 @dataclass(frozen=True)
@@ -68,10 +73,15 @@ def marked_answers(reply: str) -> list[Marked]:
     return sorted(outside, key=lambda each: each.start)
 
 
-def hedge_end(reply: str, box: Marked) -> int | None:
-    r"""Where a second guess that follows a box ends, as in `\boxed{3} or 4`."""
-    hedge = _HEDGE.match(reply, box.end + 1, box.end + 100)
-    return hedge.end() if hedge else None
+def empty_last_marker(reply: str) -> str | None:
+    """The line of a marker that the reply stops at, before any answer."""
+    end = len(reply.rstrip())
+    tail = reply[max(0, end - 200) : end] + "\n"
+    for marker in (*_MARKER.finditer(tail), *_BOX.finditer(tail)):
+        is_marker = marker[0][-1] not in "\r\n" or _is_heading(tail, marker)
+        if is_marker and _NOTHING.fullmatch(tail, marker.end()):
+            return tail[tail.rfind("\n", 0, marker.start()) + 1 : marker.end()]
+    return None
 
 
 def _boxes(reply: str) -> Iterator[Marked]:
@@ -94,8 +104,16 @@ def _is_meant(reply: str, marked: Marked) -> bool:
     text = reply[marked.start : marked.end][:60].strip()
     if _PLACEHOLDER.fullmatch(text) and (not _SYMBOL.search(text) or re.search("<.+>", text)):
         return False
-    refusal = _DENIED if marked.rule == "boxed" else _SUPPOSED
-    return not refusal.search(reply, max(0, marked.opens - 40), marked.opens)
+    if marked.rule == "boxed":
+        return not (follows(_DENIED, reply, marked) or _DENIED_AFTER.match(reply, marked.end + 1))
+    # "Let me check the answer:" and "Answer: Let's think." open some working.
+    is_working = _WORKING.match(text) or (follows(_ASIDE, reply, marked) and not _VALUE.fullmatch(text))
+    return not (follows(_SUPPOSED, reply, marked) or (marked.rule == "label" and is_working))
+
+
+def follows(words: re.Pattern[str], reply: str, marked: Marked) -> re.Match[str] | None:
+    """These words, if they come just before the marker."""
+    return words.search(reply, max(0, marked.opens - 40), marked.opens)
 
 
 def _after_marker(reply: str, marker: re.Match[str]) -> Marked | None:
@@ -109,6 +127,8 @@ def _after_marker(reply: str, marker: re.Match[str]) -> Marked | None:
         return None
     else:
         start, end = _answer_span(text, in_json='"' in marker[0])
+        if text.startswith("- ", start) and "\n" in marker[0] + text[:start] and "\n" not in text[start:end]:
+            start += 2  # a lone bullet, and no minus sign
     # `####` also starts a Markdown heading, which has words and is followed by more.
     if rule == "hashes" and text[end:].strip() and re.search(r"[^\W\d]{2}|^\d+\.$", text[start:end]):
         return None

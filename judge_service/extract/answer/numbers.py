@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import floor
 
 from judge_service.extract.answer.comparison import Comparison, Terms, decided
-from judge_service.extract.answer.words import any_of, table
+from judge_service.extract.answer.words import any_of, listed, table
 
 SCALES: dict[str, int] = dict(table("scales"))
 NUMBER_WORDS: dict[str, int] = dict(table("numbers")) | SCALES
@@ -61,7 +61,10 @@ def readings(number: re.Match[str], decimal_comma: bool) -> list[Number]:
 def spelled(words: str) -> list[Number]:
     """The value of a match of `SPELLED`, such as "two hundred five" or 三万五千; none for "one two"."""
     parts: list[int] = []
-    for word in _NUMBER_WORD.findall(words.replace("İ", "i").lower()):
+    found = _NUMBER_WORD.findall(words.replace("İ", "i").lower())
+    if len(found) > 2 and found[-2] in listed("clipping_scales") and found[-1] not in SCALES:
+        found.append(next(word for word, size in SCALES.items() if size * 10 == SCALES[found[-2]]))  # 二百五
+    for word in found:
         value = NUMBER_WORDS[word]
         if word in SCALES:
             smaller = [part for part in parts if part < value]
@@ -88,10 +91,10 @@ def compare_unequal(answer: Number, target: Number, terms: Terms) -> Comparison:
     if not written.step or exact.step or (exact.value.denominator == 1 and not exact.irrational):
         return "different"
     size = abs(written.value)
-    if size < written.step * 10 ** (_MIN_DIGITS - 1) or gap > max(written.step / 2, size * _FLOAT_ERROR):
-        return "different"
-    # 675 may be 2024/3 rounded, or the whole number that a question asked for and a reply missed.
-    return "cannot_tell" if written.step == 1 and not exact.irrational else "equal"
+    if written.step == 1 and gap == Fraction(1, 2) and size < abs(exact.value):
+        return "different"  # or 201/2 would earn both 100 and 101
+    has_digits = size >= written.step * 10 ** (_MIN_DIGITS - 1)
+    return decided(has_digits and gap <= max(written.step / 2, size * _FLOAT_ERROR))
 
 
 def _with_decimal_point(digits: str, decimal_comma: bool) -> list[str]:

@@ -11,20 +11,23 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import AsyncExitStack, suppress
+import threading
+from contextlib import suppress
 from dataclasses import asdict
 from typing import cast
 
 from judge_service.errors import GradingError
+from judge_service.extract.answer.caps import OVER_CAP_EXIT
 from judge_service.extract.answer.comparison import Comparison, Terms
 
 CPU_SECONDS = 5.0
 MEMORY_BYTES = 1 << 30
-OVER_CAP = "over_cap"
+SLOW = "slow"
 
 _LANES = min(os.cpu_count() or 1, 4)
-_MAX_WORKERS = 16
-_PATIENCE_SECONDS = 0.25  # then a comparison gives up its lane, and the next one gets another worker
+_SLOW_LANES = max(_LANES // 2, 1)
+_SLOW_SECONDS = 0.25  # of CPU time; then a comparison starts again in a slow lane
+_OVER_CAP_CODES = (OVER_CAP_EXIT, -getattr(signal, "SIGPROF", 0) or OVER_CAP_EXIT)
 
 
 class OverCapError(Exception):
@@ -48,20 +51,22 @@ class _Worker:
             raise GradingError("worker_failed", f"a math worker cannot start: {error}") from error
         assert self.process.stdin and self.process.stdout
         self.requests, self.replies = self.process.stdin, self.process.stdout
+        self._lines: asyncio.Queue[bytes] = asyncio.Queue()
+        # A thread, since on Windows an event loop cannot wait for such a pipe.
+        threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
+
+    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
+        with self.replies:
+            while line := self.replies.read(100):
+                loop.call_soon_threadsafe(self._lines.put_nowait, line)
+        loop.call_soon_threadsafe(self._lines.put_nowait, b"")
 
     async def ask(self, request: bytes) -> str:
         """Send a line and wait for the next one. An empty request waits for the worker to be ready."""
-        loop, readable = asyncio.get_running_loop(), asyncio.Event()
-        with suppress(BrokenPipeError):  # the read below tells how it died
+        with suppress(OSError):  # the read below tells how it died
             self.requests.write(request)
-        pipe = self.replies.fileno()
-        loop.add_reader(pipe, readable.set)
-        try:
-            await readable.wait()
-        finally:
-            loop.remove_reader(pipe)
-        reply = self.replies.read(100).decode().strip()
-        if reply == OVER_CAP or (not reply and self.process.wait() == -signal.SIGPROF):
+        reply = (await self._lines.get()).decode().strip()
+        if not reply and self.process.wait() in _OVER_CAP_CODES:
             raise OverCapError
         if not reply:
             cure = f"score the sample again, or run `python -m {__package__}.worker` to see why"
@@ -70,28 +75,28 @@ class _Worker:
             )
         return reply
 
-    def close_pipes(self) -> None:
-        self.requests.close()
-        self.replies.close()
-
 
 class _Pool:
     def __init__(self) -> None:
         self.lanes = asyncio.Semaphore(_LANES)
-        self.room = asyncio.Semaphore(_MAX_WORKERS)
+        self.slow_lanes = asyncio.Semaphore(_SLOW_LANES)
         self.workers: set[_Worker] = set()
         self.idle: list[_Worker] = []
 
-    async def ask(self, request: bytes) -> str:
-        async with self.room, AsyncExitStack() as lane:
-            await lane.enter_async_context(self.lanes)
-            worker = self._take_idle() or await self._start()
-            reply = asyncio.create_task(self._ask_and_release(worker, request))
-            # A cancelled caller leaves the task to finish, so that the worker is not lost.
-            reply.add_done_callback(lambda task: task.cancelled() or task.exception())
-            await asyncio.wait([reply], timeout=_PATIENCE_SECONDS)
-            await lane.aclose()
-            return await reply
+    async def ask(self, lanes: asyncio.Semaphore, *request: object) -> str:
+        line = json.dumps(request, ensure_ascii=False) + "\n"
+        await lanes.acquire()
+        # A cancelled caller leaves the task to finish, so that the worker is not lost.
+        reply = asyncio.create_task(self._ask_any(line.encode(errors="replace")))
+        reply.add_done_callback(lambda task: task.cancelled() or task.exception())
+        reply.add_done_callback(lambda _: lanes.release())
+        return await asyncio.shield(reply)
+
+    async def _ask_any(self, request: bytes) -> str:
+        worker = self._take_idle() or await self._start()
+        reply = await self._ask_or_stop(worker, request)
+        self.idle.append(worker)
+        return reply
 
     def _take_idle(self) -> _Worker | None:
         while self.idle:
@@ -106,14 +111,6 @@ class _Pool:
         await self._ask_or_stop(worker, b"")
         return worker
 
-    async def _ask_and_release(self, worker: _Worker, request: bytes) -> str:
-        reply = await self._ask_or_stop(worker, request)
-        if len(self.idle) <= _LANES:
-            self.idle.append(worker)
-        else:
-            self.stop(worker)
-        return reply
-
     async def _ask_or_stop(self, worker: _Worker, request: bytes) -> str:
         try:
             return await worker.ask(request)
@@ -125,7 +122,7 @@ class _Pool:
         self.workers.discard(worker)
         worker.process.kill()
         worker.process.wait()
-        worker.close_pipes()
+        worker.requests.close()
 
 
 _pool = _Pool()
@@ -133,8 +130,11 @@ _pool = _Pool()
 
 async def compare_in_worker(answer: str, target: str, terms: Terms) -> Comparison:
     """Compare with algebra. Raises `OverCapError`, or `GradingError` if the worker dies of another cause."""
-    request = json.dumps([answer, target, asdict(terms), CPU_SECONDS], ensure_ascii=False) + "\n"
-    return cast(Comparison, await _pool.ask(request.encode(errors="replace")))
+    request = (answer, target, asdict(terms), CPU_SECONDS)
+    reply = await _pool.ask(_pool.lanes, *request, _SLOW_SECONDS)
+    if reply == SLOW:
+        reply = await _pool.ask(_pool.slow_lanes, *request, 0)
+    return cast(Comparison, reply)
 
 
 @atexit.register
@@ -148,7 +148,8 @@ def _leave_workers_to_parent() -> None:
     """A worker ends when its input closes, so a forked child must not hold that open."""
     global _pool
     for worker in _pool.workers:
-        worker.close_pipes()
+        worker.requests.close()
+        worker.replies.close()
         worker.process.returncode = 0  # not this process's child to wait for
     _pool = _Pool()
 

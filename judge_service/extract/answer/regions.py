@@ -1,27 +1,24 @@
 """Sets of real numbers, written as intervals, inequalities, unions or differences."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
-from itertools import pairwise
 
 from judge_service.extract.answer.brackets import cut, inside, inside_set, split
-from judge_service.extract.answer.comparison import Comparison, decided, in_any_order, worst
 from judge_service.extract.answer.equations import VARIABLE, ascending, variables
 from judge_service.extract.answer.lists import both_signs
+from judge_service.extract.answer.tidy import squeeze
 from judge_service.extract.answer.words import pattern
-
-# What tells a region from a pair or a list.
-EVIDENT = re.compile(r"[<>≤≥≠∪∖∞]|(?<!sqrt)\[|^(?:\w\s?∈\s?)?R$")
 
 _COMMA = re.compile("[,;]")
 _JOIN = re.compile(rf"[∪,;]|{pattern('or', 'and')}")
+_OR = re.compile(pattern("or"))
 _AND = re.compile(pattern("and"))
 _MINUS = re.compile(r"∖|(?<=[)\]}R])\s?[-\\]\s?(?=\\\{|[(\[])")
 _MEMBER = re.compile(rf"({VARIABLE})\s?∈\s?(.+)")
 _BUILDER = re.compile(rf"({VARIABLE})\s?(?:∈\s?R\s?)?[|:]\s?(.+)")
 _POINT = re.compile(rf"({VARIABLE})\s?=\s?(.+)")
+_POSITIVE_REALS = re.compile(r"R[\^_]\{?\+\}?")
+_SIZE = re.compile(rf"\|\s?({VARIABLE})\s?\|")
 _REALS = re.compile(rf"R|{pattern('all_reals')}")
 
 
@@ -55,51 +52,11 @@ def read_region(text: str) -> Region | None:
     if len(regions) > 1 and any(region.parts for region in holed):
         return None
     parts = tuple(part for region in regions for part in region.parts) or (_EVERYTHING,)
-    if len(parts) == 2 and any(map(_AND.fullmatch, joins)):
+    if len(parts) == 2 and names and any(map(_AND.fullmatch, joins)):
         parts = _overlap(*parts)
+    if holed and len(regions) > 1 and any(map(_OR.fullmatch, joins)) and len(holed) < len(regions):
+        return None  # "x > 0 or x ≠ 1" takes nothing away
     return Region(parts, tuple(hole for region in holed for hole in region.holes), names)
-
-
-def compare_regions(
-    answer: Region,
-    target: Region,
-    compare: Callable[[str, str], Comparison],
-    evaluate: Callable[[str], Fraction | None],
-) -> Comparison:
-    def compare_intervals(ours: Interval, theirs: Interval) -> Comparison:
-        if (ours.has_low, ours.has_high) != (theirs.has_low, theirs.has_high):
-            return "different"
-        return worst(map(compare, (ours.low, ours.high), (theirs.low, theirs.high)))
-
-    pairs = ((answer.parts, target.parts), (answer.holes, target.holes))
-    comparison = worst(in_any_order(ours, theirs, compare_intervals) for ours, theirs in pairs)
-    intervals = (*answer.parts, *answer.holes, *target.parts, *target.holes)
-    if comparison == "different" and len(intervals) > 2:  # the same set may be cut up in another way
-        ends = {end for each in intervals for end in (each.low, each.high)} - {"∞", "-∞"}
-        values = {end: value for end in ends if (value := evaluate(end)) is not None}
-        comparison = _by_membership(answer, target, values) if len(values) == len(ends) else "cannot_tell"
-    return "cannot_tell" if comparison == "equal" and len(answer.names | target.names) > 1 else comparison
-
-
-def _by_membership(answer: Region, target: Region, values: dict[str, Fraction]) -> Comparison:
-    """Try every end, and a number between each two."""
-    far = max(map(abs, values.values()), default=Fraction(0)) + 1
-    values = values | {"∞": far, "-∞": -far}
-    ends = sorted(set(values.values()))
-    if any(values[each.low] > values[each.high] for each in (*answer.parts, *target.parts)):
-        return "cannot_tell"  # pairs, and no intervals
-
-    def holds(intervals: tuple[Interval, ...], number: Fraction) -> bool:
-        return any(
-            values[each.low] < number < values[each.high]
-            or (each.has_low and number == values[each.low])
-            or (each.has_high and number == values[each.high])
-            for each in intervals
-        )
-
-    trials = ends[1:-1] + [(low + high) / 2 for low, high in pairwise(ends)]
-    ours, theirs = ([holds(r.parts, x) and not holds(r.holes, x) for x in trials] for r in (answer, target))
-    return decided(ours == theirs)
 
 
 def _piece(text: str) -> Region | None:
@@ -112,6 +69,8 @@ def _piece(text: str) -> Region | None:
             return Region(whole.parts, whole.holes + removed.parts)
     if _REALS.fullmatch(text):
         return Region((_EVERYTHING,))
+    if _POSITIVE_REALS.fullmatch(text):
+        return Region((Interval("0", "∞"),))
     if body := inside_set(text):
         if builder := _BUILDER.fullmatch(body):
             region = read_region(builder[2])
@@ -121,16 +80,35 @@ def _piece(text: str) -> Region | None:
         return Region((_interval(ends[0], ends[1], text[0] == "[", text[-1] == "]"),))
     if point := _POINT.fullmatch(text):
         return Region(_points(point[2]), names=frozenset([point[1]]))
-    return _inequality(text)
+    return _by_size(text) or _inequality(text)
+
+
+def _by_size(text: str) -> Region | None:
+    """`|x| < 2`, or `|x| ≥ 1`: a region of sizes, and its mirror image."""
+    size = _SIZE.search(text)
+    region = size and _inequality(text.replace(size[0], size[1], 1))
+    if not region or not region.parts:
+        return None
+    (each,) = region.parts
+    mirror = Interval(_negated(each.high), _negated(each.low), each.has_high, each.has_low)
+    parts = (
+        (Interval(mirror.low, each.high, each.has_high, each.has_high),)
+        if each.low == "-∞"
+        else (mirror, each)
+    )
+    return Region(parts, names=region.names)
+
+
+def _negated(end: str) -> str:
+    return f"-({end})" if re.search("[-+]", end) else f"-{end}"
 
 
 def _inequality(text: str) -> Region | None:
     sides, signs = ascending(text)
-    named = [place for place, side in enumerate(sides) if re.fullmatch(VARIABLE, side) and side != "e"]
-    place = 1 if len(sides) == 3 and 1 in named else named[0] if len(sides) == 2 and len(named) == 1 else None
+    place = _subject(sides)
     if place is None or not all(sides) or sum(sides[place] in variables(side) for side in sides) > 1:
         return None
-    names = frozenset([sides[place]])
+    names = frozenset([squeeze(sides[place])])
     if signs == ["≠"]:
         return Region(holes=_points(sides[1 - place]), names=names)
     if not set(signs) <= set("<≤"):
@@ -138,6 +116,16 @@ def _inequality(text: str) -> Region | None:
     sides, signs = ["-∞", *sides, "∞"], ["<", *signs, "<"]
     interval = _interval(sides[place], sides[place + 2], signs[place] == "≤", signs[place + 1] == "≤")
     return Region((interval,), names=names)
+
+
+def _subject(sides: list[str]) -> int | None:
+    """The side that an inequality is about: a letter, or between two numbers also `f(x)` or `a + b`."""
+    named = [place for place, side in enumerate(sides) if re.fullmatch(VARIABLE, side)]
+    if len(sides) == 3:
+        is_compound = re.fullmatch(r"[a-z]\([a-z]\)", sides[1]) or len(variables(sides[1])) > 1
+        return 1 if 1 in named or (is_compound and not variables(f"{sides[0]} {sides[2]}")) else None
+    named = [place for place in named if sides[place] != "e"] or named  # e is a number, or an eccentricity
+    return named[0] if len(sides) == 2 and len(named) == 1 else None
 
 
 def _interval(low: str, high: str, has_low: bool, has_high: bool) -> Interval:

@@ -52,6 +52,8 @@ def compare_words(answer: str, target: str) -> Comparison:
     if (_folds(answer) & _folds(target)) - {""}:
         return "equal"
     given, wanted = _kind(answer) or _explained_truth(answer), _kind(target)
+    if _kind(answer) and not wanted:
+        wanted = _explained_truth(target)
     if given and wanted and given[0] == wanted[0]:
         return decided(given == wanted)
     return "different" if _is_anagram(answer.lower(), target.lower()) else "cannot_tell"

@@ -5,12 +5,15 @@ import unicodedata
 from collections.abc import Callable
 
 from judge_service.extract.answer.brackets import closer
+from judge_service.extract.answer.environments import on_one_line
 from judge_service.extract.answer.words import pattern
 
 # Stands before what was set as text, which tells the metres of `2\text{m}` from the product `2m`.
 TEXT = "\xa0"
-FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|lg|exp|sqrt|gcd|max|min"
-GREEK = "alpha|beta|gamma|delta|epsilon|theta|lambda|mu|pi|rho|sigma|tau|phi|omega"
+FUNCTIONS = (
+    "arcsin|arccos|arctan|arccot|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|lg|exp|sqrt|gcd|max|min"
+)
+GREEK = "alpha|beta|gamma|delta|epsilon|theta|lambda|mu|pi|rho|sigma|tau|phi|omega|eta|kappa|nu|xi|psi"
 
 _COMMANDS = {
     name: spelling
@@ -48,19 +51,27 @@ _COMMANDS = {
         r"\phi": "varphi",
         r"\epsilon": "varepsilon",
         "l": "ell",
+        "≡": "equiv",
+        "'": "prime",
+        r"\tan": "tg",
+        r"\cot": "ctg",
+        r"\arctan": "arctg",
+        r"\arccot": "arcctg",
     }.items()
     for name in names.split()
 }
 _CHARACTERS = str.maketrans(
     dict.fromkeys("−–—‐", "-")
     | dict.fromkeys("·⋅∙", r"\cdot ")
-    | {letter: rf"\{name} " for letter, name in zip("αβγδεθλμπρστφω", GREEK.split("|"), strict=True)}
+    | {letter: rf"\{name} " for letter, name in zip("αβγδεθλμπρστφωηκνξψ", GREEK.split("|"), strict=True)}
     | {"×": r"\times ", "÷": r"\div ", "√": r"\sqrt ", "∛": r"\sqrt[3]", "∠": r"\angle ", "∀": r"\forall "}
+    | {"∃": r"\exists ", "′": "'", "⋯": r"\dots ", "∣": "|"}
     | {"⩽": "≤", "≦": "≤", "⩾": "≥", "≧": "≥", "∶": ":", "⁄": "/", "’": "'", "。": ".", "\u200b": ""}
     | {"⌊": r"\lfloor ", "⌋": r"\rfloor ", "⌈": r"\lceil ", "⌉": r"\rceil ", "⟨": "(", "⟩": ")"}
 )
 _TOKEN = r"(?:\\[a-zA-Z]+|[a-zA-Z\d])"
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+
 
 _Rewrite = tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]
 
@@ -73,14 +84,9 @@ def _as_fraction(character: re.Match[str]) -> str:
     return r"\frac{{{}}}{{{}}}".format(*unicodedata.normalize("NFKC", character[0]).split("⁄"))
 
 
-def _as_rows(table: re.Match[str]) -> str:
-    """A matrix becomes a tuple of its rows, a vector one tuple, and a system of cases a list."""
-    rows = [row.strip() for row in table[2].split("\\\\") if row.strip()]
-    if table[1] in ("cases", "aligned"):
-        return ", ".join(row.replace("&", " ") for row in rows)
-    if len(rows) > 1 and "&" in table[2]:
-        rows = [f"({row})" for row in rows]
-    return f"({', '.join(rows).replace('&', ', ')})"
+def _as_condition(remark: re.Match[str]) -> str:
+    """`y = 2x (x > 0)` is a list of an equation and its condition."""
+    return f", {remark[1]}" if "=" in remark.string else remark[0]
 
 
 _BEFORE_NFKC = _rewrites(
@@ -88,6 +94,7 @@ _BEFORE_NFKC = _rewrites(
     ("[₀-₉]+", r"_{\g<0>}"),
     ("[¼-¾⅐-⅞]", _as_fraction),
     ("[º˚]", "°"),
+    ("(?<=[①-⑳])(?=[①-⑳])", ", "),
     # JSON reads the `\f` of `\frac` as a form feed, and so on.
     (r"\f?(?<![a-zA-Z\\])rac(?= ?\{)", r"\\frac"),
     (r"\t(?=imes|ext|heta|an)", r"\\t"),
@@ -95,7 +102,6 @@ _BEFORE_NFKC = _rewrites(
     ("\x08(?=oxed|egin|inom|eta)", r"\\b"),
 )
 _MARKUP = _rewrites(
-    (r"(?s)\\begin\{([pb]?matrix|array|cases|aligned)\}(?:\{[lcr]+\})?(.*?)\\end\{\1\}", _as_rows),
     (r"\\\\(?=[a-zA-Z]{2})", r"\\"),
     (r"<sup>([^<]*)</sup>", r"^{\1}"),
     (r"<sub>([^<]*)</sub>", r"_{\1}"),
@@ -103,10 +109,15 @@ _MARKUP = _rewrites(
     (r"\*\*|`|(?<!\\)\$|\\[()\[\]!]|\\(?:left|right)\.|[✅✔✓\ufe0f]", ""),
     (r"\\([$%#&])", r"\1"),
     (r"(?<=\d)\\,(?=\d{3})", ""),
-    (r"\{,\}", ","),
+    (r"\{([,:])\}", r"\1"),
     (r"\\\\", ", "),
     (r"\\[,;: ]|(?<!^)~", " "),
     (r"\\([a-zA-Z]+)", lambda command: _COMMANDS.get(command[1], command[0])),
+    (r"\\operatorname ?\{(c?tg|arcc?tg)\}", lambda name: _COMMANDS[name[1]]),
+    (r"\\[pb]mod ?(?:\{(\w+)\}|(\w+))", r" (mod \1\2)"),
+    (r"\\(?:vec|overrightarrow) ?\{([A-Z]{2})\}(?!\s?\\times)", r"V_{\1}"),
+    (r"\\(?:vec|overrightarrow|hat) ?\{([a-z])\}(?!\s?\\times)", r" \1"),
+    (r"\^ ?(?:'|\{('+)\})", lambda primes: primes[1] or "'"),
     (r"\\mathbb ?(?:\{([A-Z])\}|([A-Z]))", r"\1\2"),
     (r"\^ ?(?:\\circ|\{ ?(?:\\circ|°) ?\}|°)", "°"),
     (r"(?m)^[ \t]*(?:[-*•]|\d{1,2}[.)]) (?=.*\n)|(?<=\n)(?:[-*•]|\d{1,2}[.)]) ", ""),
@@ -119,6 +130,21 @@ _SPELLING = _rewrites(
     (rf"[^\S{TEXT}]+", " "),
     (rf" ?{TEXT}\s*", TEXT),
     (r"^\[\s?\[.*\]\s?\]$", lambda matrix: matrix[0].replace("[", "(").replace("]", ")")),
+    (r"^\]([^\[\]]+[,;][^\[\]]+[\[\]])$", r"(\1"),  # as in French
+    (r"^([(\[][^\[\]]+[,;][^\[\]]+)\[$", r"\1)"),
+    (r"^(\([^()]+,[^()]+\))\^\{?\s?(?:T|\\top)\}?$", r"\1"),
+    (r"≡(?!.*mod)", "="),
+    (r"(?<=[\w})])\s?\(([a-z]\s?[<>≤≥≠][^(),]+|[^(),]+[<≤]\s?[a-z]\s?[<≤][^(),]+)\)$", _as_condition),
+    (r"(?<=\d\.)(\d*)\\dot\{(\d)\}(\d*)\\dot\{(\d)\}", r"\1\\overline{\2\3\4}"),
+    (r"^(-?\d+\.\d*)\((\d+)\)$", r"\1\\overline{\2}"),
+    (r"^(-?\d+\.\d{0,6}?)(\d{1,6}?)\2{2,}\s?(?:\\dots|\.\.\.)$", r"\1\\overline{\2}"),
+    (r"^\((\w+)\)(?=_\{?\d)", r"\1"),
+    (r"^\\\{\s?\\\}$", "∅"),
+    (r"(?i)^\s?for (?:all|every|any)\s(?=[a-z]\s?[∈<>≤≥])", r"\\forall "),
+    (rf"\s?,?\s{pattern('such_that')}\s", ", "),
+    (r"(?<![\w}\]^_\\])(?<![\w}\]] )\{([a-zA-Z])\}(?=[_^])", r"\1"),
+    (r"\\(min|max)\s?\\\{([^{}]+)\\\}", r"\\\1(\2)"),
+    (rf"(?<=[\d}}i])\s?\(\s?(?:{pattern('or')}\s)?(?:≈|{pattern('about')})\s?([\d.]+)\s?\)$", r" ≈ \1"),
     (r"<=", "≤"),
     (r">=", "≥"),
     (r"(?<= )!=|\\not ?=", "≠"),
@@ -149,7 +175,7 @@ def tidy(text: str) -> str:
     text = unicodedata.normalize("NFKC", _rewrite(text, _BEFORE_NFKC)).translate(_CHARACTERS).strip()
     if text.count("$") == 1:  # a price, and no delimiter
         text = re.sub(r"(?<!\\)\$(?=\d)", r"\\$", text)
-    text = _brace_arguments(_rewrite(_unwrap(_rewrite(text, _MARKUP)).strip(), _SPELLING))
+    text = _brace_arguments(_rewrite(_unwrap(_rewrite(on_one_line(text), _MARKUP)).strip(), _SPELLING))
     return _EDGES.sub("", text) or text
 
 

@@ -7,14 +7,15 @@ from fractions import Fraction
 from judge_service.extract.answer.words import SPACED, pattern, table
 
 _SIZES: dict[str, dict[str, int | str]] = {
-    "length": {"millimetre": 1, "centimetre": 10, "metre": 1000, "kilometre": 10**6},
+    "length": {"millimetre": 1, "centimetre": 10, "decimetre": 100, "metre": 1000, "kilometre": 10**6},
     "imperial length": {"inch": 1, "foot": 12, "yard": 36, "mile": 63360},
-    "mass": {"milligram": 1, "gram": 1000, "kilogram": 10**6},
+    "mass": {"milligram": 1, "gram": 1000, "kilogram": 10**6, "tonne": 10**9},
     "imperial mass": {"ounce": 1, "pound": 16},
     "volume": {"millilitre": 1, "litre": 1000},
     "time": {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800},
     "calendar": {"month": 1, "year": 12},
     "speed": {"kilometre_per_hour": 1, "metre_per_second": "3.6"},
+    "angle": {"arcsecond": 1, "arcminute": 60, "degree": 3600},
     "money": {"cent": 1, "dollar": 100},
 }
 _FAMILIES = {name: family for family in _SIZES.values() for name in family}
