@@ -161,4 +161,8 @@ def is_letter(reply: Reply, found: Letters) -> bool:
 def _ends_a_list(reply: Reply, found: Letters) -> bool:
     if reply.after(found.end, NOUN + "{denied}"):
         return False
+    if found.letters == reply.options.offered and not reply.within(
+        reply.sentence(found.end, found.end), "{wrong}"
+    ):
+        return True  # An echoed instruction: "Answer A, B, C or D".
     return found.with_text or reply.options.several or bool(reply.after(found.end, NOUN + _AFTER_A_LIST))
