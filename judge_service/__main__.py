@@ -1,3 +1,14 @@
-from judge_service.cli import main
+"""The entry point. It imports nothing until Ctrl-C is being caught."""
 
-main()
+
+def main() -> None:
+    try:
+        from judge_service.cli import main as run
+
+        run()
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+
+
+if __name__ == "__main__":
+    main()
