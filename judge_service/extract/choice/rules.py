@@ -46,7 +46,7 @@ def extract_choice(output: str, options: Options) -> Reading | None:
         options = replace(options, texts=listed_texts(options.question, options.letters))
     span = reply_span(output)
     said = output[span[0] : span[1]].strip()
-    one_question = not any(mark in said for mark in ("\n", "?", "？", "<|"))
+    one_question = not ("\n" in said or "?" in said or "？" in said or "<|" in said)
     if one_question and (reading := _closing_marker(output, span, options)):
         return reading
     head, *rest = split_questions(Reply.of(output, span, options))
