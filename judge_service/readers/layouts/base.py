@@ -14,7 +14,10 @@ from judge_service.sample import SavedScore
 # A sample's fields, not yet validated. Under `gap` stand the kind and the reason of a row with no sample.
 Draft = dict[str, Any]
 
-NO_TEXT = "log-likelihoods and no generated text, so there is nothing to score; run a task that generates"
+NO_TEXT = (
+    "log-likelihoods and no generated text, so there is nothing to score; "
+    "run a task that generates (generate_until, or _gen in OpenCompass)"
+)
 _SHORT = 200
 
 
