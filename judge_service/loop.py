@@ -8,13 +8,22 @@ import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Coroutine, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 _lock = threading.Lock()
 _loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process id, since a fork loses the loop's thread
+_threads: dict[tuple[int, str], ThreadPoolExecutor] = {}
+
+
+def threads(purpose: str) -> ThreadPoolExecutor:
+    """Two threads kept for one kind of heavy work, which would otherwise fill those that all share."""
+    with _lock:
+        if (key := (os.getpid(), purpose)) not in _threads:
+            _threads[key] = ThreadPoolExecutor(2, f"judge-service-{purpose}")
+        return _threads[key]
 
 
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:

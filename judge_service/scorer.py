@@ -4,10 +4,11 @@ import asyncio
 import os
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from judge_service import loop
 from judge_service.attempts import Attempt, Row, number_attempts
@@ -18,6 +19,8 @@ from judge_service.result import Result
 from judge_service.rubric.catalog import Catalog, RubricLike
 from judge_service.sample import Sample, parse_sample
 from judge_service.settings import Settings, load_settings
+
+T = TypeVar("T")
 
 # Longer outputs are graded in a thread, so that they do not hold up the caller's event loop.
 INLINE_CHARACTERS = 20_000
@@ -55,6 +58,10 @@ class Scorer:
         self.rubric = Catalog(judge.settings).resolve(rubric)
         self._grading = Grading(self.rubric, metrics, judge, None if no_images else images)
         self.needs = self._grading.needs
+        chosen = self._grading.metrics.values()
+        # Reading the cache and running a rubric's own pattern can both take long.
+        self._is_quick = all(metric.choice or metric.answer for metric in chosen)
+        self._has_pattern = any(metric.rule and metric.rule.regex for metric in chosen)
         # Enough samples under way to keep the judge busy while some wait to be retried.
         self._width = 4 * judge.concurrency + 16
 
@@ -65,10 +72,10 @@ class Scorer:
 
     async def ascore(self, sample: Sample | Mapping[str, Any]) -> Result:
         attempt = _only(sample)
-        if self._is_quick(attempt):
+        if self._is_quick and isinstance(attempt.row, Sample) and len(attempt.row.output) < INLINE_CHARACTERS:
             begun = self._grading.begin(attempt)
         else:
-            begun = await asyncio.to_thread(self._grading.begin, attempt)
+            begun = await self._in_thread(partial(self._grading.begin, attempt))
         return begun if isinstance(begun, Result) else await asyncio.wrap_future(loop.submit(begun))
 
     def score_many(self, samples: Iterable[Row]) -> list[Result]:
@@ -76,7 +83,7 @@ class Scorer:
         return loop.run(self._finish(self._begin(samples)))
 
     async def ascore_many(self, samples: Iterable[Row]) -> list[Result]:
-        begun = await asyncio.to_thread(self._begin, samples)
+        begun = await self._in_thread(partial(self._begin, samples))
         return await asyncio.wrap_future(loop.submit(self._finish(begun)))
 
     def stream(self, samples: Iterable[Row]) -> Iterator[Result]:
@@ -129,11 +136,10 @@ class Scorer:
                 unstarted.close()
         return [results[index] for index in range(len(begun))]
 
-    def _is_quick(self, attempt: Attempt) -> bool:
-        """Reading the cache and running a rubric's own pattern can both take long."""
-        graders = {metric.grader for metric in self._grading.setup.metrics.values()}
-        short = isinstance(attempt.row, Sample) and len(attempt.row.output) < INLINE_CHARACTERS
-        return short and graders <= {"choice", "answer"}
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        """Patterns have threads of their own, so that slow ones hold up no other rubric."""
+        threads = loop.threads("patterns") if self._has_pattern else None
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
 
 
 def _only(given: Sample | Mapping[str, Any]) -> Attempt:

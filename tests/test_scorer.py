@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_service import InputError, Result, Scorer
-from tests.judge.rubrics import TONE, samples
+from tests.judge.rubrics import TONE, judged, samples
 from tests.scripted_judge import completion, verdict
 
 RIGHT = {"output": "ANSWER: B", "target": "B"}
@@ -152,3 +152,9 @@ def test_any_object_gives_a_result_that_can_be_saved(fields):
     (result,) = Scorer("mcq").score_many([RIGHT | fields])
     assert result.kind in (None, "bad_sample")
     assert Result.model_validate_json(result.model_dump_json()).score == result.score
+
+
+@pytest.mark.parametrize("target", ["", " ", [], [""]])
+def test_a_blank_reference_is_never_shown_to_a_judge(judge, target):
+    scorer = Scorer(judged({"same": {"ask": "Does it agree?"}}, show=["target"]))
+    assert (scorer.score({"output": "Lima", "target": target}).kind, judge.calls) == ("bad_sample", 0)

@@ -31,7 +31,8 @@ def field_text(sample: Sample, name: str) -> str | None:
             f"{letter}) {option}" for letter, option in zip(ascii_uppercase, value, strict=False)
         )
     if name == "target":
-        return "\n".join(_target(each, sample) for each in (value if isinstance(value, list) else [value]))
+        targets = (_target(each, sample) for each in (value if isinstance(value, list) else [value]))
+        return "\n".join(target for target in targets if target.strip()) or None  # a blank one is none
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

@@ -5,13 +5,12 @@ import base64
 import hashlib
 import io
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from judge_service.errors import GradingError
+from judge_service.loop import threads
 
 MAX_IMAGES = 16
 MAX_BYTES = 32 * 2**20
@@ -106,20 +105,14 @@ class ImageAccess:
 
 
 async def to_data_uri(image: Image) -> str:
-    """The image upright and scaled down."""
+    """The image upright and scaled down. Few are decoded at once, since one can take 200 MB."""
     try:
-        return await asyncio.get_running_loop().run_in_executor(_decoders(), _encode, image.data)
+        return await asyncio.get_running_loop().run_in_executor(threads("images"), _encode, image.data)
     except Exception as error:  # Pillow's decoders raise nearly anything on a damaged file
         unknown = type(error).__name__ == "UnidentifiedImageError"
         raise _failure(
             image.source, f"it is none of {', '.join(FORMATS)}" if unknown else str(error)
         ) from None
-
-
-@cache
-def _decoders() -> ThreadPoolExecutor:
-    """Two at a time, since a decoded image can take 200 MB."""
-    return ThreadPoolExecutor(2, "judge-service-images")
 
 
 def _encode(data: bytes) -> str:
