@@ -35,7 +35,10 @@ class Example(Part):
         if whole := _mistake_in(self.sample):
             # Tried one by one, each bad field is found at its own line.
             each = {key: _mistake_in({"output": "", key: value}) for key, value in self.sample.items()}
-            yield from ((("sample", key), mistake) for key, mistake in each.items() if mistake)
+            for key in filter(each.get, each):
+                value = self.sample[key]
+                quotes = isinstance(value, int | float) and not _mistake_in({"output": "", key: str(value)})
+                yield ("sample", key), f"{each[key]}{'; put quotes round it' if quotes else ''}"
             if not any(each.values()):
                 yield ("sample",), whole
 

@@ -29,6 +29,10 @@ MAX_CRITERIA = 64
 SAMPLE_CRITERION = re.compile(r"criterion_[1-9]\d*")
 # Many files lack these. Without any other field that is to be shown, the marks would mean something else.
 SHOWN_IF_PRESENT = ("input", "choices", "reasoning", "images")
+# The ends of a scale whose order is beyond doubt. Written the wrong way round, it would invert every score.
+_BEST = {"best", "excellent", "great", "good", "correct", "pass", "mükemmel", "iyi", "doğru"}
+_WORST = {"worst", "terrible", "bad", "poor", "incorrect", "wrong", "fail", "kötü", "zayıf", "yanlış"}
+_NO_FAULT = {"none", "never", "absent", "yok", "hiç"}
 
 
 def _letters(letters: str) -> str:
@@ -44,6 +48,12 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _named(levels: list[Any]) -> list[Any]:
+    if all(isinstance(level, int | float) for level in levels) and levels:
+        raise ValueError("levels are names; put quotes round each, or for a mark from 0 to N, write `max: N`")
+    return levels
+
+
 def _listed(given: Any) -> Any:
     return given if isinstance(given, list) else [given]
 
@@ -52,7 +62,7 @@ Texts = Annotated[
     list[Text], Field(max_length=500), BeforeValidator(_listed, json_schema_input_type=Text | list[Text])
 ]
 Levels = Annotated[
-    Annotated[list[Text], Field(min_length=2), LIST]
+    Annotated[list[Text], Field(min_length=2), BeforeValidator(_named), LIST]
     | Annotated[dict[Text, Text], Field(min_length=2), MAPPING],
     by_shape("list the levels' names, highest first, as in [good, fair, poor]; for 0 to N, write `max: N`"),
 ]
@@ -121,8 +131,24 @@ class Criterion(Part):
         names = [level.casefold() for level in self.levels or ()]
         if len(set(names)) < len(names):
             yield ("levels",), "this repeats a name; give each once"
-        elif names and all(map(str.isdecimal, names)) and float(names[0]) < float(names[-1]):
-            yield ("levels",), f"the first level earns the most, and here it is {names[0]}; reverse the order"
+
+    def _check_order(self) -> Conflicts:
+        if not (names := [level.casefold() for level in self.levels or ()]):
+            return
+        first, last = names[0], names[-1]
+        costs = self.weight < 0 or self.lower_is_better
+        if all(map(str.isdecimal, names)):
+            backwards = float(first) < float(last)
+        elif costs:
+            backwards = first in _NO_FAULT or (first in _BEST and last in _WORST)
+        else:
+            backwards = self.weight > 0 and first in _WORST and last in _BEST
+        if backwards:
+            effect = "costs" if costs else "earns"
+            yield (
+                ("levels",),
+                f'the first level {effect} the most, and here it is "{first}"; reverse the order',
+            )
 
     def _check_penalty(self) -> Conflicts:
         if self.lower_is_better and self.weight < 0:

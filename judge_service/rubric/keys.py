@@ -8,11 +8,29 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 
 from judge_service.rubric.document import Document
-from judge_service.rubric.fields import Location
+from judge_service.rubric.example import Example
+from judge_service.rubric.fields import SAMPLE_FIELDS, Location
+from judge_service.rubric.graders import Criterion, JudgeSpec
 from judge_service.rubric.model import GRADERS, Metric, Rubric
 
 # The words of other tools, which no spelling would match.
-_OTHER_WORDS = {"question": "ask", "prompt": "instructions", "pattern": "regex", "tests": "examples"}
+_OTHER_WORDS = {
+    "ask": ("question", "description", "criterion", "prompt"),
+    "instructions": ("prompt",),
+    "weight": ("points",),
+    "regex": ("pattern",),
+    "examples": ("tests",),
+}
+# Keys that one would expect, and what does their job.
+_INSTEAD: dict[tuple[type[BaseModel], str], str] = {
+    (Metric, "grader"): "the grader is a key of its own, such as `choice: {}`",
+    (Metric, "type"): "the grader is a key of its own, such as `choice: {}`",
+    (JudgeSpec, "model"): "a rubric names no judge, so remove it and use --judge or JUDGE_MODEL",
+    (Criterion, "min"): 'marks start at 0, so remove it, or write `levels: ["3", "2", "1"]`',
+    (Criterion, "scale"): "write `max: N` for a mark from 0 to N, or name the `levels`",
+    (Criterion, "type"): "remove it, since a criterion is yes or no unless it has a `max` or `levels`",
+    (Criterion, "penalty"): "a penalty is a negative `weight`",
+}
 
 
 def model_in(annotation: Any) -> type[BaseModel] | None:
@@ -27,17 +45,22 @@ def keys_at(place: Location) -> list[str]:
 
 def nearest_key(place: Location) -> str | None:
     word, keys = str(place[-1])[:80].lower(), keys_at(place[:-1])
-    if (other := _OTHER_WORDS.get(word)) in keys:
-        return other
-    return next(iter(get_close_matches(word, keys, n=1)), None)
+    meant = [key for key in keys if word in _OTHER_WORDS.get(key, ())] or get_close_matches(word, keys, n=1)
+    return meant[0] if meant else None
 
 
 def cure_for_key(place: Location, value: Any) -> str:
     if meant := nearest_key(place):
         return f'did you mean "{meant}"?'
     *outer, model = _models_to(place[:-1])
+    if instead := _INSTEAD.get((model, str(place[-1]))):
+        return instead
+    if value is None and str(place[-1]).isdecimal():
+        return "if it is the rest of a number, write that with a point, as in 0.5; else remove it"
     if value is None:
         return "if it is the rest of a text inside { }, put quotes round that text; else remove it"
+    if model is Example and place[-1] in SAMPLE_FIELDS:
+        return "it belongs under `sample`"
     if len(outer) > 1 and place[-1] in outer[-1].model_fields:
         return "it belongs further out, so indent it less"
     if model is Metric and (homes := [each for each in GRADERS if place[-1] in keys_at((*place[:-1], each))]):

@@ -19,6 +19,7 @@ from judge_service.rubric.model import GRADERS, Rubric
 from judge_service.rubric.wording import explain
 
 _LEVELS = 6  # a key that is put right can uncover unknown ones a level down
+_SEPARATE = {"expect", "marks", "anchors"}  # one bad entry leaves the others to be checked
 _NOT_KEYS = {"[key]", *(shape.tag for shape in SHAPES)}
 
 
@@ -95,7 +96,9 @@ class _Draft:
         for key, field in model.model_fields.items():
             inner, at = model_in(field.annotation), (*place, key)
             is_part = inner is not None and issubclass(inner, Part)
-            if at in (self._bad if is_part else self._holding_bad):
+            if key in _SEPARATE and at not in self._bad and isinstance(data.get(key), dict):
+                vars(part)[key] = {k: v for k, v in data[key].items() if (*at, k) not in self._holding_bad}
+            elif at in (self._bad if is_part else self._holding_bad):
                 vars(part).pop(key, None)
             elif is_part and data.get(key) is not None:
                 vars(part)[key] = self._nested(inner, get_origin(field.annotation), data[key], at)

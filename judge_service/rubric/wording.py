@@ -26,18 +26,11 @@ _LIMITS = {
     "int_from_float": "{given} is not a whole number; give one such as 3",
     "float_parsing": "{given} is not a number; give one such as 2",
 }
-_BY_KEY = {
-    (
-        "weight",
-        "greater_than_equal",
-    ): "a metric's weight is never negative; for a penalty, weight a criterion",
-    ("pass_mark", "less_than_equal"): "{given} is too high; give it from 0 to 1, whatever the `scale`",
-}
 
 
 def explain(error: ErrorDetails, keys: list[str]) -> str:
     """`keys` are those that belong in the value, if it is to be a mapping."""
-    kind, given = error["type"], error["input"]
+    kind, given, place = error["type"], error["input"], error["loc"]
     if kind == "missing":
         return "this is missing; add it"
     if kind == "bool_type":
@@ -55,7 +48,11 @@ def explain(error: ErrorDetails, keys: list[str]) -> str:
         return f"{_shown(given)} is not a number; write one such as 0.5, with a point and no quotes or %"
     if kind == "model_type":
         return f"{_shown(given)} is not a mapping; write `key: value` here, with keys from: {', '.join(keys)}"
-    if wording := _BY_KEY.get((str(error["loc"][-1]), kind)) or _LIMITS.get(kind):
+    if kind == "less_than_equal" and place[0] in ("pass_mark", "examples"):
+        return f"{_shown(given)} is too high; give it from 0 to 1, whatever the `scale` or `max`"
+    if kind == "greater_than_equal" and place[-1] == "weight" and len(place) == 3:
+        return "a metric's weight is never negative; for a penalty, weight a criterion"
+    if wording := _LIMITS.get(kind):
         return wording.format(given=_shown(given), **error.get("ctx", {}))
     return error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
 

@@ -120,15 +120,27 @@ def test_every_mistake_is_reported_once_at_its_own_line():
         (criterion("{ask: a, levels: 5}"), "`max: N`"),
         (criterion("{ask: a, levels: [only]}"), "at least 2"),
         (criterion("{ask: a, levels: ['1', '2', '3']}"), "reverse the order"),
+        (criterion("{ask: a, levels: [Poor, fair, good]}"), "earns the most"),
+        (criterion("{ask: a, levels: {kötü: x, iyi: y}}"), "earns the most"),
+        (criterion("{ask: a, levels: [none, mild, severe], weight: -2}"), "costs the most"),
+        (criterion("{ask: a, levels: [good, bad], lower_is_better: true}"), "costs the most"),
+        (criterion("{ask: a, levels: [5, 4, 3, 2, 1]}"), "put quotes round each"),
+        (criterion("{description: Good?}"), 'did you mean "ask"'),
+        (criterion("{ask: a, points: 3}"), 'did you mean "weight"'),
+        (criterion("{ask: a, penalty: true}"), "a negative `weight`"),
+        (criterion("{ask: a, min: 1, max: 5}"), "marks start at 0"),
+        (criterion("{ask: a, weight: 1,5}"), "with a point"),
+        (metric("{judge: {model: gpt, criteria: {c: {ask: a}}}}"), "JUDGE_MODEL"),
+        (example("{output: x}, target: B"), "belongs under `sample`"),
         (criterion("{ask: a, levels: [Good, good]}"), "repeats a name"),
         (criterion("{ask: a, levels: [x, y], max: 3}"), "not both"),
         (criterion("{ask: a, weight: -1, lower_is_better: true}"), "remove `lower_is_better`"),
         (example("{input: x}"), '"output" is missing'),
-        (example("{output: 4}"), "as text"),
+        (example("{output: 4}"), "as text; put quotes"),
         (example("{output: x, images: ['https://example.com/a.png']}"), "no file or URL"),
         (example("{output: x, input: [{content: [{type: image, image: a.png}]}]}"), "no file or URL"),
         (example("{output: x}", "{m: [1, 0]}"), "the lower first"),
-        (example("{output: x}", "{m: 80}"), "1 or less"),
+        (example("{output: x}", "{m: 80}"), "whatever the `scale`"),
         (example("{output: x}", "{m: yes}"), "yes is 1"),
         (example("{output: x}", "{m.clear: 1}"), "no metric or criterion"),
         (MCQ + "description: The #1 rubric\n", "starts a comment"),
@@ -146,6 +158,28 @@ def test_every_mistake_is_reported_once_at_its_own_line():
 def test_one_mistake_gives_one_line_with_its_cure(text, cure):
     [(line, message)] = mistakes(text)
     assert (line, cure in message) == (3, True), message
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "levels: [none, few, many]",
+        "levels: [low, medium, high]",
+        "levels: [severe, mild, none], weight: -2",
+        "levels: [poor, good], weight: -1",
+        "levels: [poor, good], weight: 0",
+    ],
+)
+def test_an_order_of_levels_that_can_be_meant_is_taken(body):
+    assert parse_rubric(criterion(f"{{ask: a, {body}}}")).metrics["m"].judge.criteria["c"].levels
+
+
+def test_a_bad_expectation_hides_no_mistake_beside_it():
+    found = mistakes(example("{output: x}", "{m: 80, scroe: 1}"))
+    assert [message.partition(";")[0] for _, message in found] == [
+        "80 is too high",
+        "no metric or criterion is named so",
+    ]
 
 
 @pytest.mark.parametrize("text", ["", "# nothing\n", "- a\n", "just words"])
