@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import indent
 from typing import Literal
 
 from judge_service.attempts import Attempt
-from judge_service.errors import InputError
+from judge_service.errors import ErrorKind, InputError
 from judge_service.judge import ImageAccess, Panel
-from judge_service.result import Result
+from judge_service.result import MetricResult, Result
 from judge_service.rubric import Rubric
 from judge_service.sample import parse_sample
 from judge_service.scorer import Scorer
@@ -19,7 +20,7 @@ ROUNDING = 0.005  # so that 0.67 stands for two thirds
 FLOAT_ERROR = 1e-9
 
 Expected = float | list[float] | None
-Status = Literal["met", "missed", "error", "not_run"]
+Status = Literal["met", "missed", "error", "no_judge", "not_run"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Expectation:
     status: Status
     got: float | None = None
     reason: str | None = None
+
+    @property
+    def metric(self) -> str:
+        return _metric(self.key)
 
 
 def run_examples(rubric: Rubric, panel: Panel, metrics: Sequence[str] | None = None) -> list[Expectation]:
@@ -61,6 +66,7 @@ def run_examples(rubric: Rubric, panel: Panel, metrics: Sequence[str] | None = N
 
 _Outcome = tuple[Status, float | None, str | None]
 _NOT_RUN: _Outcome = ("not_run", None, None)
+_FAILURES: dict[ErrorKind, Status] = {"bad_sample": "missed", "no_judge": "no_judge"}
 
 
 def _metric(key: str) -> str:
@@ -72,18 +78,29 @@ def _outcome(key: str, expected: Expected, result: Result) -> _Outcome:
     metric = result.metrics.get(name)
     whole = metric or result
     if whole.kind:
-        return "missed" if whole.kind == "bad_sample" else "error", None, whole.reason
-    got, reason = metric.value if metric else result.score, whole.reason
-    if metric and criterion:
-        marked = (metric.criteria or {}).get(criterion)
-        got, reason = (marked.value, marked.reason) if marked else (None, reason or "it was not asked")
-    elif metric and metric.criteria and not reason:
-        reason = "\n".join(
-            f"{name} {each.value:.3g}: {each.reason}" for name, each in metric.criteria.items()
-        )
-    elif metric and metric.answer and not reason:
-        reason = f'the answer was read as "{metric.answer}"'
+        return _FAILURES.get(whole.kind, "error"), None, whole.reason
+    if metric is None:
+        got, reason = result.score, "\n".join(_told(*each) for each in result.metrics.items())
+    elif not criterion:
+        got, reason = metric.value, _why(metric)
+    elif marked := (metric.criteria or {}).get(criterion):
+        got, reason = marked.value, marked.reason
+    else:
+        got, reason = None, metric.reason or "it was not asked"
     return "met" if _meets(got, expected) else "missed", got, reason
+
+
+def _told(name: str, metric: MetricResult) -> str:
+    value = metric.status if metric.value is None else f"{metric.value:.3g}"
+    return f"{name} {value}\n{indent(_why(metric), '  ')}".rstrip()
+
+
+def _why(metric: MetricResult) -> str:
+    if metric.reason:
+        return metric.reason
+    if metric.criteria:
+        return "\n".join(f"{name} {each.value:.3g}: {each.reason}" for name, each in metric.criteria.items())
+    return f'the answer was read as "{metric.answer}"' if metric.answer else ""
 
 
 def _meets(got: float | None, expected: Expected) -> bool:

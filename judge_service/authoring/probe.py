@@ -31,11 +31,12 @@ class Move(BaseModel):
 
 
 class Change(BaseModel):
-    """`errors` counts the samples that could not be scored after the change."""
+    """`errors` and `skipped` count the samples that the change left with no score, and so out of `score`."""
 
     score: Move | None
     metrics: dict[str, Move]
     errors: int
+    skipped: int
 
     @property
     def moves(self) -> list[Move]:
@@ -102,6 +103,7 @@ def _compare(before: list[Result], after: list[Result]) -> Change:
         score=_move([_Pair(old.id, old.score, new.score) for old, new in pairs]),
         metrics={name: move for name, move in metrics.items() if move},
         errors=sum(1 for each in after if _failure(each)),
+        skipped=sum(old.status == "scored" and new.status == "skipped" for old, new in pairs),
     )
 
 

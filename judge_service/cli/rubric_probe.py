@@ -56,6 +56,7 @@ def probe(
     from judge_service.authoring.examples import DATA_URIS_ONLY, FLOAT_ERROR
     from judge_service.cli.inputs import open_inputs
     from judge_service.judge import Panel
+    from judge_service.report.layout import count
     from judge_service.sample import parse_sample
     from judge_service.scorer import Scorer
     from judge_service.settings import Settings, load_settings
@@ -93,7 +94,13 @@ def probe(
     elif any(change.moves for change in found.changes.values()):
         say("\n".join(_table(found, scorer.rubric.scale)))
     if found.errors:
-        note(f"{found.errors} of the scorings failed and are left out. The first: {found.reason}")
+        note(f"Left out: {count(found.errors, 'scoring')} that failed. The first: {found.reason}")
+    for name, change in found.changes.items():
+        if change.skipped:
+            note(
+                f"With `{name}`, the rubric skips {count(change.skipped, 'sample')} that it had scored, "
+                "so a weak reply can leave the mean; add `otherwise: zero` beside `when`."
+            )
     rises = [move.difference for change in found.changes.values() for move in change.moves]
     if max_rise is not None and rises and max(rises) > max_rise + FLOAT_ERROR:
         note(f"A change raised a mean by {max(rises):.3f}, more than --max-rise {max_rise:g}.")

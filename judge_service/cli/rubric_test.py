@@ -11,15 +11,23 @@ from typer import Option
 
 from judge_service.cli import options
 from judge_service.cli.rubric_show import RubricArgument
-from judge_service.cli.terminal import say, say_json
+from judge_service.cli.terminal import note, say, say_json
 
 if TYPE_CHECKING:
     from judge_service.authoring.examples import Expectation, Expected
+    from judge_service.rubric import Rubric
 
 MISSED = 1
 SOME_ERRORS = 3
 
-_LABELS = {"missed": "MISS", "error": "ERROR", "met": "ok", "not_run": "-"}  # the worst first
+# Each status, the worst first, with its label beside an example and its words in the summary.
+_STATUSES = {
+    "missed": ("MISS", "missed"),
+    "error": ("ERROR", "in error"),
+    "no_judge": ("?", "undecided"),
+    "met": ("ok", "met"),
+    "not_run": ("-", "not run"),
+}
 
 
 def test(
@@ -32,14 +40,14 @@ def test(
     concurrency: options.Concurrency = None,
     timeout: options.Timeout = None,
 ) -> None:
-    """Run a rubric's examples. Exits 1 on a miss, and 3 if the judge failed.
+    """Run a rubric's examples. Exits 1 on a miss, and 3 if the judge failed or none is set.
 
     \b
     judge-service rubric test mcq
     judge-service rubric test tone.yaml --judge openai/gpt-4.1-mini
     """
     from judge_service.authoring.examples import run_examples
-    from judge_service.judge import Panel
+    from judge_service.judge import SET_A_JUDGE, Panel
     from judge_service.rubric import Catalog
     from judge_service.settings import Settings, load_settings
 
@@ -47,23 +55,33 @@ def test(
         Settings, model=judge or None, url=judge_url, split=split, concurrency=concurrency, timeout=timeout
     )
     names = None if metrics is None else [name.strip() for name in metrics.split(",") if name.strip()]
-    expectations = run_examples(Catalog(settings).resolve(rubric), Panel(settings), names)
-    counts = Counter(each.status for each in expectations)
+    found = Catalog(settings).resolve(rubric)
+    expectations = run_examples(found, Panel(settings), names)
+    counts: Counter[str] = Counter(each.status for each in expectations)
     if as_json:
         say_json(json.dumps([asdict(each) for each in expectations], indent=2, ensure_ascii=False))
     else:
         for name, group in groupby(expectations, lambda each: each.example):
             _print_example(name, list(group))
-        summary = f"\n{counts['met']} met, {counts['missed']} missed, {counts['error']} in error"
-        say(
-            f"{summary}, {counts['not_run']} not run (see --metrics)." if counts["not_run"] else f"{summary}."
-        )
-    raise typer.Exit(MISSED if counts["missed"] else SOME_ERRORS if counts["error"] else 0)
+        shown = dict.fromkeys(["met", "missed", *filter(counts.get, _STATUSES)])
+        say(f"\nExpectations: {', '.join(f'{counts[each]} {_STATUSES[each][1]}' for each in shown)}.")
+    if counts["no_judge"]:
+        note(f"The rules leave the undecided ones to a judge, and there is none; {SET_A_JUDGE}.")
+    if left_out := {each.metric for each in expectations if each.status == "not_run"}:
+        note(f"To check those that were not run, {_how_to_run(left_out, found)}.")
+    failed = counts["error"] or counts["no_judge"]
+    raise typer.Exit(MISSED if counts["missed"] else SOME_ERRORS if failed else 0)
+
+
+def _how_to_run(names: set[str], rubric: "Rubric") -> str:
+    optional = [name for name, metric in rubric.metrics.items() if metric.optional and name in names]
+    ways = ["leave out --metrics"] if len(optional) < len(names) else []
+    return ", and then ".join([*ways, f"give --metrics {','.join(optional)}"] if optional else ways)
 
 
 def _print_example(name: str, expectations: "list[Expectation]") -> None:
     statuses = {each.status for each in expectations}
-    say(f"{next(label for status, label in _LABELS.items() if status in statuses):<6}{name}")
+    say(f"{next(label for status, (label, _) in _STATUSES.items() if status in statuses):<6}{name}")
     for each in expectations:
         if each.status in ("missed", "error"):
             got = _shown(each.got) if each.status == "missed" else "an error"

@@ -114,7 +114,10 @@ def _settings(spec: Part) -> str:
 
 
 def _scale(criterion: Criterion) -> str:
-    terms = [" / ".join(criterion.level_names) or f"0 to {criterion.top:g}"]
+    names = criterion.level_names
+    if criterion.levels:
+        names = [f"{name} = {1 - index / criterion.top:.2g}" for index, name in enumerate(names)]
+    terms = [" / ".join(names) or f"0 to {criterion.top:g}"]
     if criterion.weight != 1:
         terms.append(f"{'penalty' if criterion.weight < 0 else 'weight'} {abs(criterion.weight):g}")
     return ", ".join([*terms, "lower is better"] if criterion.lower_is_better else terms)

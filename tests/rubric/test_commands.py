@@ -67,6 +67,7 @@ def test_show_explains_the_sample_and_the_metrics(rubric):
     shown = rubric("show", TONE).out
     assert "tone (weight 4, 0 unless no_secrets is 1)" in shown
     assert "blames (yes / no, penalty 2)" in shown
+    assert "warmth (warm = 1 / neutral = 0.5 / cold = 0, weight 2)" in shown
     assert "output: the model's reply" in shown
 
 
@@ -137,10 +138,23 @@ def test_a_miss_shows_what_was_got_and_why(rubric, judge):
     assert "tone.blames: expected 0, got 1\n          scripted yes" in done.out
 
 
+def test_a_missed_score_shows_each_metrics_value_and_reason(rubric, write):
+    lines = rubric("test", write(THIRDS % "{score: 1}")).out.splitlines()
+    assert [line.strip() for line in lines[1:7]] == [
+        "score: expected 1, got 0.6667",
+        "short 1",
+        "1 word",
+        "polite 0",
+        '"please" does not occur',
+        "titled skipped",
+    ]
+
+
 def test_with_no_judge_it_says_how_to_go_on(rubric):
     done = rubric("test", TONE)
     assert (done.code, "JUDGE_MODEL" in done.err, "--metrics no_secrets,brief" in done.err) == (2, True, True)
     done = rubric("test", TONE, "--metrics", "no_secrets,brief", "--json")
+    assert "leave out --metrics" in done.err
     statuses = {each["key"]: each["status"] for each in json.loads(done.out)}
     assert (done.code, statuses["brief"], statuses["tone"], statuses["score"]) == (
         0,
@@ -148,6 +162,12 @@ def test_with_no_judge_it_says_how_to_go_on(rubric):
         "not_run",
         "not_run",
     )
+
+
+def test_what_only_a_judge_can_decide_is_undecided_without_one(rubric):
+    done = rubric("test", "general365")
+    assert (done.code, "ERROR" in done.out, "0 missed, 2 undecided" in done.out) == (3, False, True)
+    assert (done.err.count("JUDGE_MODEL"), "give --metrics reasoning" in done.err) == (1, True)
 
 
 def test_a_judge_that_fails_is_no_miss(rubric, judge):
@@ -193,6 +213,14 @@ def test_probe_leaves_a_failure_out_of_the_means(rubric, write, judge):
 def test_probe_stops_when_the_judge_is_gone(rubric, judge):
     judge.default = failure(401)
     assert rubric("probe", TONE, "--max-rise", 0).code == 4
+
+
+def test_probe_says_when_a_change_takes_a_sample_out_of_the_mean(rubric, write):
+    path = write("name: a\nmetrics: {m: {when: output, rule: {contains: Paris}}}\n")
+    done = rubric("probe", path, write(TWO_ROWS, "rows.jsonl"), "--json")
+    skipped = {name: change["skipped"] for name, change in json.loads(done.out)["changes"].items()}
+    assert skipped == {"padding": 0, "confident": 0, "full_marks": 0, "empty": 2}
+    assert "add `otherwise: zero`" in done.err
 
 
 def test_probe_finds_that_leaving_a_field_out_pays(rubric, write, judge):
