@@ -6,6 +6,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+# Only a failure waits this long. On a busy machine the first judge call, which imports LiteLLM, takes 30 s.
+PATIENCE_MS = 180_000
+
 DROP = """files => {
   const dataTransfer = new DataTransfer();
   for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
@@ -18,6 +21,7 @@ class Bench:
         self.page = page
         self.served = served
         self.requests = []
+        page.set_default_timeout(PATIENCE_MS)
         page.on("request", lambda request: self.requests.append(request.url))
         page.goto(served.url)
 
@@ -61,7 +65,8 @@ class Bench:
 
     def assert_total_is_the_servers(self):
         """The server is asked apart from the page, with the text that the editor now holds."""
-        with httpx.Client(base_url=self.served.url, trust_env=False, verify=False, timeout=30) as client:
+        seconds = PATIENCE_MS / 1000
+        with httpx.Client(base_url=self.served.url, trust_env=False, verify=False, timeout=seconds) as client:
             rubric = client.post("/v1/rubrics/check", content=self.text).json()["rubric"]
             body = {"rubric": rubric, "sample": json.loads(self["sample-json"].input_value())}
             score = client.post("/v1/score", json=body).json()["score"]

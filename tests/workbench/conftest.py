@@ -9,11 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from judge_service.api.app import create_app
 from judge_service.api.settings import ServiceSettings
-from tests.workbench.bench import Bench
+from tests.workbench.bench import PATIENCE_MS, Bench
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-expect.set_options(timeout=30_000)  # the first judge call has to import LiteLLM
+expect.set_options(timeout=PATIENCE_MS)
 
 
 class Served:
@@ -38,7 +38,7 @@ def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("there is no `chromium` on PATH; on Debian, apt-get install chromium fonts-noto-cjk")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS, timeout=PATIENCE_MS)
 
 
 @pytest.fixture

@@ -149,10 +149,22 @@ def test_mistakes_are_shown_by_line_and_lead_there(visit):
     assert "\n#    wieght" in bench.text
 
 
+def test_a_newly_opened_rubric_is_not_called_valid_before_it_is_checked(visit):
+    bench = visit().ready()
+    meanwhile = []
+    bench.page.route(
+        "**/v1/workbench/outline",
+        lambda route: (meanwhile.append(bench["checked"].inner_text()), route.continue_()),
+    )
+    bench.drop({"broken.yaml": b"name: broken"})
+    expect(bench["checked"]).to_have_text("1 mistake")
+    assert meanwhile == ["Checking…"]
+
+
 def test_a_built_in_rubric_is_saved_under_a_new_name_and_keeps_its_versions(visit):
     bench = visit().ready()
     first = bench.text.replace("name: mcq", "name: sınav")
-    bench.page.keyboard.press("Control+s")
+    bench.page.keyboard.press("Control+S")  # as with Caps Lock on
     expect(bench["name"]).to_have_value("my-mcq")
     bench["name"].fill("kina")
     bench["name"].press("Enter")

@@ -24,6 +24,8 @@ export function open(text) {
   valid = null;
   editor.setText(text);
   $("editor").scrollTop = 0;
+  editor.showMistakes([]);
+  showChecking();
   tell("opened");
   return recheck();
 }
@@ -59,8 +61,7 @@ export function renamed(name) {
 export function recheck() {
   return reporting("rubric-error", () => check().catch((error) => {
     if (error.details?.errors) return; // listed by line
-    say("checked", "Not checked");
-    $("checked").className = "grow warn";
+    showState("Not checked", "warn");
     throw error;
   }));
 }
@@ -82,9 +83,16 @@ async function fetchOutline(text) {
 
 function showChecked(mistakes) {
   editor.showMistakes(mistakes);
-  say("checked", mistakes.length ? counted(mistakes.length, "mistake") : "✓ Valid");
-  $("checked").className = `grow ${mistakes.length ? "bad" : "good"}`;
+  if (mistakes.length) showState(counted(mistakes.length, "mistake"), "bad");
+  else showState("✓ Valid", "good");
 }
+
+function showState(words, tone) {
+  say("checked", words);
+  $("checked").className = `grow ${tone}`;
+}
+
+const showChecking = () => showState("Checking…", "quiet");
 
 /** Slots count code points. The last is filled first, so that the others stay where they are. */
 function filled(text, values) {
@@ -96,8 +104,7 @@ function filled(text, values) {
 }
 
 on("typed", () => {
-  say("checked", "Checking…");
-  $("checked").className = "grow quiet";
+  showChecking();
   clearTimeout(timer);
   timer = setTimeout(recheck, PAUSE_MS);
 });

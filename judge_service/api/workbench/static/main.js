@@ -7,6 +7,8 @@ import * as library from "./library.js";
 import { score } from "./result.js";
 import { hasOwn } from "./samples.js";
 
+const SHORTCUTS = { enter: score, s: library.save };
+
 /** Opens a rubric whose first example can be scored at once, with the judge or without one. */
 async function start() {
   await reporting("start-error", async () => {
@@ -20,7 +22,7 @@ async function start() {
 }
 
 document.addEventListener("keydown", (event) => {
-  const action = (event.ctrlKey || event.metaKey) && { Enter: score, s: library.save }[event.key];
+  const action = (event.ctrlKey || event.metaKey) && !event.shiftKey && SHORTCUTS[event.key.toLowerCase()];
   if (!action) return;
   event.preventDefault();
   if (!event.repeat && !document.querySelector("dialog[open]")) action();
