@@ -1,7 +1,9 @@
 """A process's part in jobs: it accepts them, and works on them in threads of its own."""
 
 import logging
+import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -22,6 +24,7 @@ if TYPE_CHECKING:  # SQLAlchemy and DBOS are slow to import, and many a service 
 UPKEEP_SECONDS = 1.0
 LAUNCH_SECONDS = 10.0
 LAST_CALLS_SECONDS = 15
+EXIT_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
 _DBOS_IN_USE = threading.Lock()
@@ -35,7 +38,7 @@ class Jobs:
         self._job_settings = load_settings(JobSettings)
         self._id = uuid4().hex
         self._thread = threading.Thread(target=self._run, name="jobs", daemon=True)
-        self._woken, self._stopping, self._stopped = (threading.Event() for _ in range(3))
+        self._woken, self._stopping, self._stopped, self._left = (threading.Event() for _ in range(4))
         self.working = threading.Event()
 
     @cached_property
@@ -63,7 +66,9 @@ class Jobs:
         self._stopping.set()
         self._woken.set()
         if self._thread.is_alive():
-            self._thread.join(2 * LAST_CALLS_SECONDS)
+            self._thread.join(LAST_CALLS_SECONDS + 5)
+        if self.working.is_set() and not self._left.is_set():
+            _exit_without_dbos()
 
     @cached_property
     def _database(self) -> "Database":
@@ -120,6 +125,7 @@ class Jobs:
             self._stopped.wait(lasts / 5)
         with suppress(StoreError):
             worker.ledger.beat(self._id, 0)
+            self._left.set()
 
     def _repeat(self, task: Callable[[], bool | None]) -> bool:
         """Until it returns True or the process stops. A database that is away may come back."""
@@ -137,3 +143,17 @@ class Jobs:
                     log.error("jobs are held up: %s", last := message)
             self._woken.wait(0 if self._stopping.is_set() else UPKEEP_SECONDS)
         return False
+
+
+def _exit_without_dbos() -> None:
+    """DBOS waits for ever for a database that is away, and at its exit Python waits for DBOS's threads."""
+    exiting = threading.Event()
+
+    def cut_short() -> None:
+        exiting.wait()
+        time.sleep(EXIT_SECONDS)
+        log.error("stopping without the database; the jobs will be taken over when it is back")
+        os._exit(0)
+
+    threading.Thread(target=cut_short, name="jobs-exit", daemon=True).start()
+    threading._register_atexit(exiting.set)  # type: ignore[attr-defined]  # `atexit` runs after that wait

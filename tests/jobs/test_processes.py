@@ -4,10 +4,13 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
+from sqlalchemy import make_url
+
 from judge_service.jobs.database import Database
 from judge_service.jobs.table import Table
 from judge_service.settings import Settings
-from tests.jobs.cluster import JUDGED, RIGHT, by_number, needs_postgres, numbered, wait_for
+from tests.jobs.cluster import JUDGED, RIGHT, SERVER, by_number, needs_postgres, numbered, wait_for
 
 SPECIMEN = Path(__file__).parent / "specimen"
 DOOMED = {"JUDGE_WORKER_TIMEOUT_SECONDS": 1, "JUDGE_CONCURRENCY": 4}
@@ -59,6 +62,24 @@ def test_workers_that_start_at_once_on_an_empty_database_end_cleanly_on_sigterm(
         assert all('"level": "info"' in line for line in cluster.log(worker).splitlines()), cluster.log(
             worker
         )
+
+
+@needs_postgres
+def test_sigterm_ends_a_service_whose_database_is_away(postgres, cluster, judge, turnstile):
+    process, caller = cluster.serve(**DOOMED)
+    id_ = caller.submit(JUDGED, numbered(40))
+    wait_for(lambda: judge.calls == 4)
+    name = make_url(postgres).database
+    with psycopg.connect(SERVER, autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s", [name]
+        )
+    turnstile.let()
+    assert caller.http.get(f"/v1/jobs/{id_}").status_code == 503
+    process.terminate()
+    assert process.wait(120) == 0
+    assert "stopping without the database" in cluster.log(process)
 
 
 def test_stopping_saves_the_calls_in_hand(service, judge, turnstile):
