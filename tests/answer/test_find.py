@@ -70,6 +70,7 @@ from judge_service.extract.answer.find import find_answer
         ("Answer: 5\nWait, that is wrong.\nSo there are 7 ways.", "conclusion", "7"),
         ("初步答案：5\n\n重新计算。\n\n所以共有7种。", "conclusion", "7"),
         ("Initial answer: 7\n\nIt holds up.", "draft", "7"),
+        ("Answer: Let's Dance", "label", "Let's Dance"),
         ("## 最终答案\n- 7", "label", "7"),
         ("Önce çarparız. Dolayısıyla toplam 12 elma kalır.", "conclusion", "12"),
     ],

@@ -90,6 +90,12 @@ def test_a_thread_keeps_the_caps_that_the_system_cannot(system, seconds, work):
     assert subprocess.run(command, timeout=60).returncode == caps.OVER_CAP_EXIT
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux refuses the memory outright")
+def test_the_system_refuses_memory_over_the_cap():
+    script = f"import runpy; runpy.run_path({caps.__file__!r})['Caps'](10**8); bytearray(10**9)"
+    assert b"MemoryError" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
+
+
 def test_an_unguarded_script_may_fork_a_daemon_and_leaves_no_worker_when_killed(tmp_path):
     (script := tmp_path / "script.py").write_text(SCRIPT)
     with subprocess.Popen([sys.executable, script], stdin=-1, stdout=-1, text=True) as process:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from judge_service.extract.answer.words import SPACED, pattern
+from judge_service.extract.answer.words import SPACED, listed, pattern
 
 MAX_LENGTH = 2000  # of a short answer; it also bounds the work done at each marker
 _KEPT = 40  # only the last markers can matter
@@ -13,19 +13,22 @@ _KEPT = 40  # only the last markers can matter
 _BOX = re.compile(r"(?:\\|\x08)(?:b?oxed|fbox|framebox) {0,3}\{")  # \x08: `\b`, unescaped by JSON
 _BRACE = re.compile(rf"{_BOX.pattern}|\\[\\{{}}]|[{{}}]")
 _LABEL = pattern("labels")
+# Most places fail this one test, which is much quicker than trying every language's words.
+_STARTS = "".join(sorted({word[0] for word in listed("labels", "phrases", "number_phrases")}))
 _MARKER = re.compile(
+    rf"(?=(?i:[<#【{re.escape(_STARTS)}]))(?:"
     r"(?P<tag><answer>|<\|begin_of_box\|>)"
     rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])"
     rf"|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
     rf"|(?P<label>(?:{pattern('phrases')}|{_LABEL})[*_\"'}} ]{{0,4}}[:：=\n]"
     rf"|【{_LABEL}】|{_LABEL}[*_ ]{{0,4}}\r)"
-    rf"|(?P<hashes>(?<!#)####(?!#)(?![* ]{{0,4}}{_LABEL}))"
+    rf"|(?P<hashes>(?<!#)####(?!#)(?![* ]{{0,4}}{_LABEL})))"
 )
 _TAG_END = re.compile(r"</answer>|<\|end_of_box\|>")
 _HEADING_START = re.compile(rf"[\W\d_]*(?:{pattern('articles')} )?")
 _SUPPOSED = re.compile(rf"{pattern('suppositions')}[^,，.。\n]{{0,20}}$")
 _ASIDE = re.compile(rf"{pattern('asides')}(?: (?:{pattern('articles')}|\w\w|our|this))? ?$")
-_WORKING = re.compile(rf"[\W\d]*{pattern('openers')}")
+_WORKING = re.compile(rf"[\W\d]*{pattern('openers')}(?! [A-Z][a-z])")  # but "Let's Dance" is a title
 _DENIED = re.compile(rf"{pattern('negations')}(?: be)?[ $*\\(]*$")
 _DENIED_AFTER = re.compile(rf"(?:\\\)|[$* ]){{0,5}}{pattern('is')} ?{pattern('negations')}(?:[.。]|$)")
 _PLACEHOLDER = re.compile(rf"(?:\\text)?[\W_]*?(?:{pattern('placeholders')}[\W_]*)?|[ .…?_]*", re.DOTALL)

@@ -32,7 +32,7 @@ def written_out(text: str, like: str) -> str:
     """Some forms are ambiguous, and are read so only if the other side, `like`, has the same shape."""
     if not re.search(r"[(\[{,jk]", text):
         return text
-    text = _RUN.sub(_whole_run, _SIGNED.sub(_both_tuples, _without_part_names(text)))
+    text = _RUN.sub(_whole_run, _SIGNED.sub(_both_tuples, _without_part_names(text)), count=2)
     text = _permuted(_without_builder(text))
     if (pair := _UNORDERED.fullmatch(text)) and like.startswith("("):
         text = _in_every_order([split(pair[1], _COMMA)]) or text

@@ -36,7 +36,7 @@ def _with_target_sentence(answer: str, target: str, compare: Comparer) -> Compar
     if not _COUNTING.fullmatch(target) or not (wanted := quantity_in_sentence(target, decimal_comma=False)):
         return None
     given = read_quantity(answer, compare.terms.decimal_comma)
-    return given and unsure(_compare_quantities(given, wanted, compare.terms, compare.algebra))
+    return unsure(_compare_quantities(given, wanted, compare.terms, compare.algebra)) if given else None
 
 
 def as_formulas(answer: str, target: str, compare: Comparer) -> Comparison | None:
