@@ -18,10 +18,11 @@ Graded = dict[str, MetricResult]
 
 
 class Needs(NamedTuple):
-    """What the metrics that are run need of every sample, for a reader to check a file against."""
+    """What the metrics that are run need, for a reader to check a file against."""
 
     options: bool
     target: bool
+    judge: bool  # for some samples at least
 
 
 class Grading:
@@ -58,6 +59,7 @@ class Grading:
         self.needs = Needs(
             options=any(metric.choice for metric in self.metrics.values()),
             target=any(metric.choice or metric.answer for metric in always),
+            judge=self.may_call_judge,
         )
         self.check_judge(None)
 

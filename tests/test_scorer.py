@@ -158,3 +158,13 @@ def test_any_object_gives_a_result_that_can_be_saved(fields):
 def test_a_blank_reference_is_never_shown_to_a_judge(judge, target):
     scorer = Scorer(judged({"same": {"ask": "Does it agree?"}}, show=["target"]))
     assert (scorer.score({"output": "Lima", "target": target}).kind, judge.calls) == ("bad_sample", 0)
+
+
+@pytest.mark.parametrize(
+    "target", ["Half of 48 is 24, and 48 + 24 = 72.\n#### 72", r"So she sold $\boxed{72}$ clips."]
+)
+def test_a_worked_solution_as_target_is_cut_to_its_answer(target):
+    results = Scorer("math").score_many(
+        {"output": output, "target": target} for output in ("#### 72", "#### 24")
+    )
+    assert [result.score for result in results] == [1, 0]

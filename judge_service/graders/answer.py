@@ -8,6 +8,7 @@ from judge_service.extract.answer.compare import NeedsAlgebraError, compare
 from judge_service.extract.answer.comparison import Comparison, Terms, best
 from judge_service.extract.answer.find import Found, find_answer, stops_before_answer
 from judge_service.extract.answer.pool import OverCapError, compare_in_worker
+from judge_service.extract.answer.solution import final_answer
 from judge_service.extract.answer.words import listed
 from judge_service.extract.thinking import reply_span
 from judge_service.graders import fallback
@@ -113,7 +114,7 @@ def _first_reason(verdicts: list[Verdict]) -> str | None:
 
 def _targets(sample: Sample, terms: Terms) -> list[str]:
     given = sample.target if isinstance(sample.target, list) else [sample.target]
-    if targets := [text for each in given if each is not None and (text := str(each).strip())]:
+    if targets := [final_answer(text) for each in given if each is not None and (text := str(each).strip())]:
         # Of several right options, one alone is not the answer.
         are_options = terms.answer_type == "multiple_choice" and all(len(each) == 1 for each in targets)
         return [", ".join(targets)] if are_options else targets

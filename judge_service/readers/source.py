@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from judge_service.errors import InputError
+from judge_service.extract.answer.solution import final_answer
 from judge_service.readers.doubts import Doubts, failure_in
 from judge_service.readers.drafts import Drafts, Placed, count_drafts, read_drafts
 from judge_service.readers.formats import open_document
@@ -16,7 +17,7 @@ from judge_service.readers.layouts import find_layout, find_questions
 from judge_service.readers.layouts.base import Draft, broken
 from judge_service.readers.mapping import split_mapping
 from judge_service.readers.options import options_in
-from judge_service.readers.targets import Numbering, final_answer, find_numbering, renumber, require_targets
+from judge_service.readers.targets import Numbering, find_numbering, renumber, require_targets
 from judge_service.sample import Gap, Sample, parse_sample
 
 
@@ -97,7 +98,7 @@ def read_samples(
         if questions
         else None
     )
-    drafts = partial(_completed, join or outputs, has_options, layout.verbatim)
+    drafts = partial(_completed, join or outputs, has_options, needs_target, layout.verbatim)
     notes = document.notes + layout.notes + (join.notes if join else [])
     holder = join.layout if join and "target" in join.layout.found else layout  # of the targets
     if needs_target:
@@ -117,11 +118,12 @@ def read_samples(
     )
 
 
-def _completed(drafts: Drafts, has_options: bool, verbatim: bool) -> Iterator[Placed]:
+def _completed(drafts: Drafts, has_options: bool, needs_target: bool, verbatim: bool) -> Iterator[Placed]:
     for place, index, draft in drafts():
         if not verbatim and (failure := failure_in(draft)):
             draft |= failure
-        if isinstance(target := draft.get("target"), str):
+        # For a judge alone, the whole solution is the better reference.
+        if needs_target and isinstance(target := draft.get("target"), str):
             draft["target"] = final_answer(target)
         if has_options and not draft.get("choices") and draft.get("input"):
             draft["choices"] = options_in(draft["input"], draft.get("target"))

@@ -1,4 +1,4 @@
-"""Targets as datasets write them: worked solutions, and numbers that stand for options."""
+"""Targets as datasets write them: missing, or as numbers that stand for options."""
 
 import re
 from itertools import islice
@@ -16,10 +16,7 @@ _MEANINGS: dict[Numbering, str] = {
     "position": "a position (1 is A)",
     "text": "an option's text",
 }
-_LAST_LINE = re.compile(r"(?:^|\s)#### *([^\n#]{1,100})\Z")
 _NUMBER = re.compile(r"(\d{1,9})(?:\.0+)?")
-_BRACE = re.compile(r"\\.|[{}]")
-_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,} |[\u4e00-\u9fff]{2}")
 
 
 def require_targets(drafts: Drafts, document: Document, is_dataset: bool) -> None:
@@ -33,20 +30,6 @@ def require_targets(drafts: Drafts, document: Document, is_dataset: bool) -> Non
             f"{document.name} has no targets among {document.listed()}; "
             f"{cure}name their column with --map target=COLUMN"
         )
-
-
-def final_answer(target: str) -> str:
-    """The answer that ends a worked solution, after `####` or in its one box; else the whole target."""
-    if "####" in target and (match := _LAST_LINE.search(target.rstrip()[-200:])):
-        return match[1].strip()
-    before, box, rest = target.rpartition("\\boxed{")
-    if box and box not in before and _WORD.search(before):
-        depth = 1
-        for brace in _BRACE.finditer(rest):
-            depth += {"{": 1, "}": -1}.get(brace[0], 0)
-            if depth == 0:
-                return rest[: brace.start()]
-    return target
 
 
 def renumber(target: Any, numbering: Numbering) -> Any:

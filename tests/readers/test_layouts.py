@@ -100,7 +100,7 @@ def test_lmms_eval_gives_its_verdict_images_and_category(save):
 
 
 def test_opencompass_predictions_and_results_are_read(save):
-    assert fields(read(save({"4": shapes.OPENCOMPASS})), "id", "input_text", "target") == [
+    assert fields(read(save({"4": shapes.OPENCOMPASS}), needs_target=True), "id", "input_text", "target") == [
         ("4", "Sum?", "18")
     ]
     row = {

@@ -45,7 +45,7 @@ class _Worker:
                 stderr=subprocess.DEVNULL,
                 bufsize=0,
                 env=os.environ | {"PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
-                start_new_session=True,  # Ctrl-C is for the parent to handle
+                process_group=0,  # Ctrl-C is for the parent to handle
             )
         except OSError as error:
             raise GradingError("worker_failed", f"a math worker cannot start: {error}") from error

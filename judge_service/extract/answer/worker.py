@@ -16,6 +16,8 @@ from judge_service.extract.answer.pool import MEMORY_BYTES, SLOW
 def serve() -> None:
     sys.stdout = sys.stderr  # a library's stray print must not pass for a reply
     logging.disable()
+    if hasattr(os, "nice"):
+        os.nice(5)  # a service's own requests come first; the caps count CPU time, so no score changes
     sys.set_int_max_str_digits(0)
     compare(r"\sqrt{4x^2}", "2|x|", Terms(), SympyAlgebra())  # loading the parser is no sample's cost
     caps = Caps(MEMORY_BYTES)
