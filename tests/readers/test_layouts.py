@@ -64,7 +64,8 @@ def test_an_eval_zip_is_read_in_order_of_id_and_epoch(save, method):
 
 def test_the_harness_rows_for_each_filter_are_one_sample(save):
     source = read_samples(
-        save([shapes.harness_row(id, sieve) for sieve in ("strict", "loose") for id in (0, 1)])
+        save([shapes.harness_row(id, sieve) for sieve in ("strict", "loose") for id in (0, 1)]),
+        needs_target=True,
     )
     assert fields(source, "id", "output", "target", "input_text", "metadata") == [
         (id, "It is 18.", "18", "Sum?", {"topic": "sums"}) for id in (0, 1)
