@@ -104,7 +104,7 @@ class MetricSetup(_Model):
 
 
 class Setup(_Model):
-    """How a result was scored: what a report needs to know of the rubric, the judges and the program."""
+    """How a result was scored: what a report needs to know of the rubric, the judges and the run."""
 
     rubric_hash: str
     version: str
@@ -114,6 +114,8 @@ class Setup(_Model):
     group_by: list[Grouping] = Field(default_factory=list)
     judges: list[str] = Field(default_factory=list)
     no_images: bool = False
+    # How many of the run's questions have no output, and no result either.
+    missing: int = Field(0, ge=0, exclude_if=lambda count: not count)
 
 
 class Result(_Model):

@@ -115,6 +115,10 @@ class Scorer:
                 self._grading.check_judge(attempt.row)
             yield attempt
 
+    def record_missing(self, count: int) -> None:
+        """Have each later result say that `count` questions of the run have no output and no result."""
+        self._grading.setup = self._grading.setup.model_copy(update={"missing": count})
+
     def _begin(self, samples: Iterable[Row]) -> list[Result | PendingResult]:
         if isinstance(samples, str | Mapping | Sample):
             raise InputError("give a list of samples, or score a single one with `score`")

@@ -32,11 +32,6 @@ class Inputs:
     def total(self) -> int | None:
         return min(filter(None, (self.source.total, self.limit)), default=None)
 
-    @property
-    def missing(self) -> int:
-        """The dataset's questions that have no output, and no result either."""
-        return self.source.missing if self.limit is None and self.scorer.rubric.missing == "count" else 0
-
 
 def open_inputs(
     file: Path,
@@ -64,6 +59,8 @@ def open_inputs(
         needs_target=scorer.needs.target,
     )
     note(f"Reading {'standard input' if str(file) == '-' else file} as {source.layout}.")
+    if limit is None and scorer.rubric.missing == "count":
+        scorer.record_missing(source.missing)
     inputs = Inputs(scorer, source, limit)
     if scorer.rubric.attempts == "one":  # a repeated id is refused before any call is paid for
         for _ in number_attempts(inputs.rows(), scorer.rubric):

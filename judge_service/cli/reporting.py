@@ -93,11 +93,11 @@ class Reporting:
         if self._group_by and len(self._fields) < MAX_FIELDS:
             self._fields.update(dict.fromkeys(result.sample.metadata))
 
-    def finish(self, missing: int = 0) -> int:
+    def finish(self) -> int:
         """Print the report, write the files, and return the exit code."""
         from judge_service.report.table import MAX_ROWS, report_table
 
-        report = self._tally.report(missing)
+        report = self._tally.report()
         if self._as_json:
             say_json(report.model_dump_json(indent=2))
         else:

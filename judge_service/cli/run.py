@@ -56,7 +56,7 @@ def run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
         raise
     for line in inputs.source.notes:
         note(line)
-    return reporting.finish(inputs.missing)
+    return reporting.finish()
 
 
 def show_estimate(inputs: Inputs, panel: DryPanel, as_json: bool) -> int:

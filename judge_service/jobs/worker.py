@@ -70,7 +70,7 @@ class Worker:
             return
         try:
             lines = (line for page in self.table.results(self.table.get(job)) for line in page)
-            report = summarize(map(Result.model_validate_json, lines), missing=self.ledger.plan(job).missing)
+            report = summarize(map(Result.model_validate_json, lines))
         except (StoreError, UnknownNameError):  # the next shift tries again, if the job is still there
             return
         except Exception as error:
@@ -97,6 +97,8 @@ class Worker:
         return self._judges[pinned]
 
     def _scorer(self, plan: Plan, panel: Panel) -> Scorer:
-        return Scorer(
+        scorer = Scorer(
             plan.rubric, metrics=plan.metrics, judge=panel, images=self.images, no_images=plan.no_images
         )
+        scorer.record_missing(plan.missing)
+        return scorer

@@ -87,13 +87,13 @@ class Join:
         """Count what does not join, before any work."""
         self.answered: dict[str | None, object] = {}  # the id of each question's first output
         strangers: list[str] = []
-        self.unknown = self.total = 0
+        self._unknown = self.total = 0
         for _, index, draft in self.outputs():
             self.total += 1
             if (key := self.key(index, draft)) in self.questions:
                 self.answered.setdefault(key, draft.get("id"))
             elif key is not None:
-                self.unknown += 1
+                self._unknown += 1
                 if len(strangers) <= _EXAMPLES:
                     strangers.append(key)
         if not self.answered:
@@ -108,8 +108,8 @@ class Join:
 
     def _note(self, strangers: list[str], missing: list[str]) -> None:
         if strangers:
-            what = "output has an id that is" if self.unknown == 1 else "outputs have ids that are"
-            self.notes.append(f"{self.unknown:,} {what} not in {self.dataset}: {_some(strangers)}.")
+            what = "output has an id that is" if self._unknown == 1 else "outputs have ids that are"
+            self.notes.append(f"{self._unknown:,} {what} not in {self.dataset}: {_some(strangers)}.")
         if missing:
             what = "question" if len(missing) == 1 else "questions"
             self.notes.append(f"No output for {len(missing):,} {what} in {self.dataset}: {_some(missing)}.")

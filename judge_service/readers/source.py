@@ -14,7 +14,7 @@ from judge_service.readers.formats import open_document
 from judge_service.readers.formats.unpack import STANDARD_INPUT
 from judge_service.readers.join import Join
 from judge_service.readers.layouts import find_layout, find_questions
-from judge_service.readers.layouts.base import Draft, broken
+from judge_service.readers.layouts.base import Draft, Layout, broken
 from judge_service.readers.mapping import split_mapping
 from judge_service.readers.options import options_in
 from judge_service.readers.targets import Numbering, find_numbering, renumber, require_targets
@@ -28,10 +28,9 @@ class Source:
     layout: str  # completes "Read FILE as ..."
     files: list[Path]  # every file that is read
     notes: list[str]
-    missing: int  # questions with no output
-    unknown: int  # outputs that the dataset has no question for
     _drafts: Drafts
     _count: Callable[[], int | None]
+    _count_missing: Callable[[], int]
     _numbering: Numbering | None
 
     @cached_property
@@ -39,18 +38,19 @@ class Source:
         """How many samples and gaps there are, if that is cheap to know."""
         return self._count()
 
+    @cached_property
+    def missing(self) -> int:
+        """How many questions have no output."""
+        return self._count_missing()
+
     def __iter__(self) -> Iterator[Sample | Gap]:
-        missing = 0
         doubts = Doubts(self.notes)
         for place, index, draft in self._drafts():
             row = _gap(place, index, draft) if "gap" in draft else self._parse(place, index, draft)
-            if isinstance(row, Gap):
-                missing += row.kind == "missing"
-            else:
+            if not isinstance(row, Gap):
                 doubts.see(place, row, has_id=draft.get("id") is not None)
             yield row
         doubts.finish()
-        self.missing = missing
 
     def _parse(self, place: str, index: int, draft: Draft) -> Sample | Gap:
         try:
@@ -110,12 +110,17 @@ def read_samples(
         layout.title,
         files,
         notes,
-        missing=len(join.unanswered) if join else 0,
-        unknown=join.unknown if join else 0,
         _drafts=drafts,
         _count=lambda: join.total if join else count_drafts(layout, for_outputs),
+        _count_missing=partial(_count_missing, layout, drafts, join),
         _numbering=number_targets if has_options else None,
     )
+
+
+def _count_missing(layout: Layout, drafts: Drafts, join: Join | None) -> int:
+    if layout.lists_missing:
+        return sum("gap" in draft and draft["gap"][0] == "missing" for _, _, draft in drafts())
+    return len(join.unanswered) if join else 0
 
 
 def _completed(drafts: Drafts, has_options: bool, needs_target: bool, verbatim: bool) -> Iterator[Placed]:

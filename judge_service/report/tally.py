@@ -16,12 +16,12 @@ from judge_service.report.scores import Scores
 from judge_service.result import Grouping, Result, Usage
 
 
-def summarize(results: Iterable[Result], *, group_by: Sequence[Grouping] = (), missing: int = 0) -> Report:
-    """The report of one rubric's results. `missing` counts dataset questions that have no result."""
+def summarize(results: Iterable[Result], *, group_by: Sequence[Grouping] = ()) -> Report:
+    """The report of one rubric's results."""
     tally = Tally(group_by)
     for result in results:
         tally.add(result)
-    return tally.report(missing)
+    return tally.report()
 
 
 class Tally:
@@ -36,11 +36,8 @@ class Tally:
             self._run = Run(result, self._group_by)
         self._run.add(result)
 
-    def report(self, missing: int = 0) -> Report:
-        """`missing` counts dataset questions that have no result."""
-        if self._run is None:
-            return Report(missing=missing, score=Score(floor=0 if missing else None))
-        return self._run.report(missing)
+    def report(self) -> Report:
+        return self._run.report() if self._run else Report()
 
 
 class Run:
@@ -58,13 +55,15 @@ class Run:
         self._metrics = {name: MetricTally(metric) for name, metric in first.setup.metrics.items()}
         self._attempts, self._saved = AttemptTally(), SavedTally()
         self._error_kinds: dict[ErrorKind, ErrorCount] = {}
-        self._truncated = self._missing = self._gaps = 0
+        self._missing = first.setup.missing
+        self._truncated = self._missing_as_zero = self._gaps = 0
 
     def add(self, result: Result) -> None:
         if result.setup is not self._setup:
             if mismatch := find_mismatch(self.first, result):
                 raise InputError(f'result "{result.id}" {mismatch}')
             self._setup = result.setup
+            self._missing = max(self._missing, result.setup.missing)
             self.models.update(dict.fromkeys(result.setup.judges))
         key = question_key(result.id)
         self.keys.append(key)
@@ -81,7 +80,7 @@ class Run:
         elif result.status == "error":
             self._add_error(result)
         self._truncated += result.sample.truncated
-        self._missing += bool(result.missing)
+        self._missing_as_zero += bool(result.missing)
         self._usage.add(result.usage)
 
     def _add_error(self, result: Result) -> None:
@@ -89,7 +88,7 @@ class Run:
         first = ErrorCount(count=0, first_id=result.id, first_reason=result.reason or "")
         self._error_kinds.setdefault(result.kind or "bad_sample", first).count += 1
 
-    def report(self, missing: int) -> Report:
+    def report(self) -> Report:
         repeated, scores, setup = find_repeated(self.keys), self.scores, self.first.setup
         return Report(
             rubric=self.first.rubric,
@@ -103,9 +102,9 @@ class Run:
             skipped=len(self.keys) - scores.scored - scores.errors,
             errors=scores.errors,
             truncated=self._truncated,
-            missing=missing + self._missing,
-            missing_as_zero=self._missing > 0,
-            score=self._score(repeated, missing),
+            missing=self._missing + self._missing_as_zero,
+            missing_as_zero=self._missing_as_zero > 0,
+            score=self._score(repeated),
             metrics={
                 name: metric.report(
                     scores.columns[name].summary(repeated), len(scores.failed[name]), repeated
@@ -119,7 +118,7 @@ class Run:
             judge=self._usage.report(list(self.models)),
         ).model_copy(deep=True)
 
-    def _score(self, repeated: Set[int], missing: int) -> Score:
+    def _score(self, repeated: Set[int]) -> Score:
         scores = self.scores
         # One broken row must not bring in, as a mean of 0, a metric that every whole sample skipped.
         unused = {
@@ -131,7 +130,7 @@ class Run:
         return Score(
             **dict(scores.score(repeated)),
             bounds=None if low is None or high is None else (low, high),
-            floor=scores.score_if(0, unused, repeated, missing) if missing else low,
+            floor=scores.score_if(0, unused, repeated, self._missing) if self._missing else low,
             uneven=is_uneven(scores.terms(repeated)),
         )
 

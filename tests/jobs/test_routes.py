@@ -76,6 +76,13 @@ def test_an_upload_gives_what_the_command_line_gives(caller, cli, tmp_path):
     assert job["report"] == json.loads(printed.stdout)
 
 
+def test_a_jobs_results_and_report_count_the_questions_with_no_output(caller):
+    files = {"file": b"id,output\n1,ANSWER: A\n", "dataset": b"id,target\n1,A\n2,B\n"}
+    job = caller.ended(caller.http.post("/v1/jobs", data={"rubric": "mcq"}, files=files).json()["id"])
+    assert [result["setup"]["missing"] for result in caller.results(job["id"])] == [1]
+    assert (job["report"]["missing"], job["report"]["score"]["floor"]) == (1, 0.5)
+
+
 def test_an_upload_takes_a_rubric_file_a_mapping_and_an_encoding(caller):
     rubric = b"name: own\nmetrics:\n  a: {choice: {}}\n  b: {choice: {}}\n"
     files = {"file": "yanıt,doğru\nANSWER: B,B\nANSWER: A,B\n".encode("cp1254"), "rubric": rubric}

@@ -26,7 +26,7 @@ def test_ids_that_do_not_join_are_counted_and_shown(join):
     rows = list(source)
     assert fields(rows, "id") == ["bad_sample", 8, "missing", "missing"]
     assert (rows[2].id, rows[2].metadata) == (7, {"topic": "t"})
-    assert (source.unknown, source.missing, source.total) == (1, 2, 4)
+    assert (source.missing, source.total) == (2, 4)
     assert source.notes == [
         "1 output has an id that is not in key: 70.",
         "No output for 2 questions in key: 7, 9.",

@@ -62,6 +62,10 @@ def result(id, *values, setup=CHOICE, sample=None, **fields):
     return Result(id=id, rubric="test", metrics=metrics, sample=sample, setup=setup, **fields)
 
 
+def with_missing(setup, count):
+    return setup.model_copy(update={"missing": count})
+
+
 def results(values, **options):
     return [result(place, value, **options) for place, value in enumerate(values)]
 

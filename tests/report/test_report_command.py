@@ -56,10 +56,23 @@ def test_min_score_counts_errors_as_zero(command, half_errors, least, code):
     assert (done.code, done.json["score"]["mean"]) == (code, 0.8)
 
 
-def test_min_score_counts_missing_outputs_as_zero():
-    with Reporting(min_score=0.6) as reporting:
-        reporting.add(result(0, 1))
-        assert (reporting.finish(), reporting.finish(missing=1)) == (0, 1)
+def test_min_score_counts_missing_outputs_as_zero_in_score_and_report_alike(cli, command, tmp_path):
+    outputs, dataset, out = tmp_path / "outputs.csv", tmp_path / "dataset.csv", tmp_path / "out.jsonl"
+    outputs.write_text("id,output\n1,ANSWER: A\n")
+    dataset.write_text("id,target\n1,A\n2,B\n")
+    gate = ("--min-score", "0.6", "--json")
+    scored = cli("score", outputs, "--dataset", dataset, "--rubric", "mcq", "--out", out, *gate)
+    reported = command("report", out, *gate)
+    assert (scored.returncode, reported.code) == (1, 1)
+    assert reported.json == json.loads(scored.stdout)
+    assert (reported.json["missing"], reported.json["score"]["floor"]) == (1, 0.5)
+    assert "missing" not in result(0, 1).model_dump()["setup"]
+
+
+def test_missing_outputs_that_were_scored_0_are_counted_when_scored_again(cli, tmp_path):
+    run = [result(0, 1, sample={"target": "A"}), result(1, 0, missing=True)]
+    scored = cli("score", save(tmp_path / "old.jsonl", run), "--rubric", "mcq", "--json")
+    assert json.loads(scored.stdout)["missing"] == 1
 
 
 def test_min_score_is_not_missed_by_rounding():

@@ -12,7 +12,7 @@ from judge_service.report.groups import parse_grouping
 from judge_service.report.intervals import wilson
 from judge_service.report.table import report_table
 from judge_service.result import Grouping, Mark, MetricResult, Usage, Verdict
-from tests.report.made import BOTH, ERROR, JUDGED, SKIPPED, judged, read, result, results, setup
+from tests.report.made import BOTH, ERROR, JUDGED, SKIPPED, judged, read, result, results, setup, with_missing
 
 
 def test_errors_are_left_out_and_bounded():
@@ -48,7 +48,7 @@ def test_one_good_explanation_leaves_the_score_in_doubt():
 
 def test_a_metric_that_all_skip_drops_out_even_beside_a_broken_row():
     run = [result(place, 1, SKIPPED, setup=BOTH) for place in range(8)]
-    score = summarize([*run, result(8, ERROR, ERROR, setup=BOTH)], missing=1).score
+    score = summarize([*run, result(8, ERROR, ERROR, setup=with_missing(BOTH, 1))]).score
     assert (score.mean, score.uneven) == (1, False)
     assert (*score.bounds, score.floor) == approx((8 / 9, 1, 8 / 10))
 
@@ -224,8 +224,11 @@ VALUES = st.sampled_from([ERROR, SKIPPED]) | st.floats(0, 1).map(lambda value: M
 
 @given(st.lists(st.tuples(st.integers(0, 5), VALUES, VALUES), max_size=12), st.integers(0, 2))
 def test_any_results_give_a_sound_report_in_any_order(rows, missing):
-    run = [result(key, *values, setup=BOTH, sample={"category": key % 2}) for key, *values in rows]
-    report = summarize(run, missing=missing)
+    run = [
+        result(key, *values, setup=with_missing(BOTH, missing), sample={"category": key % 2})
+        for key, *values in rows
+    ]
+    report = summarize(run)
     assert Report.model_validate_json(report.model_dump_json()) == report
     assert report.scored + report.skipped + report.errors == report.samples
     assert report_table(report)

@@ -29,6 +29,7 @@ class Layout:
     id_column = "id"
     one_a_row = True  # each record gives exactly one sample
     plain_numbers = True  # a number as target might be an index, a position or an option's text
+    lists_missing = False  # a record may stand for a question with no output
     verbatim = False  # no output is taken for a failed generation
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:

@@ -10,6 +10,7 @@ class Results(Layout):
     title = "judge-service results"
     marks = frozenset({"format_version", "metrics", "sample"})
     plain_numbers = False
+    lists_missing = True
     verbatim = True
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
@@ -18,6 +19,8 @@ class Results(Layout):
             self.notes.append(
                 "Results keep no images; if the judge needs them, give --dataset or the first file."
             )
+        if any(follow(row, "setup.missing") for row in document.head):
+            self.notes.append("Some questions had no output, so have no result; only --dataset counts them.")
 
     def read(self, record: Record) -> Iterator[Draft]:
         draft = record["sample"] | {"id": record["id"]}
