@@ -33,7 +33,7 @@ class JobList(BaseModel):
 
 
 def make_jobs(service: Service) -> Jobs:
-    return Jobs(service.settings, list(service.panels.values()), service.images)
+    return Jobs(service.settings, list(service.panels.values()), service.images, service.meters.count_results)
 
 
 @asynccontextmanager

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from judge_service.attempts import Attempt
 from judge_service.errors import InputError, StoreError
-from judge_service.jobs.model import Job, JobSettings, Plan, Receipt
+from judge_service.jobs.model import Job, JobSettings, Meter, Plan, Receipt
 from judge_service.judge import ImageAccess, Panel
 from judge_service.settings import Settings, load_settings
 
@@ -33,8 +33,10 @@ _DBOS_IN_USE = threading.Lock()
 class Jobs:
     """`panels` are the process's judges, whose concurrency its jobs share with its single calls."""
 
-    def __init__(self, settings: Settings, panels: Sequence[Panel], images: ImageAccess) -> None:
-        self._settings, self._panels, self._images = settings, panels, images
+    def __init__(
+        self, settings: Settings, panels: Sequence[Panel], images: ImageAccess, meter: Meter
+    ) -> None:
+        self._settings, self._panels, self._images, self._meter = settings, panels, images, meter
         self._job_settings = load_settings(JobSettings)
         self._id = uuid4().hex
         self._thread = threading.Thread(target=self._run, name="jobs", daemon=True)
@@ -92,7 +94,7 @@ class Jobs:
         from judge_service.jobs.ledger import Ledger
         from judge_service.jobs.worker import Worker
 
-        given = self._settings, self._job_settings, self._panels, self._images
+        given = self._settings, self._job_settings, self._panels, self._images, self._meter
         worker = Worker(*given, self.table, Ledger(self._database), self._stopping)
         heart = threading.Thread(target=self._beat, args=(worker,), name="jobs-heart", daemon=True)
 

@@ -1,6 +1,7 @@
 """What a job is. `Plan` and the packed attempts are stored, so later releases must still read them."""
 
 import json
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -10,11 +11,13 @@ from pydantic_settings import BaseSettings
 from judge_service.attempts import Attempt
 from judge_service.jobs.pinned import PinnedJudge
 from judge_service.report import Report
+from judge_service.result import Result
 from judge_service.sample import Gap, Sample
 from judge_service.settings import Settings
 
 JOB_FORMAT = 1
 
+Meter = Callable[[Iterable[Result]], None]  # is told of all that a process scores for jobs
 JobStatus = Literal["queued", "running", "done", "failed", "cancelled"]
 
 

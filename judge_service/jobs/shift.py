@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from judge_service.attempts import Attempt
 from judge_service.errors import STOPS_A_RUN, InputError, StoreError
 from judge_service.jobs.ledger import Ledger
-from judge_service.jobs.model import Plan
+from judge_service.jobs.model import Meter, Plan
 from judge_service.jobs.places import Places
 from judge_service.result import Result
 from judge_service.scorer import Scorer
@@ -21,6 +21,7 @@ class Shift:
     plan: Plan
     scorer: Scorer
     places: Places
+    meter: Meter
     ledger: Ledger
     stopping: threading.Event
     obstacle: str | None = None
@@ -70,9 +71,11 @@ class Shift:
     async def _results(self, attempts: list[Attempt]) -> list[Result]:
         """A math worker's death gets a second try: systemd's SIGTERM, for one, reaches every process."""
         results = await self.scorer.ascore_many(attempts)
+        self.meter(results)
         for index, result in enumerate(results):
             if any(metric.kind == "worker_failed" for metric in result.metrics.values()):
                 [results[index]] = await self.scorer.ascore_many([attempts[index]])
+                self.meter([results[index]])
         return results
 
     def _keep(self, result: Result) -> Result | None:

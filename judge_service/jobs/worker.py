@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from judge_service.errors import StoreError, UnknownNameError
 from judge_service.jobs.ledger import Ledger
-from judge_service.jobs.model import JOB_FORMAT, JobSettings, Plan
+from judge_service.jobs.model import JOB_FORMAT, JobSettings, Meter, Plan
 from judge_service.jobs.pinned import PinnedJudge
 from judge_service.jobs.places import Places
 from judge_service.jobs.shift import Shift, explain
@@ -32,6 +32,7 @@ class Worker:
     job_settings: JobSettings
     panels: Sequence[Panel]
     images: ImageAccess
+    meter: Meter
     table: Table
     ledger: Ledger
     stopping: threading.Event
@@ -86,7 +87,7 @@ class Worker:
             scorer = await asyncio.to_thread(self._scorer, plan, panel)
         except Exception as error:
             return explain(error)
-        return await Shift(job, name, plan, scorer, places, self.ledger, self.stopping).work()
+        return await Shift(job, name, plan, scorer, places, self.meter, self.ledger, self.stopping).work()
 
     def _judge(self, pinned: PinnedJudge | None) -> tuple[Panel, Places]:
         """Jobs keep no more calls waiting than the judge takes at once, since single calls queue behind."""

@@ -102,7 +102,7 @@ def test_only_a_job_that_has_ended_expires(kept):
 
 def test_a_job_that_keeps_stalling_is_tried_ever_more_rarely(kept):
     table, ledger = Table(kept, 1), Ledger(kept)
-    worker = Worker(None, None, [], None, table, ledger, None)
+    worker = Worker(None, None, [], None, None, table, ledger, None)
     job = table.add(attempts(2), plan, None).id
     ledger.stall(job, "nul \0, half \ud83d", 3600)
     assert [asyncio.run(worker.next_shift_in(job, number)) for number in (1, 2, 5, 9999)] == [2, 4, 30, 30]

@@ -17,7 +17,16 @@ from judge_service.api.settings import ServiceSettings
 from judge_service.errors import GradingError
 from judge_service.graders.choice import ChoiceGrader
 from judge_service.judge import Panel
-from tests.jobs.cluster import JUDGED, RIGHT, Caller, fresh_database, needs_postgres, numbered, wait_for
+from tests.jobs.cluster import (
+    JUDGED,
+    RIGHT,
+    Caller,
+    by_number,
+    fresh_database,
+    needs_postgres,
+    numbered,
+    wait_for,
+)
 from tests.scripted_judge import MODEL, ScriptedJudge
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -81,6 +90,18 @@ def test_a_jobs_results_and_report_count_the_questions_with_no_output(caller):
     job = caller.ended(caller.http.post("/v1/jobs", data={"rubric": "mcq"}, files=files).json()["id"])
     assert [result["setup"]["missing"] for result in caller.results(job["id"])] == [1]
     assert (job["report"]["missing"], job["report"]["score"]["floor"]) == (1, 0.5)
+
+
+def test_metrics_count_a_jobs_results_and_calls(caller, judge):
+    def counts():
+        lines = dict(line.rsplit(" ", 1) for line in caller.http.get("/metrics").text.splitlines())
+        names = 'judge_results_total{kind="",status="scored"}', "judge_calls_total"
+        return [float(lines.get(name, 0)) for name in names]
+
+    judge.default = by_number
+    results, calls = counts()
+    caller.ended(caller.submit(JUDGED, numbered(3, "metered")))
+    assert counts() == [results + 3, calls + 3]
 
 
 def test_an_upload_takes_a_rubric_file_a_mapping_and_an_encoding(caller):
