@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from judge_service.api.bodies import BatchRequest, Scoring
 from judge_service.api.problems import ProblemError, documented
 from judge_service.api.service import Service, service_of
-from judge_service.api.submissions import Submission, Upload, fingerprint, form_fields
+from judge_service.api.submissions import JobForm, Submission, fingerprint, form_fields
 from judge_service.errors import InputError
 from judge_service.jobs import Job, Jobs, QueueFullError, Receipt
 from judge_service.jobs.model import JobStatus
@@ -58,7 +58,7 @@ _BODY = {
     "required": True,
     "content": {
         "application/json": {"schema": {"$ref": "#/components/schemas/BatchRequest"}},
-        FORM: {"schema": Upload.model_json_schema()},
+        FORM: {"schema": JobForm.model_json_schema()},
     },
 }
 
@@ -81,7 +81,7 @@ async def submit_job(
         await run_in_threadpool(lambda: jobs.table.check_room(key))
         if media_type == FORM:
             async with request.form(max_files=3, max_fields=100) as form:
-                upload = _validate(Upload, await run_in_threadpool(form_fields, form))
+                upload = _validate(JobForm, await run_in_threadpool(form_fields, form))
                 job = await _submit(jobs, service_of(request), upload, key)
         elif media_type == "application/json":
             batch = await run_in_threadpool(_read_json, await _small_body(request))
@@ -134,14 +134,14 @@ def delete_job(id: str, jobs: TheJobs) -> None:
     jobs.table.erase(id)
 
 
-async def _submit(jobs: Jobs, service: Service, body: BatchRequest | Upload, key: str | None) -> Job:
+async def _submit(jobs: Jobs, service: Service, body: BatchRequest | JobForm, key: str | None) -> Job:
     receipt = Receipt(key, await run_in_threadpool(fingerprint, body)) if key else None
     if receipt and (earlier := await run_in_threadpool(jobs.table.find, receipt)):
         return earlier
     scorer = await service.scorer(body.rubric, body.metrics, body.judge, body.no_images)
     submission = Submission(jobs, service.settings, body, scorer, receipt)
-    if isinstance(body, Upload):
-        return await run_in_threadpool(submission.of_upload, body)
+    if isinstance(body, JobForm):
+        return await run_in_threadpool(submission.of_form, body)
     return await run_in_threadpool(submission.of_rows, body.samples)
 
 

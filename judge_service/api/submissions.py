@@ -6,47 +6,34 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import ceil
-from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import UploadFile
-from pydantic import Field, field_validator
+from pydantic import Field
 from starlette.datastructures import FormData
 
 from judge_service.api.bodies import Scoring
 from judge_service.api.problems import ProblemError
 from judge_service.api.scorer import ServedScorer
 from judge_service.api.settings import ServiceSettings
+from judge_service.api.uploads import Upload, open_upload
 from judge_service.attempts import Attempt, Row
 from judge_service.errors import InputError
 from judge_service.jobs import Job, Jobs, PinnedJudge, Plan, Receipt
-from judge_service.readers import Source, read_samples
+from judge_service.readers import Source
 from judge_service.rubric import Rubric, parse_rubric
 from judge_service.rubric.document import MAX_CHARACTERS
 from judge_service.sample import Sample
 
-_FLAG = re.compile(r"(?<= )--(dataset|map|encoding|number-targets)( (?!or ))?")
+_FLAG = re.compile(r"(?<![^ ])--(dataset|map|encoding|number-targets)( (?!or ))?")
 
 
-class Upload(Scoring):
+class JobForm(Upload, Scoring):
     """The fields of a form. They mean what the flags of `judge-service score` mean."""
 
     model_config = Scoring.model_config | {"strict": False}
 
-    file: UploadFile = Field(description="Saved outputs, in any format that the command line reads.")
-    dataset: UploadFile | None = Field(None, description="Questions and targets, joined by id.")
     map: list[str] = Field(default_factory=list, description="FIELD=COLUMN, as in output=response.text.")
-    encoding: str | None = Field(None, max_length=100)
-    number_targets: Literal["index", "position", "text"] | None = None
-
-    @field_validator("map")
-    @classmethod
-    def _check_map(cls, pairs: list[str]) -> list[str]:
-        if not all(part.strip() for pair in pairs for part in pair.partition("=")):
-            raise ValueError("write FIELD=COLUMN, such as output=response.text, in one field for each pair")
-        return pairs
 
 
 def form_fields(form: FormData) -> dict[str, Any]:
@@ -56,8 +43,9 @@ def form_fields(form: FormData) -> dict[str, Any]:
         if not (value if isinstance(value, str) else value.filename or value.size):
             continue
         if name in ("metrics", "map") and isinstance(value, str):
-            several = name == "metrics" or all("=" in part for part in value.split(","))
-            fields.setdefault(name, []).extend(map(str.strip, value.split(",") if several else [value]))
+            fields.setdefault(name, []).extend(
+                map(str.strip, value.split(",") if name == "metrics" else [value])
+            )
         elif fields.setdefault(name, value) is not value:
             raise InputError(f"{name[:80]}: it is given twice; give it once, or submit two jobs")
     rubric = fields.get("rubric")
@@ -97,24 +85,13 @@ class Submission:
     def of_rows(self, rows: Iterable[Row], source: Source | None = None) -> Job:
         return self.jobs.submit(self._checked(rows), lambda: self._plan(source), self.receipt)
 
-    def of_upload(self, upload: Upload) -> Job:
-        with TemporaryDirectory(prefix="judge-upload-") as folder:
-            try:
-                source = read_samples(
-                    _copy(upload.file, Path(folder, "file")),
-                    dataset=_copy(upload.dataset, Path(folder, "dataset")) if upload.dataset else None,
-                    mapping=dict(map(_pair, upload.map)),
-                    encoding=upload.encoding,
-                    number_targets=upload.number_targets,
-                    has_options=self.scorer.needs.options,
-                    needs_target=self.scorer.needs.target,
-                    name=_name(upload.file, "file"),
-                    dataset_name=_name(upload.dataset, "dataset") if upload.dataset else None,
-                    siblings=False,
-                )
+    def of_form(self, form: JobForm) -> Job:
+        needs = self.scorer.needs
+        try:
+            with open_upload(form, form.map, needs.options, needs.target) as source:
                 return self.of_rows(source, source)
-            except InputError as error:
-                raise InputError(_in_form_terms(str(error))) from None
+        except InputError as error:
+            raise InputError(_in_form_terms(str(error))) from None
 
     def _checked(self, rows: Iterable[Row]) -> Iterator[Attempt]:
         """Whatever would be refused later is refused now, before any call is paid for."""
@@ -157,21 +134,6 @@ def rubric_as_given(rubric: Rubric) -> dict[str, Any]:
 
 def _too_big(what: str, setting: str) -> ProblemError:
     return ProblemError(413, f"the job {what}, which is the limit ({setting}); split it into several")
-
-
-def _pair(text: str) -> tuple[str, str]:
-    field, _, column = text.partition("=")
-    return field.strip(), column.strip()
-
-
-def _copy(upload: UploadFile, path: Path) -> Path:
-    with path.open("wb") as file:
-        copyfileobj(upload.file, file)
-    return path
-
-
-def _name(upload: UploadFile, field: str) -> str:
-    return (upload.filename or field)[-200:]
 
 
 def _in_form_terms(message: str) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 from judge_service.attempts import number_attempts
 from judge_service.cli.terminal import note
-from judge_service.errors import InputError
 from judge_service.judge import ImageAccess, Panel
 from judge_service.readers import Source, read_samples
+from judge_service.readers.mapping import parse_mapping
+from judge_service.readers.targets import Numbering
 from judge_service.sample import Gap, Sample
 from judge_service.scorer import Scorer
 
@@ -42,7 +42,7 @@ def open_inputs(
     dataset: Path | None = None,
     mapping: list[str] | None = None,
     encoding: str | None = None,
-    number_targets: Literal["index", "position", "text"] | None = None,
+    number_targets: Numbering | None = None,
     images: Path | None = None,
     no_images: bool = False,
     limit: int | None = None,
@@ -52,7 +52,7 @@ def open_inputs(
     source = read_samples(
         file,
         dataset=dataset,
-        mapping=_parse_mapping(mapping or []),
+        mapping=parse_mapping(mapping or []),
         encoding=encoding,
         number_targets=number_targets,
         has_options=scorer.needs.options,
@@ -66,15 +66,3 @@ def open_inputs(
         for _ in number_attempts(inputs.rows(), scorer.rubric):
             pass
     return inputs
-
-
-def _parse_mapping(pairs: list[str]) -> dict[str, str]:
-    mapping = {}
-    for pair in pairs:
-        # A comma parts two pairs, unless it is in a column's name.
-        for part in pair.split(",") if all("=" in part for part in pair.split(",")) else [pair]:
-            field, _, column = part.partition("=")
-            if not field.strip() or not column.strip():
-                raise InputError(f'--map "{part}": write FIELD=COLUMN, such as output=response.text')
-            mapping[field.strip()] = column.strip()
-    return mapping

@@ -1,7 +1,7 @@
 """`--map`: the columns that the user names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from judge_service.errors import InputError, suggest
 from judge_service.readers.formats.document import Document, Record
@@ -11,6 +11,18 @@ from judge_service.readers.layouts.replies import read_replies
 from judge_service.readers.layouts.table import CONVERSIONS, Table
 
 _FIELDS = ("output", *CONVERSIONS)
+
+
+def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
+    mapping = {}
+    for pair in pairs:
+        # A comma parts two pairs, unless it is in a column's name.
+        for part in pair.split(",") if all("=" in part for part in pair.split(",")) else [pair]:
+            field, _, column = part.partition("=")
+            if not field.strip() or not column.strip():
+                raise InputError(f'--map "{part}": write FIELD=COLUMN, such as output=response.text')
+            mapping[field.strip()] = column.strip()
+    return mapping
 
 
 def split_mapping(

@@ -32,7 +32,7 @@ BAD = [
     ({"data": MCQ, "files": {"file": b"a,b\nA,A"}}, 422, "the form field map=output=COLUMN"),
     ({"data": MCQ, "files": {"fiel": b"{}"}}, 422, "did you mean"),
     ({"data": {"rubric": "mcq", "file": "a.csv"}, "files": {"dataset": b"{}"}}, 422, "file: "),
-    ({"data": {"rubric": "mcq", "map": "output"}, "files": {"file": b"{}"}}, 422, "FIELD=COLUMN"),
+    ({"data": {"rubric": "mcq", "map": "output"}, "files": {"file": b"{}"}}, 422, "the form field map="),
 ]
 
 

@@ -56,6 +56,8 @@ def test_a_file_is_read_with_the_options_and_within_the_limits():
     read = send(table, map="output=metin", encoding="cp1254").json()
     assert [json.loads(row["sample"])["output"] for row in read["rows"]] == ["çığ", "b"]
     assert "Only the first 2" in read["notes"][-1]
+    for pairs in ("id=no\n\noutput=metin", "id=no, output=metin"):
+        assert send(table, map=pairs, encoding="cp1254").json()["rows"][0]["label"] == "1 · çığ"
     assert "FIELD=COLUMN" in send(table, map="metin").json()["detail"]
     assert send(b"").json()["detail"].startswith("run.csv")
     assert send(table * 200).status_code == 413
