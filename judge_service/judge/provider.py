@@ -30,6 +30,9 @@ _SELF_HOSTED = {"hosted_vllm", "litellm_proxy", "ollama", "ollama_chat"}
 # Ways for a reply to end before it is whole, all of which LiteLLM reports as "stop".
 BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 
+# Not in `load_litellm`: it runs in a thread, and another that leaves `catch_warnings` would undo the filter.
+warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier|Pydantic serializer warnings", UserWarning)
+
 
 @dataclass(frozen=True)
 class Price:
@@ -59,7 +62,6 @@ def load_litellm() -> Any:
         os.environ.setdefault(name, value)
     import litellm
 
-    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier|Pydantic serializer warnings", UserWarning)
     litellm.suppress_debug_info = True
     # Its warnings repeat servers' messages, keys and all.
     if "LITELLM_LOG" not in os.environ:

@@ -1,6 +1,8 @@
 """Each recipe in the docs, against a loopback server that speaks that provider's wire format."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -141,3 +143,12 @@ def test_a_missing_key_is_named_and_not_retried(monkeypatch, model):
         result = Scorer(TONE, judge=model).score(SAMPLE)
     assert (result.kind, server.calls) == ("judge_unavailable", 0)
     assert "_API_KEY" in result.reason
+
+
+def test_litellms_warnings_are_silenced_before_any_thread_loads_it():
+    code = (
+        "import warnings, judge_service.judge.provider;"
+        "warnings.warn('Item x is using the `ReadOnly` qualifier'); warnings.warn('another')"
+    )
+    shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
+    assert ("ReadOnly" in shown, "another" in shown) == (False, True)
