@@ -5,9 +5,18 @@ from collections.abc import Set
 from statistics import fmean
 
 from judge_service.report.columns import Column
+from judge_service.report.error_kinds import ErrorTally
 from judge_service.report.layout import tidy
 from judge_service.report.model import CriterionMean, Disagreement, Mean, MetricReport
-from judge_service.result import CriterionResult, Evidence, MetricResult, MetricSetup, Verdict, weighted_mean
+from judge_service.result import (
+    CriterionResult,
+    Evidence,
+    MetricResult,
+    MetricSetup,
+    Result,
+    Verdict,
+    weighted_mean,
+)
 
 _NO_EVIDENCE = Evidence()
 
@@ -33,10 +42,14 @@ class MetricTally:
         self._criteria: dict[str, tuple[CriterionResult, Column]] = {}
         self._tags: defaultdict[str, Column] = defaultdict(Column)
         self._panel = _PanelTally()
+        self._errors = ErrorTally()
 
-    def add(self, key: int, metric: MetricResult, missing: bool) -> None:
-        self.skipped += metric.status == "skipped"
-        if missing:
+    def add(self, key: int, metric: MetricResult, result: Result) -> None:
+        if metric.status == "error":
+            self._errors.add(result.id, metric)
+        elif metric.status == "skipped":
+            self.skipped += 1
+        if result.missing:
             return
         if metric.answer is None:
             self._no_answer += is_unanswered(metric, self._setup)
@@ -76,6 +89,7 @@ class MetricTally:
             **dict(self._setup),
             skipped=self.skipped,
             errors=errors,
+            error_kinds=self._errors.report() or None,
             no_answer=self._no_answer,
             in_format=self._formats[True] if self._formats else None,
             out_of_format=self._formats[False] if self._formats else None,

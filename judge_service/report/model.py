@@ -41,6 +41,12 @@ class Disagreement(BaseModel):
     judges: dict[str, float] = Field(description="The metric's mean by each judge's verdicts alone.")
 
 
+class ErrorCount(BaseModel):
+    count: int
+    first_id: Id
+    first_reason: str
+
+
 class MetricReport(Mean):
     grader: GraderName
     weight: float
@@ -48,6 +54,7 @@ class MetricReport(Mean):
     format: Omittable[str] = None
     skipped: int = 0
     errors: int = 0
+    error_kinds: Omittable[dict[ErrorKind, ErrorCount]] = None
     no_answer: int = 0
     in_format: Omittable[int] = None
     out_of_format: Omittable[int] = None
@@ -92,12 +99,6 @@ class Saved(BaseModel):
     higher: int = Field(description="Samples that we score higher.")
     lower: int
     disputes: list[Dispute] = Field(description="The first 100 samples that differ.")
-
-
-class ErrorCount(BaseModel):
-    count: int
-    first_id: Id
-    first_reason: str
 
 
 class JudgeUsage(Usage):

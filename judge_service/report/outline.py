@@ -4,8 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
+from judge_service.errors import ErrorKind
 from judge_service.report.layout import NOTHING, Scale, count, shorten
-from judge_service.report.model import Attempts, Group, JudgeUsage, Mean, MetricReport, Report, Saved
+from judge_service.report.model import (
+    Attempts,
+    ErrorCount,
+    Group,
+    JudgeUsage,
+    Mean,
+    MetricReport,
+    Report,
+    Saved,
+)
 
 
 @dataclass(frozen=True)
@@ -146,6 +156,9 @@ def _metric_notes(metric: MetricReport, report: Report, scale: Scale) -> Iterato
         yield "Coverage", f"covers {metric.n:,} of {count(report.samples, 'sample')}"
     if metric.errors and not metric.weight:
         yield "Errors", f"{metric.errors:,}, which do not touch the score"
+        for kind, errors in (metric.error_kinds or {}).items():
+            if errors != report.error_kinds.get(kind):  # broken rows fail every metric, and are told once
+                yield "Errors", _cause(kind, errors)
     if panel := metric.disagreement:
         split = f"{panel.split:,} of {count(panel.marks, 'mark')}"
         yield ("Panel", f"verdicts differ on {split}; mean spread {scale.number(panel.spread)}")
@@ -157,9 +170,12 @@ def _error_notes(report: Report, scale: Scale) -> Iterator[str]:
     if report.errors and (bounds := report.score.bounds):
         low, high = map(scale.number, bounds)
         yield f"{report.errors:,} left out; whatever they hide, the score is between {low} and {high}"
-    for kind, errors in report.error_kinds.items():
-        first = f"{shorten(errors.first_id)}: {shorten(errors.first_reason, 400)}"
-        yield f"{errors.count:,} {kind}, first at id {first}"
+    yield from (_cause(kind, errors) for kind, errors in report.error_kinds.items())
+
+
+def _cause(kind: ErrorKind, errors: ErrorCount) -> str:
+    first = f"{shorten(errors.first_id)}: {shorten(errors.first_reason, 400)}"
+    return f"{errors.count:,} {kind}, first at id {first}"
 
 
 def _differences(saved: Saved) -> str:

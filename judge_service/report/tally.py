@@ -3,12 +3,13 @@
 from array import array
 from collections.abc import Iterable, Sequence, Set
 
-from judge_service.errors import ErrorKind, InputError
+from judge_service.errors import InputError
 from judge_service.report.attempts import AttemptTally
 from judge_service.report.columns import find_repeated, is_uneven, question_key
+from judge_service.report.error_kinds import ErrorTally
 from judge_service.report.groups import Grouper, make_groupers
 from judge_service.report.metrics import MetricTally
-from judge_service.report.model import ErrorCount, Group, JudgeUsage, Report, Score
+from judge_service.report.model import Group, JudgeUsage, Report, Score
 from judge_service.report.outcome import answer_metric, outcome_of
 from judge_service.report.read import find_mismatch
 from judge_service.report.saved import SavedTally
@@ -54,7 +55,7 @@ class Run:
         self._checked_by = answer_metric(first.setup)
         self._metrics = {name: MetricTally(metric) for name, metric in first.setup.metrics.items()}
         self._attempts, self._saved = AttemptTally(), SavedTally()
-        self._error_kinds: dict[ErrorKind, ErrorCount] = {}
+        self._errors = ErrorTally()
         self._missing = first.setup.missing
         self._truncated = self._missing_as_zero = self._gaps = 0
 
@@ -73,7 +74,7 @@ class Run:
         for grouper in self.groupers.values():
             grouper.add(key, result, right)
         for name, metric in result.metrics.items():
-            self._metrics[name].add(key, metric, bool(result.missing))
+            self._metrics[name].add(key, metric, result)
         if outcome:
             self._attempts.add(key, right, outcome.answer)
             self._saved.add(key, result, outcome)
@@ -85,8 +86,7 @@ class Run:
 
     def _add_error(self, result: Result) -> None:
         self._gaps += all(metric.status == "error" for metric in result.metrics.values())
-        first = ErrorCount(count=0, first_id=result.id, first_reason=result.reason or "")
-        self._error_kinds.setdefault(result.kind or "bad_sample", first).count += 1
+        self._errors.add(result.id, result)
 
     def report(self) -> Report:
         repeated, scores, setup = find_repeated(self.keys), self.scores, self.first.setup
@@ -114,7 +114,7 @@ class Run:
             groups={name: _worst_first(each, repeated) for name, each in self.groupers.items() if each.found},
             attempts=self._attempts.report(repeated, voting=self._checked_by is not None),
             saved=self._saved.report(repeated),
-            error_kinds=dict(sorted(self._error_kinds.items(), key=lambda item: -item[1].count)),
+            error_kinds=self._errors.report(),
             judge=self._usage.report(list(self.models)),
         ).model_copy(deep=True)
 

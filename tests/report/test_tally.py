@@ -242,3 +242,12 @@ def test_the_table_needs_no_heavy_library():
     heavy = "{'numpy', 'scipy', 'rich', 'jinja2'} & set(sys.modules)"
     code = f"import sys, judge_service.report.table; print({heavy})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_table_gives_the_cause_of_errors_in_a_metric_of_weight_0_once():
+    unweighted = setup(accuracy=("choice", 1), quality=("judge", 0))
+    broken = MetricResult(status="error", kind="bad_sample", reason="the row is cut short")
+    rows = [(1, 1), (1, ERROR), (broken, broken)]
+    table = report_table(summarize(result(id, *row, setup=unweighted) for id, row in enumerate(rows)))
+    assert "quality: 1 judge_failed, first at id 1: the judge gave 500" in table
+    assert table.count("the row is cut short") == 1
