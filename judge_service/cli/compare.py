@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from judge_service.cli.exits import CHECK_FAILED
 from judge_service.cli.reporting import GroupByOption, JsonFlag
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import InputError
@@ -42,4 +43,4 @@ def compare(
         note(f"Warning: {warning}")
     if fail_on_regression and (worse := [each.run for each in found.comparisons if each.regression]):
         note(f"Failed: significantly below the baseline: {', '.join(worse)}")
-        raise typer.Exit(1)
+        raise typer.Exit(CHECK_FAILED)

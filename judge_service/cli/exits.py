@@ -1,4 +1,4 @@
-"""The ways in which a command ends before it is done."""
+"""The exit codes, and the ways in which a command ends before it is done."""
 
 import atexit
 import errno
@@ -6,8 +6,10 @@ import os
 import sys
 from typing import NoReturn
 
+CHECK_FAILED = 1  # a gate, an example or a check did not hold
 BAD_INPUT = 2
-STOPPED = 4
+SOME_ERRORS = 3  # the run is whole, but some samples have no score
+STOPPED = 4  # the next sample would have failed too
 INTERRUPTED = 130
 
 

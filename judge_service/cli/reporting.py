@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
 
+from judge_service.cli.exits import CHECK_FAILED, SOME_ERRORS
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import InputError, suggest
 
@@ -109,7 +110,7 @@ class Reporting:
             self._sheet.write(self._csv)
         if self._min_score is not None:
             return _gate(report, self._min_score)
-        return 3 if report.errors else 0
+        return SOME_ERRORS if report.errors else 0
 
     def _warn_of_unknown_fields(self, report: "Report") -> None:
         from judge_service.report.groups import field_name
@@ -132,9 +133,9 @@ def _gate(report: "Report", least: float) -> int:
 
     if (floor := report.score.floor) is None:
         note(f"Failed: there is no score to hold against --min-score {least:g}")
-        return 1
+        return CHECK_FAILED
     passed = passes(floor, least)
     counted = ", with errors and missing outputs as 0," if report.errors or report.missing else ""
     verdict, relation = ("Passed", "reaches") if passed else ("Failed", "is below")
     note(f"{verdict}: the score {floor:.6g}{counted} {relation} --min-score {least:g}")
-    return 0 if passed else 1
+    return 0 if passed else CHECK_FAILED

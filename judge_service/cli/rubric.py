@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from judge_service.cli.exits import CHECK_FAILED
 from judge_service.cli.rubric_probe import probe
 from judge_service.cli.rubric_show import show
 from judge_service.cli.rubric_test import test
@@ -16,7 +17,6 @@ from judge_service.errors import InputError
 if TYPE_CHECKING:
     from judge_service.rubric import Catalog
 
-CHECK_FAILED = 1
 
 app = typer.Typer(no_args_is_help=True, help="Write, check and try rubrics.")
 

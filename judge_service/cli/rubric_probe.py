@@ -7,16 +7,13 @@ import typer
 from typer import Argument, Option
 
 from judge_service.cli import options
+from judge_service.cli.exits import CHECK_FAILED, SOME_ERRORS, STOPPED
 from judge_service.cli.rubric_show import RubricArgument
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import InputError
 
 if TYPE_CHECKING:
     from judge_service.authoring.probe import Probe
-
-ROSE = 1
-SOME_ERRORS = 3
-STOPPED = 4
 
 
 def probe(
@@ -104,7 +101,7 @@ def probe(
     rises = [move.difference for change in found.changes.values() for move in change.moves]
     if max_rise is not None and rises and max(rises) > max_rise + FLOAT_ERROR:
         note(f"A change raised a mean by {max(rises):.3f}, more than --max-rise {max_rise:g}.")
-        raise typer.Exit(ROSE)
+        raise typer.Exit(CHECK_FAILED)
     if not rises and not found.errors:
         raise InputError(f"{found.rubric} skips every one of these samples; give some that it scores")
     raise typer.Exit(STOPPED if found.stopped else SOME_ERRORS if found.errors else 0)

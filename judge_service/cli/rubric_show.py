@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from judge_service.cli import options
+from judge_service.cli.exits import BAD_INPUT
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import InputError
 
@@ -114,4 +115,4 @@ def _explain_the_rest(results: "list[Result]") -> None:
         elif not (metric.evidence and metric.evidence.verdicts):
             note(f"{name} sends nothing to a judge: {metric.reason or 'the rules decide it'}")
     if any(metric.kind for metric in results[0].metrics.values()):
-        raise typer.Exit(2)
+        raise typer.Exit(BAD_INPUT)

@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from judge_service.cli import options
+from judge_service.cli.exits import CHECK_FAILED, SOME_ERRORS
 from judge_service.cli.rubric_show import RubricArgument
 from judge_service.cli.terminal import note, say, say_json
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from judge_service.authoring.examples import Expectation, Expected
     from judge_service.rubric import Rubric
 
-MISSED = 1
-SOME_ERRORS = 3
 
 # Each status, the worst first, with its label beside an example and its words in the summary.
 _STATUSES = {
@@ -70,7 +69,7 @@ def test(
     if left_out := {each.metric for each in expectations if each.status == "not_run"}:
         note(f"To check those that were not run, {_how_to_run(left_out, found)}.")
     failed = counts["error"] or counts["no_judge"]
-    raise typer.Exit(MISSED if counts["missed"] else SOME_ERRORS if failed else 0)
+    raise typer.Exit(CHECK_FAILED if counts["missed"] else SOME_ERRORS if failed else 0)
 
 
 def _how_to_run(names: set[str], rubric: "Rubric") -> str:
