@@ -5,11 +5,13 @@ import multiprocessing
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import judge_service
 from judge_service import InputError, Result, Scorer
 from tests.judge.rubrics import TONE, judged, samples
 from tests.scripted_judge import completion, verdict
@@ -168,3 +170,9 @@ def test_a_worked_solution_as_target_is_cut_to_its_answer(target):
         {"output": output, "target": target} for output in ("#### 72", "#### 24")
     )
     assert [result.score for result in results] == [1, 0]
+
+
+def test_the_manual_says_what_is_supported_of_each_exported_name():
+    manual = (Path(__file__).parents[1] / "docs" / "integrations.md").read_text(encoding="utf-8")
+    table = manual.partition("| Name | Supported |")[2].partition("\n\n")[0]
+    assert [name for name in judge_service.__all__ if f"`{name}`" not in table] == []
