@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from judge_service.errors import ErrorKind
+from judge_service.errors import STOPS_A_RUN, ErrorKind
 from judge_service.sample import Id, Sample
 
 RESULT_FORMAT = 1
@@ -14,7 +14,8 @@ RESULT_FORMAT = 1
 T = TypeVar("T")
 Status = Literal["scored", "skipped", "error"]
 GraderName = Literal["choice", "answer", "judge", "rule"]
-Fraction = Annotated[float, Field(ge=0, le=1)]
+ANSWER_GRADERS = ("choice", "answer")  # they read an answer, and check it against the target
+Share = Annotated[float, Field(ge=0, le=1)]
 # Left out of the JSON where it does not apply.
 Omittable = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 
@@ -54,7 +55,7 @@ class Evidence(_Model):
 class CriterionResult(_Model):
     """`value` is the mark over its maximum, never inverted. `values` has each verdict's, where several."""
 
-    value: Fraction
+    value: Share
     reason: str
     weight: float = 1
     max: float = 1
@@ -69,7 +70,7 @@ class MetricResult(_Model):
     """One metric of one sample. Only a scored one has a value."""
 
     status: Status = "scored"
-    value: Fraction | None = None
+    value: Share | None = None
     answer: str | None = None
     reason: Omittable[str] = None
     kind: Omittable[ErrorKind] = None
@@ -128,7 +129,7 @@ class Result(_Model):
     attempt: int = 0
     rubric: str
     status: Status
-    score: Fraction | None = None
+    score: Share | None = None
     reason: Omittable[str] = None
     kind: Omittable[ErrorKind] = None
     missing: Omittable[Literal[True]] = None  # a dataset question with no output, scored 0
@@ -149,6 +150,14 @@ def _explain(metric: MetricResult) -> str:
     notes += [metric.answer and f'answer "{metric.answer}"']
     notes += [f"{name} {each.value:.3g}: {each.reason}" for name, each in (metric.criteria or {}).items()]
     return "; ".join(filter(None, notes))
+
+
+def stop_reason(result: Result) -> str | None:
+    """Why the next sample would fail too, if it would. A metric of weight 0 counts."""
+    for metric in result.metrics.values():
+        if metric.kind in STOPS_A_RUN:
+            return metric.reason
+    return None
 
 
 def weighted_mean(values_and_weights: Iterable[tuple[float, float]]) -> float | None:

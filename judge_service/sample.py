@@ -18,7 +18,7 @@ CUT_OFF = frozenset({"length", "max_tokens", "model_length", "max_output_tokens"
 Id = Annotated[int, Strict()] | Annotated[str, Strict()]
 Scalar = Annotated[bool, Strict()] | Id | Annotated[float, Strict()]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 _SHAPES = {
     "id": "a string or an integer",
     "input": 'text, or a list of chat messages such as {"role": "user", "content": "..."}',
@@ -188,7 +188,7 @@ def _clean(value: Any, depth: int) -> Any:
     if _is_clean(value, depth):
         return value
     if isinstance(value, str):
-        return _SURROGATE.sub("\ufffd", value)
+        return SURROGATE.sub("\ufffd", value)
     if isinstance(value, int):
         return value
     if isinstance(value, float):

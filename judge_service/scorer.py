@@ -17,6 +17,7 @@ from judge_service.grading import Grading, PendingResult
 from judge_service.judge import ImageAccess, Panel
 from judge_service.result import Result
 from judge_service.rubric.catalog import Catalog, RubricLike
+from judge_service.rubric.fields import split_names
 from judge_service.sample import Sample, parse_sample
 from judge_service.settings import Settings, load_settings
 
@@ -54,7 +55,7 @@ class Scorer:
         if not isinstance(images, ImageAccess):
             images = ImageAccess(copies=Path(images)) if images else ImageAccess(folder=Path.cwd())
         if isinstance(metrics, str):
-            metrics = [name.strip() for name in metrics.split(",") if name.strip()]
+            metrics = split_names(metrics)
         self.rubric = Catalog(judge.settings).resolve(rubric)
         self._grading = Grading(self.rubric, metrics, judge, None if no_images else images)
         self.needs = self._grading.needs

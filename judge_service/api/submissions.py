@@ -23,6 +23,7 @@ from judge_service.jobs import Job, Jobs, PinnedJudge, Plan, Receipt
 from judge_service.readers import Source
 from judge_service.rubric import Rubric, parse_rubric
 from judge_service.rubric.document import MAX_CHARACTERS
+from judge_service.rubric.fields import split_names
 from judge_service.sample import Sample
 
 _FLAG = re.compile(r"(?<![^ ])--(dataset|map|encoding|number-targets)( (?!or ))?")
@@ -43,9 +44,7 @@ def form_fields(form: FormData) -> dict[str, Any]:
         if not (value if isinstance(value, str) else value.filename or value.size):
             continue
         if name in ("metrics", "map") and isinstance(value, str):
-            fields.setdefault(name, []).extend(
-                map(str.strip, value.split(",") if name == "metrics" else [value])
-            )
+            fields.setdefault(name, []).extend(split_names(value) if name == "metrics" else [value])
         elif fields.setdefault(name, value) is not value:
             raise InputError(f"{name[:80]}: it is given twice; give it once, or submit two jobs")
     rubric = fields.get("rubric")

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from judge_service.attempts import Attempt
 from judge_service.authoring.changes import CHANGES, changed, graded_fields
 from judge_service.authoring.examples import FLOAT_ERROR
-from judge_service.errors import STOPS_A_RUN, InputError
+from judge_service.errors import InputError
 from judge_service.report.intervals import score_interval
-from judge_service.result import Result
+from judge_service.result import Result, stop_reason
 from judge_service.sample import Gap, Sample
 from judge_service.scorer import Scorer
 
@@ -74,14 +74,14 @@ def probe(scorer: Scorer, samples: Sequence[Sample | Gap]) -> Probe:
     scored = [(each, old) for each, old in pairs if isinstance(each, Sample) and old.status != "error"]
     changes = {}
     for name, wording in CHANGES.items():
-        if any(map(_stops, results)):
+        if any(map(stop_reason, results)):
             break
         after = scorer.score_many(
             Attempt(old.id, 0, changed(each, fields, wording[language])) for each, old in scored
         )
         changes[name] = _compare([old for _, old in scored], after)
         results += after
-    failed = sorted(filter(_failure, results), key=_stops, reverse=True)
+    failed = sorted(filter(_failure, results), key=lambda each: not stop_reason(each))
     return Probe(
         rubric=scorer.rubric.name,
         samples=len(samples),
@@ -89,7 +89,7 @@ def probe(scorer: Scorer, samples: Sequence[Sample | Gap]) -> Probe:
         changes=changes,
         errors=len(failed),
         reason=_failure(failed[0]) if failed else None,
-        stopped=any(map(_stops, failed)),
+        stopped=any(map(stop_reason, failed)),
     )
 
 
@@ -130,7 +130,3 @@ def _move(pairs: list[_Pair]) -> Move | None:
 def _failure(result: Result) -> str | None:
     """Also of a metric with no weight, whose failure leaves the result scored."""
     return next((metric.reason for metric in result.metrics.values() if metric.kind), None)
-
-
-def _stops(result: Result) -> bool:
-    return any(metric.kind in STOPS_A_RUN for metric in result.metrics.values())

@@ -23,10 +23,7 @@ class Inputs:
 
     def rows(self) -> Iterator[Sample | Gap]:
         """With a limit, the questions that have no output are not part of the run."""
-        if self.limit is None:
-            return iter(self.source)
-        present = (row for row in self.source if not (isinstance(row, Gap) and row.kind == "missing"))
-        return islice(present, self.limit)
+        return iter(self.source) if self.limit is None else islice(self.source.present(), self.limit)
 
     @property
     def total(self) -> int | None:

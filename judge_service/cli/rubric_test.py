@@ -48,12 +48,13 @@ def test(
     from judge_service.authoring.examples import run_examples
     from judge_service.judge import SET_A_JUDGE, Panel
     from judge_service.rubric import Catalog
+    from judge_service.rubric.fields import split_names
     from judge_service.settings import Settings, load_settings
 
     settings = load_settings(
         Settings, model=judge or None, url=judge_url, split=split, concurrency=concurrency, timeout=timeout
     )
-    names = None if metrics is None else [name.strip() for name in metrics.split(",") if name.strip()]
+    names = None if metrics is None else split_names(metrics)
     found = Catalog(settings).resolve(rubric)
     expectations = run_examples(found, Panel(settings), names)
     counts: Counter[str] = Counter(each.status for each in expectations)

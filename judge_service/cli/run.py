@@ -13,9 +13,9 @@ from judge_service.cli.inputs import Inputs
 from judge_service.cli.reporting import Reporting
 from judge_service.cli.results_file import ResultsFile
 from judge_service.cli.terminal import note, say, say_json
-from judge_service.errors import STOPS_A_RUN, InputError
+from judge_service.errors import InputError
 from judge_service.judge.estimate import DryPanel
-from judge_service.result import Result
+from judge_service.result import stop_reason
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ def run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
             # After a stop no new row is begun, and those under way are still kept.
             results = inputs.scorer.stream(takewhile(lambda _: not stops, _ahead(inputs.rows())))
             for result in results if inputs.scorer.needs.judge else _ahead(results):
-                if reason := _stop_reason(result):
+                if reason := stop_reason(result):
                     stops.append(reason)
                     if result.status == "error":  # else only a metric of weight 0 was stopped
                         continue
@@ -63,7 +63,7 @@ def show_estimate(inputs: Inputs, panel: DryPanel, as_json: bool) -> int:
     """Print what a run would still ask of the judge."""
     estimate, samples, errors = panel.estimate, 0, []
     for result in inputs.scorer.stream(inputs.rows()):
-        if reason := _stop_reason(result):
+        if reason := stop_reason(result):
             raise InputError(reason)
         samples += 1
         estimate.cache_hits += result.usage.cache_hits
@@ -89,13 +89,6 @@ def _ahead(items: Iterator[T]) -> Iterator[T]:
     """Taking a few at a time keeps each stage's code in the processor's cache, which saves a sixth."""
     while some := list(islice(items, 32)):
         yield from some
-
-
-def _stop_reason(result: Result) -> str | None:
-    for metric in result.metrics.values():
-        if metric.kind in STOPS_A_RUN:
-            return metric.reason
-    return None
 
 
 def _stop_early(message: str, kept: int | None, file: ResultsFile | None, code: int) -> int:

@@ -15,6 +15,7 @@ from judge_service.client.connection import Connection, TooLargeError
 from judge_service.errors import InputError, ServiceError
 from judge_service.result import Result
 from judge_service.rubric import Rubric
+from judge_service.rubric.fields import split_names
 from judge_service.sample import Sample
 
 M = TypeVar("M", bound=BaseModel)
@@ -139,5 +140,5 @@ class Client:
 def _request(
     rubric: AnyRubric, metrics: Sequence[str] | None, judge: str | None, no_images: bool
 ) -> dict[str, Any]:
-    names = [name.strip() for name in metrics.split(",")] if isinstance(metrics, str) else metrics
+    names = split_names(metrics) if isinstance(metrics, str) else metrics
     return {"rubric": rubric, "metrics": names, "judge": judge, "no_images": no_images}

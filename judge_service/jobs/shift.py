@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judge_service.attempts import Attempt
-from judge_service.errors import STOPS_A_RUN, InputError, StoreError
+from judge_service.errors import InputError, StoreError
 from judge_service.jobs.ledger import Ledger
 from judge_service.jobs.model import Meter, Plan
 from judge_service.jobs.places import Places
-from judge_service.result import Result
+from judge_service.result import Result, stop_reason
 from judge_service.scorer import Scorer
 
 
@@ -80,10 +80,9 @@ class Shift:
 
     def _keep(self, result: Result) -> Result | None:
         """A judge that is gone says nothing of the sample, which is scored when it is back."""
-        for metric in result.metrics.values():
-            if metric.kind in STOPS_A_RUN:
-                self.obstacle = metric.reason
-                return None
+        if reason := stop_reason(result):
+            self.obstacle = reason
+            return None
         return result
 
     def _save(self, results: Mapping[int, Result]) -> None:

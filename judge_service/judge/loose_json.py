@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from judge_service.sample import SURROGATE
+
 MAX_OBJECTS = 200
 
 _START = re.compile(r'\{\s*"')
@@ -16,7 +18,6 @@ _EATEN_COMMAND = re.compile(
     r"[\f\b](?=[a-z])|\t(?=(?:imes|ext[a-z]{0,2}|heta|anh?|au|o|frac|ilde|riangle)(?![a-z]))"
     r"|\r(?=(?:ight|ightarrow|ho|angle|floor|ceil)(?![a-z]))|\n(?=(?:eq|abla|otin|mid)(?![a-z]))"
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Conflict:
@@ -40,7 +41,7 @@ def find_objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def restore(text: str) -> str:
     """A decoded string with its LaTeX commands whole, and fit to be saved."""
-    return _SURROGATE.sub("\ufffd", _EATEN_COMMAND.sub(lambda eaten: json.dumps(eaten[0])[1:-1], text))
+    return SURROGATE.sub("\ufffd", _EATEN_COMMAND.sub(lambda eaten: json.dumps(eaten[0])[1:-1], text))
 
 
 def _end(text: str, start: int) -> int:

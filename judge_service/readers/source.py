@@ -52,6 +52,10 @@ class Source:
             yield row
         doubts.finish()
 
+    def present(self) -> Iterator[Sample | Gap]:
+        """Without the questions that have no output."""
+        return (row for row in self if not (isinstance(row, Gap) and row.kind == "missing"))
+
     def _parse(self, place: str, index: int, draft: Draft) -> Sample | Gap:
         try:
             if self._numbering and (target := draft.get("target")) is not None:

@@ -9,6 +9,7 @@ from judge_service.report.error_kinds import ErrorTally
 from judge_service.report.layout import tidy
 from judge_service.report.model import CriterionMean, Disagreement, Mean, MetricReport
 from judge_service.result import (
+    ANSWER_GRADERS,
     CriterionResult,
     Evidence,
     MetricResult,
@@ -27,7 +28,7 @@ def is_unanswered(metric: MetricResult, setup: MetricSetup) -> bool:
     return evidence.rule == "empty" or (
         metric.answer is None
         and metric.value == 0
-        and setup.grader in ("choice", "answer")
+        and setup.grader in ANSWER_GRADERS
         and evidence.rule not in ("requires", "otherwise")
         # With no marked answer, the judge compared the whole output with the target.
         and not (setup.grader == "answer" and evidence.verdicts)

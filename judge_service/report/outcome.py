@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from judge_service.result import Result, Setup
+from judge_service.result import ANSWER_GRADERS, Result, Setup
 
 
 class Outcome(NamedTuple):
@@ -14,7 +14,7 @@ class Outcome(NamedTuple):
 def answer_metric(setup: Setup) -> str | None:
     """The first weighted metric that checks an answer against the target."""
     for name, metric in setup.metrics.items():
-        if metric.weight and metric.grader in ("choice", "answer"):
+        if metric.weight and metric.grader in ANSWER_GRADERS:
             return name
     return None
 

@@ -16,6 +16,7 @@ from judge_service.report.model import (
     Report,
     Saved,
 )
+from judge_service.result import ANSWER_GRADERS
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,7 @@ def _groups(name: str, groups: dict[str, Group], report: Report) -> Section:
     scale = Scale(report.scale)
     used = {key: metric.title or key for key, metric in report.metrics.items() if metric.n}
     metrics = used if len(used) > 1 else {}
-    checked = any(
-        metric.weight and metric.grader in ("choice", "answer") for metric in report.metrics.values()
-    )
+    checked = any(metric.weight and metric.grader in ANSWER_GRADERS for metric in report.metrics.values())
     errors = ["errors"] if report.errors else []
 
     def extras(group: Group) -> list[str]:
@@ -145,7 +144,7 @@ def _groups(name: str, groups: dict[str, Group], report: Report) -> Section:
 
 
 def _metric_notes(metric: MetricReport, report: Report, scale: Scale) -> Iterator[tuple[str, str]]:
-    if metric.grader in ("choice", "answer") or metric.no_answer:
+    if metric.grader in ANSWER_GRADERS or metric.no_answer:
         parts = [f"{metric.no_answer:,} unanswered"]
         if metric.format and metric.in_format is not None:
             parts.append(f"{metric.in_format:,} in the format asked for, {metric.out_of_format:,} not")

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from judge_service.files import write_whole
-from judge_service.result import Result
+from judge_service.result import ANSWER_GRADERS, Result
 from judge_service.sample import Sample
 
 MAX_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest into other rows
@@ -64,7 +64,7 @@ def _parts(result: Result) -> Iterator[dict[str, Any]]:
     for name, metric in result.metrics.items():
         prefix = f"metrics.{name}" if name in _OWN_COLUMNS else name
         cells: dict[str, Any] = {prefix: metric.value}
-        if result.setup.metrics[name].grader in ("choice", "answer"):
+        if result.setup.metrics[name].grader in ANSWER_GRADERS:
             cells[f"{prefix}.answer"] = metric.answer
             cells[f"{prefix}.rule"] = metric.evidence and metric.evidence.rule
         cells[f"{prefix}.reason"] = metric.reason

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from judge_service.errors import InputError
-from judge_service.rubric.fields import LIST, NUMBER, Conflicts, Part, Share, Text, by_shape
+from judge_service.result import Share
+from judge_service.rubric.fields import LIST, NUMBER, Conflicts, Part, Text, by_shape
 from judge_service.sample import parse_sample
 
 

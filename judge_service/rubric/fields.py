@@ -84,7 +84,11 @@ Name = Annotated[Text, AfterValidator(_name)]
 Number = Annotated[float, Field(ge=-1e6, le=1e6)]
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
-Share = Annotated[float, Field(ge=0, le=1)]
 FieldName = Annotated[str, _offer(*SAMPLE_FIELDS), _field(*SAMPLE_FIELDS)]
 TextFieldName = Annotated[str, _offer(*_TEXT_FIELDS), _field(*_TEXT_FIELDS)]
 ShownName = Annotated[str, _offer(*SAMPLE_FIELDS, "counts"), _field(*SAMPLE_FIELDS, "counts")]
+
+
+def split_names(text: str) -> list[str]:
+    """The names in a list such as `tone, length`."""
+    return [name.strip() for name in text.split(",") if name.strip()]

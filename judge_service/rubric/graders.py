@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from judge_service.errors import suggest
+from judge_service.result import Share
 from judge_service.rubric.fields import (
     LIST,
     MAPPING,
@@ -17,7 +18,6 @@ from judge_service.rubric.fields import (
     Number,
     Part,
     Positive,
-    Share,
     ShownName,
     Text,
     TextFieldName,

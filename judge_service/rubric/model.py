@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from judge_service.errors import suggest
-from judge_service.result import GraderName, Grouping
+from judge_service.result import GraderName, Grouping, Share
 from judge_service.rubric.example import Example
-from judge_service.rubric.fields import Amount, Conflicts, FieldName, Name, Part, Positive, Share, Text
+from judge_service.rubric.fields import Amount, Conflicts, FieldName, Name, Part, Positive, Text
 from judge_service.rubric.graders import SAMPLE_CRITERION, AnswerSpec, ChoiceSpec, JudgeSpec, RuleSpec
 
 RUBRIC_FORMAT = 1

@@ -11,6 +11,7 @@ from judge_service.api.scorer import ServedScorer
 from judge_service.api.service import service_of
 from judge_service.result import Result
 from judge_service.reward import Reward, reward_of
+from judge_service.rubric.fields import split_names
 
 
 class Options(Closed):
@@ -31,7 +32,7 @@ class Options(Closed):
             raise ValueError('give "raise" or a number') from None
 
     async def scorer(self, request: Request, rubric: str) -> ServedScorer:
-        metrics = [name.strip() for name in self.metrics.split(",")] if self.metrics else None
+        metrics = split_names(self.metrics) if self.metrics else None
         return await service_of(request).scorer(rubric, metrics, self.judge, self.no_images)
 
     def settle(self, result: Result) -> Reward:

@@ -12,9 +12,8 @@ from judge_service.api.problems import documented
 from judge_service.api.routes.options import Options
 from judge_service.api.scoring import score_one
 from judge_service.errors import InputError
+from judge_service.report.outcome import passes
 from judge_service.reward import target_of
-
-ROUNDING = 1e-9  # a weighted mean that is the pass mark on paper can fall this short of it
 
 router = APIRouter(tags=["Other tools"])
 
@@ -51,7 +50,7 @@ async def promptfoo(
     score, flag = options.settle(result)
     if flag:
         return Grade(passed=False, score=score, reason=f"not scored ({flag}): {result.reason}")
-    return Grade(passed=score >= result.setup.pass_mark - ROUNDING, score=score, reason=result.explanation)
+    return Grade(passed=passes(score, result.setup.pass_mark), score=score, reason=result.explanation)
 
 
 def _sample(body: Assertion) -> dict[str, Any]:

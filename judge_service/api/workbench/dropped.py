@@ -35,9 +35,7 @@ def _first_rows(source: Source, settings: ServiceSettings) -> Rows:
     rows: list[Row] = []
     notes = [f"Read as {source.layout}.", *source.notes]
     size = 0
-    for given in source:
-        if isinstance(given, Gap) and given.kind == "missing":
-            continue
+    for given in source.present():
         if len(rows) == settings.max_batch_samples or size > settings.max_body_bytes:
             notes.append(f"Only the first {len(rows):,} are listed; `judge-service score` takes them all.")
             break
