@@ -31,7 +31,7 @@ class _Options(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Source:
+class _RubricKey:
     """A rubric as a cache key. Its hash would not do: that leaves out the name, the groups and the scale."""
 
     text: str
@@ -100,12 +100,12 @@ class Service:
         return self._queues[scorer.panel or scorer.graders]
 
     def _inline(self, rubric: Mapping[str, Any], options: _Options) -> ServedScorer:
-        return self._kept(_Source.of(validate_rubric(rubric)), options)
+        return self._kept(_RubricKey.of(validate_rubric(rubric)), options)
 
     def _named(self, name: str, options: _Options) -> ServedScorer:
         """A saved rubric is looked up every time, since another process may just have changed it."""
         try:
-            scorer = self._kept(_Source.of(self.catalog.get(name)), options)
+            scorer = self._kept(_RubricKey.of(self.catalog.get(name)), options)
         except InputError:
             self._recent.pop((name, options), None)
             raise
@@ -115,9 +115,9 @@ class Service:
             self._recent[name, options] = _Recent(scorer, monotonic() + FRESH_SECONDS)
         return scorer
 
-    def _make(self, source: _Source, options: _Options) -> ServedScorer:
+    def _make(self, key: _RubricKey, options: _Options) -> ServedScorer:
         panel = self.panel(options.judge)
-        return ServedScorer(source.rubric, options.metrics, panel, self.images, options.no_images)
+        return ServedScorer(key.rubric, options.metrics, panel, self.images, options.no_images)
 
 
 def service_of(request: Request) -> Service:

@@ -23,7 +23,7 @@ app = typer.Typer(no_args_is_help=True, help="Write, check and try rubrics.")
 
 def list_() -> None:
     """List the rubrics that can be used by name."""
-    from judge_service.report.layout import align
+    from judge_service.report.display import align
     from judge_service.rubric.describe import judge_use
 
     catalog = _catalog()
@@ -65,7 +65,7 @@ def check(
     rubrics: Annotated[list[str], Argument(metavar="PATH...", help="Rubric files, or names.")],
 ) -> None:
     """Report every mistake in a rubric, each with its line and its cure. Exits 1 if there is one."""
-    from judge_service.report.layout import count
+    from judge_service.report.display import count
     from judge_service.rubric import RubricError
 
     catalog, mistakes = _catalog(), 0

@@ -53,7 +53,7 @@ def probe(
     from judge_service.authoring.examples import DATA_URIS_ONLY, FLOAT_ERROR
     from judge_service.cli.inputs import open_inputs
     from judge_service.judge import Panel
-    from judge_service.report.layout import count
+    from judge_service.report.display import count
     from judge_service.sample import parse_sample
     from judge_service.scorer import Scorer
     from judge_service.settings import Settings, load_settings
@@ -108,7 +108,7 @@ def probe(
 
 
 def _table(found: "Probe", top: float) -> list[str]:
-    from judge_service.report.layout import NOTHING, Scale, align, count, shorten
+    from judge_service.report.display import NOTHING, Scale, align, count, shorten
 
     plain, signed = Scale(top), Scale(top, signed=True)
     rows = [["change", "before", "after", "moved", "95% interval", "rose", "fell", "n", "most raised"]]

@@ -11,8 +11,8 @@ from judge_service.errors import InputError
 from judge_service.report.agreement import kappa, rank_correlation, share
 from judge_service.report.columns import Column, find_repeated, question_key
 from judge_service.report.correction import corrected_mean, label_mean
+from judge_service.report.display import count, shorten
 from judge_service.report.labels import Labels
-from judge_service.report.layout import count, shorten
 from judge_service.report.model import Interval, Mean
 from judge_service.report.outcome import passes
 from judge_service.report.subject import Subject

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from judge_service.report.calibrate import Calibration, Cell
-from judge_service.report.layout import Scale, align, count, shorten
+from judge_service.report.display import Scale, align, count, shorten
 from judge_service.report.model import Interval, Mean
 
 MAX_WORST = 5

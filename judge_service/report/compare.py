@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from judge_service.errors import InputError
 from judge_service.report.columns import find_repeated, question_key
+from judge_service.report.display import count, shorten
 from judge_service.report.groups import field_name
-from judge_service.report.layout import count, shorten
 from judge_service.report.paired import Difference, Side, metric_difference, score_difference
 from judge_service.report.significance import holm
 from judge_service.report.tally import Run

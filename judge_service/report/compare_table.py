@@ -1,7 +1,7 @@
 """Comparisons as a table for a terminal."""
 
 from judge_service.report.compare import Comparison, Comparisons
-from judge_service.report.layout import Scale, align, shorten
+from judge_service.report.display import Scale, align, shorten
 from judge_service.report.paired import Difference
 from judge_service.report.table import MAX_ROWS
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from judge_service.errors import InputError
-from judge_service.report.layout import tidy
+from judge_service.report.display import tidy
 from judge_service.report.scores import Scores
 from judge_service.result import Grouping, Result, Setup
 from judge_service.sample import dig

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judge_service.errors import InputError
-from judge_service.report.layout import shorten, tidy
+from judge_service.report.display import shorten, tidy
 from judge_service.result import Result
 
 _YES = "true yes y correct right pass doğru evet 是 对 正确"

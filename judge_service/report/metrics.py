@@ -5,8 +5,8 @@ from collections.abc import Set
 from statistics import fmean
 
 from judge_service.report.columns import Column
+from judge_service.report.display import tidy
 from judge_service.report.error_kinds import ErrorTally
-from judge_service.report.layout import tidy
 from judge_service.report.model import CriterionMean, Disagreement, Mean, MetricReport
 from judge_service.result import (
     ANSWER_GRADERS,

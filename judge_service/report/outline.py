@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from unicodedata import normalize
 
 from judge_service.errors import ErrorKind
-from judge_service.report.layout import NOTHING, Scale, count, shorten
+from judge_service.report.display import NOTHING, Scale, count, shorten
 from judge_service.report.model import (
     Attempts,
     ErrorCount,

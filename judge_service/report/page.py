@@ -14,8 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from judge_service.files import write_whole
 from judge_service.report import outline
 from judge_service.report.cards import MAX_TEXT, Deck, output_pieces
+from judge_service.report.display import Scale
 from judge_service.report.groups import make_groupers
-from judge_service.report.layout import Scale
 from judge_service.report.model import Report
 from judge_service.result import Grouping, Result
 

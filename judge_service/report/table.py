@@ -1,6 +1,6 @@
 """The report as a short table for a terminal."""
 
-from judge_service.report.layout import Scale, align, shorten
+from judge_service.report.display import Scale, align, shorten
 from judge_service.report.model import Dispute, Report
 from judge_service.report.outline import Section, headline, notes, provenance, sections
 
