@@ -56,7 +56,7 @@ def letters_at(reply: Reply, place: int) -> Letters | None:
         whole = longer
     # In "The answer is B, A is wrong" the second letter begins a new clause.
     new_clause = whole is not first and reply.after(first.end, " ?[,;]") and not whole.undecided
-    if not new_clause or _ends_a_list(reply, whole):
+    if not new_clause or reply.before(place, "{therefore},? ?{noun_before}?") or _ends_a_list(reply, whole):
         return whole
     return first if reply.text[reply.sentence_start(place) : place].strip() else whole
 

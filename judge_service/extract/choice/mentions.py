@@ -56,7 +56,8 @@ def in_review(reply: Reply, mentions: list[Mention]) -> set[int]:
     """The starts of the labels that are items of one list, which goes through the options in turn."""
     items = [mention.found for mention in mentions if mention.item]
     pairs = [pair for pair in pairwise(items) if _continues(reply, *pair)]
-    return {found.start for pair in pairs for found in pair}
+    listed = {found.start for pair in pairs for found in pair}
+    return listed | {found.start for found in items[:1] if _is_announced(reply, found)}
 
 
 def opens_review(reply: Reply, found: Letters) -> bool:
@@ -70,17 +71,19 @@ def opens_review(reply: Reply, found: Letters) -> bool:
 
 def opinion(reply: Reply, mention: Mention, limit: int) -> Opinion | None:
     """What the reply says of the option: in that sentence or, for a label, in its paragraph up to `limit`."""
-    start = mention.found.end
+    place, start = mention.found.start, mention.found.end
     end = _paragraph_end(reply, mention.found) if mention.item else reply.sentence_end(start)
     span = start, min(end + 1, limit)
     if mention.item and reply.within(span, "{this_one}"):
         return "chosen"
-    if mention.denied:
+    # A tick or a cross may stand in place of a bullet.
+    bullet = reply.line_start(place) if begins_line(reply, place) else place, place
+    if mention.denied or reply.within(bullet, "{wrong}"):
         return "wrong"
     # A verdict that leads the comment outweighs a stray "not" in the reasons for it.
     if reply.after(start, NOUN + r"\W{0,12}(?:{copula} ?)?{right} ?(?![a-z\x20]|, ?{but})"):
         return "right"
-    if reply.within(span, "{faultless}"):
+    if reply.within(span, "{faultless}") or reply.within(bullet, "{right}"):
         return "right"
     if reply.within(span, "{wrong}"):
         return "wrong"
@@ -118,7 +121,7 @@ def _mention(reply: Reply, found: Letters) -> Mention | None:
     item = begins_line(reply, start if own is None else own) and (
         labelled or named or fills_line(reply, found)
     )
-    item = item or (found.with_text and labelled and bool(reply.before(start, "[.;。]", 6)))
+    item = item or (found.with_text and labelled and bool(reply.before(start, "[.:;。]", 6)))
     denied = is_denied(reply, found) or bool(reply.before(lead, "{not_before}", 20))
     stated = _is_stated(reply, found, lead) if named or found.bracketed else _is_stated_bare(reply, found)
     judged = denied or reply.after(end, " ?(?:{is_answer}|(?:{copula} ?)?{right}|{wrong})")
@@ -140,10 +143,10 @@ def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
 
 
 def _is_stated_bare(reply: Reply, found: Letters) -> bool:
-    """A bare letter may be a point or a vitamin: it must open or close the reply, and be in no option."""
+    """A bare letter may be a point or a vitamin: it must be bold or at an end, and be in no option."""
     at_an_end = found.start < 12 or len(reply.text) - found.end < 80
     follows_copula = (
-        at_an_end
+        (at_an_end or reply.raw.endswith("**", 0, found.start))
         and reply.after(found.end, _CLAUSE_ENDS)
         and reply.before(found.start, "(?:{copula}|{therefore}) ?[:,]?")
     )
@@ -168,6 +171,12 @@ def is_numeral(reply: Reply, found: Letters) -> bool:
     if found.letters != "I" or found.with_text:
         return False
     return "I" not in reply.options.offered or bool(_TWO.search(reply.text, found.end, found.end + 5 * REACH))
+
+
+def _is_announced(reply: Reply, found: Letters) -> bool:
+    """Whether this is the first option, under a line such as "Let's test each option:"."""
+    heading = reply.before(reply.line_start(found.start), r"{review} ?[.:]?\s{1,24}", 99)
+    return bool(heading) and found.letters == reply.options.letters[0]
 
 
 def _continues(reply: Reply, first: Letters, second: Letters) -> bool:

@@ -31,25 +31,45 @@ def conclusion(reply: Reply) -> Claim | None:
     mentions = mentions_in(reply)
     listed = in_review(reply, mentions)
     summary = _summary(reply, mentions, listed)
-    for mention in reversed(mentions):
-        claim = claim_of(mention.found)
-        concludes = mention.stated or mention is summary or _stands_alone(reply, mention)
-        if concludes and mention.found.start not in listed and not is_hypothetical(reply, claim):
-            one_of_several = reply.options.several and len(claim.letters) == 1 and verdict(reply)
-            return None if one_of_several or reply.gives_up(claim.span[1]) else claim
-    return None
+    claims = [
+        claim_of(mention.found)
+        for mention in mentions
+        if mention.found.start not in listed
+        and (mention.stated or mention is summary or _stands_alone(reply, mention))
+    ]
+    claims = [claim for claim in claims if not is_hypothetical(reply, claim)]
+    if len({claim.letters for claim in claims}) > 1:
+        # A review in prose says this of each option in turn, so only an inference counts.
+        claims = [claim for claim in claims if _is_inferred(reply, claim)]
+    if not claims or reply.gives_up(claims[-1].span[1]):
+        return None
+    one_of_several = reply.options.several and len(claims[-1].letters) == 1 and verdict(reply)
+    return None if one_of_several else claims[-1]
 
 
 def only_letter(reply: Reply) -> Claim | None:
     """The reply speaks of one option alone, and says nothing against it."""
     mentions = mentions_in(reply)
-    if len({mention.found.letters for mention in mentions}) != 1 or reply.gives_up(0):
+    if (
+        len({mention.found.letters for mention in mentions}) != 1
+        or reply.gives_up(0)
+        or in_review(reply, mentions)
+    ):
         return None
     last = mentions[-1]
     at_end = not reply.text[last.found.end :].strip(" \n.。)")
     if not (at_end or (last.named and reply.finished)) or opinion(reply, last, len(reply.text)) == "wrong":
         return None
     return None if is_hypothetical(reply, claim := claim_of(last.found)) else claim
+
+
+def _is_inferred(reply: Reply, claim: Claim) -> bool:
+    """Whether a word such as "therefore" leads to the claim, and the reply does not break off later."""
+    start, end = claim.span
+    gap = reply.before(start, r"\s{1,24}", 24)
+    lead = reply.sentence_start(max(0, (gap.start() if gap else start) - 1)), start
+    breaks_off_later = not reply.finished and reply.after(reply.sentence_end(end), r"\W{1,99}+\w")
+    return bool(reply.within(lead, "{therefore}")) and not breaks_off_later
 
 
 def _is_label(reply: Reply, found: Letters) -> bool:
@@ -92,12 +112,15 @@ def _stands_alone(reply: Reply, mention: Mention) -> bool:
 
 def _summary(reply: Reply, mentions: list[Mention], listed: set[int]) -> Mention | None:
     """The last mention, or the last before a review that does not overturn it, if it sums up."""
-    if not mentions or _sums_up(reply, mentions, after_review=bool(listed)):
-        return mentions[-1] if mentions else None
+    if not mentions:
+        return None
+    if mentions[-1].found.start not in listed and _sums_up(reply, mentions, after_review=bool(listed)):
+        return mentions[-1]
     others = reply.within((mentions[0].found.end, len(reply.text)), "{others}")
     review = others.start() if others else min(listed, default=0)
     before = [each for each in mentions if each.found.start < review]
-    if not before or not _sums_up(reply, before, after_review=False):
+    leads = len(before) == 1 and before[0].found.with_text and not (before[0].item or before[0].denied)
+    if not before or not (leads or _sums_up(reply, before, after_review=False)):
         return None
     overturned = not others and (later := verdict(reply)) and later.letters != before[-1].found.letters
     return None if overturned else before[-1]
@@ -110,7 +133,8 @@ def _sums_up(reply: Reply, mentions: list[Mention], after_review: bool) -> bool:
     rivals = [each for each in earlier if each.found.letters != last.found.letters and not each.denied]
     in_an_item = any(each.item and each.found.start >= reply.line_start(start) for each in earlier[-9:])
     breaks_off = end == len(reply.text) and not reply.finished
-    if in_an_item or breaks_off or (rivals and rivals[-1].found.start >= start):
+    has_company = not reply.options.answer(last.found.letters) or (rivals and rivals[-1].found.start >= start)
+    if in_an_item or breaks_off or has_company:
         return False
     returns_to_it = after_review and any(each.found.letters == last.found.letters for each in earlier)
     if not (returns_to_it or reply.within((start, last.found.start), "{therefore}")):

@@ -14,6 +14,7 @@ Span = tuple[int, int]
 
 _STOP = re.compile(r"[.!?](?= *+(?:\n|$)| ++[^a-zçğıöşü])|[。\n]")
 _FIRST_OPTION = re.compile(r"\n\W{0,3}A[.):]")
+_OPENED = re.compile(r"(?::|\n\W{0,9}[A-Z][.)])\Z")
 _FINISHED = re.compile(r"(?:[.!?。)\]✅]|</\w+>|<\|\w+\|>)'? *$")
 
 
@@ -82,9 +83,9 @@ class Reply:
     @property
     def finished(self) -> bool:
         """Whether it ends as a sentence does, or in closing markup, rather than in mid-flow."""
-        return bool(_FINISHED.search(self.text.rstrip()[-30:])) or self.raw.rstrip().endswith(
-            ("**", "$", "\\]", "\\)")
-        )
+        end = self.text.rstrip()[-30:]
+        closed = _FINISHED.search(end) or self.raw.rstrip().endswith(("**", "$", "\\]", "\\)"))
+        return bool(closed) and not _OPENED.search(end)
 
     @property
     def question(self) -> "Reply":

@@ -113,4 +113,4 @@ def _revision(reply: Reply, claim: Claim) -> Claim | None:
     rest = reply.part(place)
     if revised := marked.marked_text(rest) or prose.conclusion(rest):
         return revised._replace(span=(revised.span[0] + place, revised.span[1] + place))
-    return None
+    return None if reply.finished else Claim("", claim.span)

@@ -3,6 +3,7 @@
 import re
 
 from judge_service.extract.choice.markers import Claim, is_hypothetical
+from judge_service.extract.choice.mentions import mentions_in
 from judge_service.extract.choice.reply import REACH, Reply, Span
 from judge_service.extract.choice.texts import (
     Found,
@@ -16,6 +17,7 @@ from judge_service.extract.choice.texts import (
 
 _BOLD = re.compile(r"\*\*([^*\n]{1,300})\*\*(?!:)(?<!:\*\*)")
 _UNIT = re.compile("[a-z/²³]")
+_SHORT = 100
 
 
 def stated_text(reply: Reply) -> Claim | None:
@@ -29,7 +31,7 @@ def stated_text(reply: Reply) -> Claim | None:
         return heading
     first, last = (start, reply.sentence_end(start)), (reply.sentence_start(end - 1), end)
     # Short working that ends on "= 6" has reached its result, full stop or not.
-    whole = reply.finished or first[1] >= end or (end < REACH and reply.before(end, r"= ?-?[\d.,/]+"))
+    whole = _is_whole(reply) or (end < _SHORT and reply.before(end, r"= ?-?[\d.,/]+"))
     closing = _stated_in(reply, last) if whole else None
     if closing and reply.within(last, "{therefore}") and not reply.gives_up(last[0]):
         return closing
@@ -39,6 +41,11 @@ def stated_text(reply: Reply) -> Claim | None:
         # Prose that merely ends on an option offers it as true, which is not what was asked for.
         closing = closing if reply.words.negates(reply.low[last[0] : end]) else None
     return _in_bold(reply) or _stated_in(reply, first) or closing or _after_therefore(reply, last[0])
+
+
+def _is_whole(reply: Reply) -> bool:
+    """One short sentence needs no full stop."""
+    return reply.finished or len(reply.text.rstrip()) <= min(_SHORT, reply.sentence_end(0))
 
 
 def _whole_line(reply: Reply, start: int) -> Claim | None:
@@ -55,15 +62,20 @@ def _whole_line(reply: Reply, start: int) -> Claim | None:
 
 def _in_bold(reply: Reply) -> Claim | None:
     """The one option that is set in bold, in a sentence that states it."""
-    places = {}
-    for bold in _BOLD.finditer(reply.raw, max(0, len(reply.raw) - 10 * REACH)):
-        found = option_in(reply, bold.span(1))
-        if found and not found.before and len(found.after) < 2:
-            places[found.letter] = bold.span(1)
+    places = _bold_options(reply, (max(0, len(reply.raw) - 10 * REACH), len(reply.raw)))
     if len(places) != 1 or not reply.finished:
         return None
     start, end = places.popitem()[1]
     return _stated_in(reply, (start, reply.sentence_end(end)), stressed=True)
+
+
+def _bold_options(reply: Reply, span: Span) -> dict[str, Span]:
+    places = {}
+    for bold in _BOLD.finditer(reply.raw, *span):
+        found = option_in(reply, bold.span(1))
+        if found and not found.before and len(found.after) < 2:
+            places[found.letter] = bold.span(1)
+    return places
 
 
 def _after_therefore(reply: Reply, place: int) -> Claim | None:
@@ -91,6 +103,8 @@ def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | 
     found = option_in(reply, sentence)
     if not found or _is_rejected(reply, found, sentence):
         return None
+    if any(each.item for each in mentions_in(reply, (reply.line_start(sentence[0]), sentence[1]))):
+        return None  # A review quotes each option's text.
     claim = Claim(found.letter, sentence)
     if is_value(reply, found.letter):
         # A value is a result only at the end of the working, with no more than a unit after it.
@@ -104,6 +118,8 @@ def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | 
 
 
 def _is_rejected(reply: Reply, found: Found, sentence: Span) -> bool:
+    if _bold_options(reply, (max(0, sentence[0] - 2), sentence[1])).keys() - {found.letter}:
+        return True
     words, tail = reply.words, joined(found.after)
     if words[r"(?:{not_before}|{or})(?: \w{1,3})?\Z"].search(joined(found.before[-4:])):
         return True
@@ -132,7 +148,7 @@ def _is_predicate(reply: Reply, found: Found, sentence: Span) -> bool:
 def _has_no_rival(reply: Reply, found: Found) -> bool:
     """Whether a short, finished reply names this option alone, and not by repeating the question."""
     whole = 0, len(reply.text)
-    if whole[1] > 4 * REACH or not (reply.finished or reply.sentence_end(0) >= len(reply.text.rstrip())):
+    if whole[1] > 4 * REACH or not _is_whole(reply):
         return False
     if reply.words["{and}"].match(joined(found.after)) or options_in(reply, whole) != {found.letter}:
         return False

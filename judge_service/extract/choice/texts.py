@@ -110,7 +110,8 @@ def start_of_own_text(reply: Reply, letter: str, place: int) -> int | None:
 def is_value(reply: Reply, letter: str) -> bool:
     """Whether the option is a number or so short that it turns up in any working."""
     text = _texts(reply)[letter]
-    return any(map(_is_number, text[:2])) or (len("".join(text)) < 4 and "".join(text).isascii())
+    is_a_name = sum(len(token) > 5 and token.isalpha() for token in text) > 1  # "B12 vitamini eksikliği"
+    return (has_number(text[:2]) and not is_a_name) or (len("".join(text)) < 4 and "".join(text).isascii())
 
 
 def has_number(said: Tokens) -> bool:
