@@ -56,7 +56,7 @@ def test_a_formula_over_the_cap_is_stopped(monkeypatch):
 
 def test_slow_formulas_hold_up_no_other_and_a_killed_worker_is_an_error(monkeypatch):
     monkeypatch.setattr(pool, "CPU_SECONDS", 60)
-    monkeypatch.setattr(pool, "_SLOW_SECONDS", 0.05)
+    monkeypatch.setattr(pool, "_SLOW_SECONDS", 1)  # far above what the quick formula takes
     monkeypatch.setattr(pool._pool, "lanes", asyncio.Semaphore(1))
     slow = start(ENDLESS, "1")
     assert start("x+x", "2x").result(60) == "equal"
@@ -66,6 +66,17 @@ def test_slow_formulas_hold_up_no_other_and_a_killed_worker_is_an_error(monkeypa
     with pytest.raises(GradingError) as caught:
         slow.result(60)
     assert caught.value.kind == "worker_failed"
+
+
+@pytest.mark.parametrize("after", ["pass", "while True: pass"])
+def test_a_library_cannot_swallow_the_sign_that_it_is_slow(after):
+    script = (
+        f"import runpy\nCaps = runpy.run_path({caps.__file__!r})['Caps']\n"
+        "with Caps(10**9).on_time(20, 0.02):\n"
+        f"    try:\n        while True: pass\n    except BaseException:\n        pass\n    {after}"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stderr.strip().endswith("Slow")
 
 
 @pytest.mark.parametrize(
