@@ -54,6 +54,12 @@ class GradingError(Exception):
         self.kind: ErrorKind = kind
 
 
+def missing_extra(what: str, extra: str) -> InputError:
+    """The cure names a path: by the project's name, pip would fetch a stranger's package."""
+    cure = f'in a clone of judge-service, run: pip install ".[{extra}]" (or uv sync --extra {extra})'
+    return InputError(f'{what} needs the "{extra}" extra; {cure}')
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The cure for an unknown word: the nearest known one, else all of them."""
     names = list(known)

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from judge_service.errors import GradingError, InputError
+from judge_service.errors import GradingError, missing_extra
 from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.local_model import HubFile, ModelFile
 from judge_service.judge.provider import Completion, Provider
@@ -80,7 +80,7 @@ class LocalProvider(Provider):
 
     async def _start(self, key: str) -> Any:
         if not (find_spec("xllamacpp") and find_spec("huggingface_hub")):
-            raise InputError('a local judge needs the "local" extra; pip install "judge-service[local]"')
+            raise missing_extra("a local judge", "local")
         path = await _fetch(self._file)
         try:
             return await asyncio.to_thread(_serve, path, key, self._settings)

@@ -99,7 +99,7 @@ def test_a_chat_templates_marker_in_the_text_stays_text(llama, gguf, marker):
 
 def test_without_the_extra_the_error_says_how_to_install_it(gguf, monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(InputError, match=r"judge-service\[local\]"):
+    with pytest.raises(InputError, match=r"pip install \"\.\[local\]"):
         score(gguf)
 
 

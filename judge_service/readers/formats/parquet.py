@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from judge_service.errors import InputError
+from judge_service.errors import missing_extra
 from judge_service.readers.formats.document import Document, Row
 from judge_service.readers.formats.unpack import File, too_large, unpacking
 
@@ -11,9 +11,7 @@ def read_parquet(file: File) -> Document:
     try:
         from pyarrow.parquet import ParquetFile
     except ImportError:
-        raise InputError(
-            f"{file.name} is Parquet, which needs an extra; install judge-service[parquet]"
-        ) from None
+        raise missing_extra(f"{file.name} is Parquet, which", "parquet") from None
 
     def rows() -> Iterator[Row]:
         with unpacking(file), ParquetFile(file.path) as table:
