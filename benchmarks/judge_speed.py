@@ -142,9 +142,7 @@ def measure_rerun(bench: Bench, count: int) -> None:
     with instant_judge() as url:
         first, *again = (bench.run(bench.ours(count), url, home)[0] for _ in range(4))
     ratio = first / median(again)
-    print(
-        f"{count:,} samples: {first:.2f} s, then {median(again):.2f} s cached, {ratio:.1f} times as fast"
-    )
+    print(f"{count:,} samples: {first:.2f} s, then {median(again):.2f} s cached, {ratio:.1f} times as fast")
 
 
 def main() -> None:

@@ -1,0 +1,75 @@
+"""What format 1 stored still opens. Never renew a specimen: add another beside it."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import pytest
+
+from judge_service import Result, Scorer
+from tests.scripted_judge import MODEL
+
+SPECIMEN = Path(__file__).parent / "specimen"
+RUBRIC = SPECIMEN / "format-1-rubric.yaml"
+RESULTS = SPECIMEN / "format-1-results.jsonl"
+URL_IN_THE_KEYS = "http://127.0.0.1:18080/v1"  # never called: these tests are offline
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def restore(home, store):
+    (home / store).mkdir(parents=True)
+    with closing(sqlite3.connect(home / store / "cache.db")) as database:
+        database.executescript((SPECIMEN / f"format-1-{store}.sql").read_text("utf-8"))
+
+
+def holds(new, old):
+    """A later release may add fields, and drops or changes none."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_results_open_whole():
+    for row in rows(RESULTS):
+        assert holds(Result.model_validate(row).model_dump(mode="json"), row)
+
+
+def test_results_give_the_same_report(cli):
+    report = json.loads(cli("report", RESULTS, "--json").stdout)
+    assert (report["scored"], report["errors"]) == (3, 1)
+    assert report["score"]["mean"] == pytest.approx((2 * 3 / 4 + 3 / 4 + 8 / 21) / 4)
+
+
+def test_a_rubric_with_every_key_loads_and_keeps_its_hash():
+    scorer = Scorer(RUBRIC, judge=MODEL, judge_url=URL_IN_THE_KEYS, offline=True)
+    [old] = [row for row in rows(RESULTS) if row["id"] == "wrong"]
+    new = scorer.score(old["sample"])
+    assert (new.score, new.setup.rubric_hash) == (old["score"], old["setup"]["rubric_hash"])
+
+
+def test_saved_rubrics_keep_every_version(home, start_service):
+    restore(home, "rubrics")
+    url = f"{start_service()}/v1/rubrics/specimen"
+    assert list(httpx.get(url, params={"version": 1}).json()["metrics"]) == ["picked"]
+    assert list(httpx.get(url).json()["metrics"]) == ["picked", "final", "form", "json", "quality"]
+
+
+@pytest.mark.parametrize("kept_as", ["cache", "export"])
+def test_verdicts_are_not_paid_for_again(kept_as, home, cli):
+    """This also fails if a prompt's wording changes, since the key holds the prompt."""
+    if kept_as == "cache":
+        restore(home, "cache")
+    else:
+        assert cli("cache", "import", SPECIMEN / "format-1-verdicts.jsonl").returncode == 0
+    for call in rows(SPECIMEN / "format-1-cached-calls.jsonl"):
+        rubric = RUBRIC if call["rubric"] == "specimen" else call["rubric"]
+        scorer = Scorer(rubric, metrics=call["metrics"], judge=MODEL, judge_url=URL_IN_THE_KEYS, offline=True)
+        result = scorer.score(call["sample"])
+        assert result.score == pytest.approx(call["score"]), result.reason
