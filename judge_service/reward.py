@@ -1,6 +1,5 @@
 """What the routes and adapters for other tools share: reading a rollout, and its result as one number."""
 
-import re
 from typing import Any, Literal, NamedTuple
 
 from judge_service.errors import ErrorKind
@@ -11,7 +10,6 @@ FLAGS = ("judge_failed", "bad_output")
 OnError = float | Literal["raise"]
 
 _UNJUDGEABLE: frozenset[ErrorKind] = frozenset({"too_long", "refused", "planted_verdict"})
-_OPEN_THINKING = re.compile(r"<(?:seed:)?think>\s*\Z")
 
 
 class Reward(NamedTuple):
@@ -47,11 +45,3 @@ def target_of(label: Any) -> Any:
     label = label.tolist() if hasattr(label, "tolist") else label
     parts = label if isinstance(label, list | tuple) else [label]
     return label if any(part is not None and str(part).strip() for part in parts) else None
-
-
-def open_thinking(prompt: str) -> str:
-    """The tag with which a template opened the thinking, if it did.
-
-    It belongs before the response, or one that was cut off in mid-thought would look like an answer.
-    """
-    return found[0] if (found := _OPEN_THINKING.search(prompt[-40:])) else ""

@@ -2,10 +2,18 @@
 
 import re
 
-_NAMES = "think|thinking|thought|longcat_think|seed:think"
-_OPENS = rf"<(?:{_NAMES})>|\[THINK]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis"
-_CLOSES = rf"</(?:{_NAMES})>|\[/THINK]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
+_PAIRS = {
+    **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "longcat_think", "seed:think")},
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel|>analysis": "<|channel|>final<|message|>",
+}
+_OPENS = "|".join(map(re.escape, _PAIRS))
+_CLOSES = "|".join(map(re.escape, _PAIRS.values()))
 _TAG = re.compile(f"(?P<closes>{_CLOSES})|{_OPENS}", re.IGNORECASE)
+_OPENS_FIRST = re.compile(rf"\s*({_OPENS})")
+_OPENS_LAST = re.compile(rf"(?:{_OPENS})\s*\Z")
 
 
 def reply_span(output: str) -> tuple[int, int]:
@@ -25,3 +33,24 @@ def reply_span(output: str) -> tuple[int, int]:
             earlier = start, end
         start, end = tag.end(), len(output)
     return earlier if earlier and not output[start:end].strip() else (start, end)
+
+
+def reply_text(output: str) -> str:
+    return output[slice(*reply_span(output))].strip()
+
+
+def after_opening_block(output: str) -> str:
+    """`output` less a thinking block that opens it, for graders that weigh all of a reply.
+
+    Here a closing tag alone does not count: it would let a reply hide its first half.
+    """
+    opening = _OPENS_FIRST.match(output)
+    return output.partition(_PAIRS[opening[1]])[2].lstrip() if opening else output
+
+
+def open_thinking(prompt: str) -> str:
+    """The tag with which a template opened the thinking, if it did.
+
+    It belongs before the response, or one that was cut off in mid-thought would look like an answer.
+    """
+    return found[0] if (found := _OPENS_LAST.search(prompt[-40:])) else ""

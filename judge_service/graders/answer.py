@@ -10,9 +10,9 @@ from judge_service.extract.answer.find import Found, find_answer, stops_before_a
 from judge_service.extract.answer.pool import OverCapError, compare_in_worker
 from judge_service.extract.answer.solution import final_answer
 from judge_service.extract.answer.words import listed
-from judge_service.extract.thinking import reply_span
 from judge_service.graders import fallback
 from judge_service.graders.base import Pending
+from judge_service.graders.text import why_no_reply
 from judge_service.judge import Panel
 from judge_service.result import Evidence, MetricResult, Usage, Verdict
 from judge_service.rubric.graders import AnswerSpec
@@ -57,9 +57,8 @@ class AnswerGrader:
         )
 
     def _without_answer(self, sample: Sample, usage: Usage) -> MetricResult | Pending:
-        start, end = reply_span(sample.output)
-        if not sample.output[start:end].strip():
-            reason = "the reply has only thinking" if sample.output.strip() else "the reply is empty"
+        if no_reply := why_no_reply(sample.output):
+            reason = no_reply
         elif stops_before_answer(sample.output):
             reason = "the reply stops before its final answer"
         elif self._spec.fallback:
@@ -89,7 +88,9 @@ class AnswerGrader:
         if found and found.rule == "opening":  # a "Yes," that opens a reply to another kind of question
             found = None
         answer = found.text if found else None
-        value, verdicts = await fallback.judge_answer(self._panel, sample, answer, usage)
+        terms = self._terms(sample)
+        targets = _targets(sample, terms)
+        value, verdicts = await fallback.judge_answer(self._panel, sample, answer, targets, terms, usage)
         evidence = Evidence(
             rule=found.rule if found else "judge",
             span=found.span if found else None,

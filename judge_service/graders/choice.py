@@ -6,9 +6,9 @@ from string import ascii_uppercase
 
 from judge_service.errors import GradingError
 from judge_service.extract.choice import Options, extract_choice, read_format
-from judge_service.extract.thinking import reply_span
 from judge_service.graders.base import Pending
 from judge_service.graders.fallback import judge_choice
+from judge_service.graders.text import caseless, why_no_reply
 from judge_service.judge import Panel
 from judge_service.result import Evidence, MetricResult, Usage
 from judge_service.rubric.graders import ChoiceSpec
@@ -36,7 +36,7 @@ class ChoiceGrader:
         if reading := formatted if spec.strict else extract_choice(sample.output, options):
             evidence = Evidence(rule=reading.rule, span=reading.span, in_format=in_format)
             return self._score(reading.answer, target, evidence)
-        reason = _why_no_reply(sample.output) or (
+        reason = why_no_reply(sample.output) or (
             None if spec.strict else _why_too_many(sample.output, options)
         )
         if not reason and spec.fallback:
@@ -67,13 +67,6 @@ class ChoiceGrader:
         if sample.truncated:
             return "the reply was cut off before it committed to an option"
         return "the reply commits to no option, or to more than the question allows"
-
-
-def _why_no_reply(output: str) -> str | None:
-    start, end = reply_span(output)
-    if output[start:end].strip():
-        return None
-    return "the output holds only thinking" if output.strip() else "the output is empty"
 
 
 def _why_too_many(output: str, options: Options) -> str | None:
@@ -126,12 +119,7 @@ def _named_by(name: str, letters: str, texts: list[str]) -> str | None:
     same = [letter for letter, text in labelled if text == name]
     if not same and (loose := _ONE_LETTER.fullmatch(name)) and loose[1].upper() in letters:
         return loose[1].upper()
-    if same := same or [letter for letter, text in labelled if _caseless(text) == _caseless(name)]:
+    if same := same or [letter for letter, text in labelled if caseless(text) == caseless(name)]:
         return same[0] if len(same) == 1 else None
     several = _BETWEEN_LETTERS.sub("", name)
     return several if set(several) <= set(letters) and len(set(several)) == len(several) else None
-
-
-def _caseless(text: str) -> str:
-    """Turkish pairs İ with i and I with ı, so all four count as one."""
-    return text.replace("İ", "i").replace("ı", "i").casefold()

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from statistics import fmean
+from string import ascii_uppercase
 
-from judge_service.extract.thinking import reply_span
+from judge_service.extract.answer.comparison import Terms
+from judge_service.extract.thinking import reply_text
 from judge_service.graders.text import field_text
 from judge_service.judge import Panel, write_prompt
 from judge_service.result import Usage, Verdict
@@ -16,20 +18,12 @@ _READ_CHOICE = (
     "Report which option the text finally commits to, right or wrong. Do not answer the question yourself. "
     "A text that stops short, refuses or leaves several open commits to none."
 )
-_SAME_ANSWER = JudgeSpec(
-    instructions=(
-        "The text answers a task. Compare its final answer with the reference, and do not solve the task "
-        "yourself. It is correct if it names the same person, thing, place, time or value, even in other "
-        "words, in a shorter or longer form, in another language or notation, or with added detail. "
-        "It is wrong if it names a different one, however similar or plausible, gives none, or hedges "
-        "between several."
-    ),
-    criteria={
-        "same_answer": Criterion(
-            ask="Are the text's answer and the reference different, or the same?",
-            levels={"yes": "same", "no": "different"},
-        )
-    },
+_SAME_ANSWER = (
+    "The text answers a task. Compare its final answer with the reference, and do not solve the task "
+    "yourself. It is correct if it names the same person, thing, place, time or value, even in other "
+    "words, in a shorter or longer form, in another language or notation, or with added detail. "
+    "It is wrong if it names a different one, however similar or plausible, gives none, or hedges "
+    "between several."
 )
 
 
@@ -47,20 +41,21 @@ async def judge_choice(
     else:
         criteria = {"option": Criterion(ask="Which option does it commit to?", levels=[NONE, *letters])}
     spec = JudgeSpec(instructions=_READ_CHOICE, criteria=criteria)
-    prompt = write_prompt(spec, _reply(sample), _context(sample, "input", "choices"), criteria)
+    prompt = write_prompt(spec, reply_text(sample.output), _question(sample, letters), criteria)
     verdicts = await panel.ask(prompt, usage)
     reading, votes = Counter(map(_reading, verdicts)).most_common(1)[0]
     return reading if votes > len(verdicts) / 2 else None, verdicts
 
 
 async def judge_answer(
-    panel: Panel, sample: Sample, answer: str | None, usage: Usage
+    panel: Panel, sample: Sample, answer: str | None, targets: list[str], terms: Terms, usage: Usage
 ) -> tuple[float, list[Verdict]]:
     """The share of verdicts that take `answer`, or with None the whole output, to be the target."""
-    context = _context(sample, "input")
-    targets = sample.target if isinstance(sample.target, list) else [sample.target]
-    context["targets" if len(targets) > 1 else "target"] = "\n".join(map(str, targets))
-    prompt = write_prompt(_SAME_ANSWER, answer or _reply(sample), context, _SAME_ANSWER.criteria)
+    context = _question(sample) | {"targets" if len(targets) > 1 else "target": "\n".join(targets)}
+    ask = f"Are the text's answer and the reference different, or the same? {_allowance(terms)}".strip()
+    criteria = {"same_answer": Criterion(ask=ask, levels={"yes": "same", "no": "different"})}
+    spec = JudgeSpec(instructions=_SAME_ANSWER, criteria=criteria)
+    prompt = write_prompt(spec, answer or reply_text(sample.output), context, criteria)
     verdicts = await panel.ask(prompt, usage)
     return fmean(verdict.marks["same_answer"].mark for verdict in verdicts), verdicts
 
@@ -71,9 +66,15 @@ def _reading(verdict: Verdict) -> str | None:
     return "".join(sorted(name[-1] for name, mark in verdict.marks.items() if mark.mark)) or None
 
 
-def _reply(sample: Sample) -> str:
-    return sample.output[slice(*reply_span(sample.output))].strip()
+def _allowance(terms: Terms) -> str:
+    """The judge is held to what the rules allow."""
+    said = []
+    if terms.tolerance:
+        said.append(f"A number within {terms.tolerance * 100:g}% of the reference is the same.")
+    if terms.decimals:
+        said.append(f"Numbers that agree when rounded to {terms.decimals} decimal places are the same.")
+    return " ".join(said)
 
 
-def _context(sample: Sample, *names: str) -> dict[str, str]:
-    return {name: text for name in names if (text := field_text(sample, name))}
+def _question(sample: Sample, letters: str = ascii_uppercase) -> dict[str, str]:
+    return {name: text for name in ("input", "choices") if (text := field_text(sample, name, letters))}

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from judge_service.errors import GradingError
 from judge_service.extract.counts import Counts, count
-from judge_service.graders.text import graded_text
+from judge_service.graders.text import caseless, graded_text
 from judge_service.result import Evidence, MetricResult, Usage
 from judge_service.rubric.graders import RuleSpec
 from judge_service.rubric.pattern import compile_pattern
@@ -16,7 +16,6 @@ from judge_service.sample import Sample
 PATTERN_SECONDS = 1.0
 
 # Turkish pairs i with İ and ı with I, so the four are one letter here. No fold may change a text's length.
-_SAME_LETTER = str.maketrans("İıς", "iiσ")
 
 Span = tuple[int, int]
 
@@ -65,7 +64,7 @@ class RuleGrader:
                 yield Check(name, True, finding)
 
     def _texts(self, text: str) -> Iterator[Check]:
-        fold = _fold if self._spec.ignore_case else str
+        fold = caseless if self._spec.ignore_case else str
         text = fold(text)
         for name, sought in (("contains", self._spec.contains), ("excludes", self._spec.excludes)):
             for each in sought:
@@ -102,10 +101,6 @@ class RuleGrader:
             yield Check("valid_json", False, f"not JSON: {error}", None if at is None else (at, at + 1))
         else:
             yield Check("valid_json", True, "valid JSON")
-
-
-def _fold(text: str) -> str:
-    return text.translate(_SAME_LETTER).lower().translate(_SAME_LETTER)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -1,15 +1,14 @@
 """A sample's fields as the text that a judge or a rule is given."""
 
 import json
-import re
 from string import ascii_uppercase
 from typing import Any
 
 from judge_service.errors import GradingError
+from judge_service.extract.thinking import after_opening_block, reply_text
 from judge_service.sample import Sample
 
-# Only a block that opens the output is thinking: a closing tag alone would let a reply hide its first half.
-_THINKING = re.compile(r"\s*<(think|thinking)>(?:.*?</\1>\s*|.*)", re.DOTALL)
+_SAME_LETTER = str.maketrans("İıς", "iiσ")
 
 
 def graded_text(sample: Sample, name: str, thinking: bool = False) -> str:
@@ -17,19 +16,26 @@ def graded_text(sample: Sample, name: str, thinking: bool = False) -> str:
     text = field_text(sample, name)
     if text is None:
         raise missing_field(name)
-    if name == "output" and not thinking and (block := _THINKING.match(text)):
-        return text[block.end() :]
-    return text
+    return after_opening_block(text) if name == "output" and not thinking else text
 
 
-def field_text(sample: Sample, name: str) -> str | None:
+def why_no_reply(output: str) -> str | None:
+    if reply_text(output):
+        return None
+    return "the output holds only thinking" if output.strip() else "the output is empty"
+
+
+def caseless(text: str) -> str:
+    """Turkish pairs İ with i and I with ı, so all four count as one."""
+    return text.translate(_SAME_LETTER).lower().translate(_SAME_LETTER)
+
+
+def field_text(sample: Sample, name: str, letters: str = ascii_uppercase) -> str | None:
     value = sample.lookup(name)
     if value is None:
         return None
     if name == "choices":
-        return "\n".join(
-            f"{letter}) {option}" for letter, option in zip(ascii_uppercase, value, strict=False)
-        )
+        return "\n".join(f"{letter}) {option}" for letter, option in zip(letters, value, strict=False))
     if name == "target":
         targets = (_target(each, sample) for each in (value if isinstance(value, list) else [value]))
         return "\n".join(target for target in targets if target.strip()) or None  # a blank one is none

@@ -49,7 +49,7 @@ def asked(monkeypatch):
     """The answers that a judge, which accepts them all, was asked about."""
     answers = []
 
-    async def judge_answer(panel, sample, answer, usage):
+    async def judge_answer(panel, sample, answer, targets, terms, usage):
         answers.append(answer)
         return 1.0, [VERDICT]
 

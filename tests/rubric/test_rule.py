@@ -127,3 +127,12 @@ def test_another_field_can_be_checked_and_must_be_there():
     checker = scorer(grade="metadata.title", words={"max": 2})
     assert checker.score({"output": "a b c d", "title": "a b"}).score == 1
     assert checker.score({"output": "a"}).kind == "bad_sample"
+
+
+@pytest.mark.parametrize(
+    ("opens", "closes"), [("<seed:think>", "</seed:think>"), ("[THINK]", "[/THINK]"), ("◁think▷", "◁/think▷")]
+)
+def test_no_models_thinking_is_graded(opens, closes):
+    assert grade(f"{opens}Paris?{closes}Rome", contains="Paris").value == 0
+    assert grade(f"{opens}Paris?", contains="Paris").value == 0
+    assert grade(f"{opens}Rome?{closes}Paris", contains="Paris").value == 1
