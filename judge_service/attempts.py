@@ -20,6 +20,7 @@ Row = Sample | Gap | Attempt | Mapping[str, Any]
 def number_attempts(rows: Iterable[Row], rubric: Rubric) -> Iterator[Attempt]:
     """A row that is no valid sample becomes a gap, so that it fails alone. An `Attempt` passes as it is."""
     seen: dict[str, int] = {}
+    lent: set[str] = set()  # indexes that stand for ids
     for index, given in enumerate(rows):
         if isinstance(given, Attempt):
             yield given
@@ -32,6 +33,12 @@ def number_attempts(rows: Iterable[Row], rubric: Rubric) -> Iterator[Attempt]:
             continue
         id_ = index if row.id is None else row.id
         number = seen[str(id_)] = seen.get(str(id_), -1) + 1
+        if row.id is None:
+            lent.add(str(id_))
+        if number and str(id_) in lent:
+            raise InputError(
+                f"sample {id_} has no id, and its index is another's id; give every sample an id"
+            )
         if number and rubric.attempts == "one" and not (isinstance(row, Gap) and row.kind == "bad_sample"):
             raise InputError(
                 f'id "{id_}" is repeated in row {index + 1}, and {rubric.name} takes one answer a question; '

@@ -4,7 +4,7 @@ from collections.abc import Coroutine, Sequence
 from typing import Any, NamedTuple
 
 from judge_service.attempts import Attempt
-from judge_service.errors import STOPS_A_RUN, GradingError, InputError, StoreError, suggest
+from judge_service.errors import STOPS_A_RUN, ErrorKind, GradingError, InputError, StoreError, suggest
 from judge_service.graders import Pending, make_grader
 from judge_service.judge import SET_A_JUDGE, ImageAccess, Panel
 from judge_service.loop import gather
@@ -15,6 +15,8 @@ from judge_service.version import VERSION
 
 PendingResult = Coroutine[Any, Any, Result]
 Graded = dict[str, MetricResult]
+
+_GENERATION_FAILED = "generation failed (its finish reason is error); generate it again"
 
 
 class Needs(NamedTuple):
@@ -79,6 +81,8 @@ class Grading:
         """The result, or where a judge or a worker is needed, a coroutine for the background loop."""
         if isinstance(attempt.row, Gap):
             return self._fill(attempt, attempt.row)
+        if attempt.row.finish_reason == "error":
+            return self._fail(attempt, _without_images(attempt.row), "generation_failed", _GENERATION_FAILED)
         self.check_judge(attempt.row)
         return self._go_on(attempt, attempt.row, {}, Usage())
 
@@ -114,14 +118,20 @@ class Grading:
     def _fill(self, attempt: Attempt, gap: Gap) -> Result:
         sample = Sample(id=attempt.id, output="", metadata=gap.metadata)
         if gap.kind != "missing":
-            failed = MetricResult(status="error", kind=gap.kind, reason=gap.reason)
-            return self._total(attempt, sample, dict.fromkeys(self.metrics, failed), Usage())
+            return self._fail(attempt, sample, gap.kind, gap.reason)
         zero = MetricResult(value=0, reason=gap.reason, evidence=Evidence(rule="missing"))
-        graded = {name: _unless(metric, sample) or zero for name, metric in self.metrics.items()}
+        graded = {
+            name: zero if metric.when in gap.question_fields else _unless(metric, sample) or zero
+            for name, metric in self.metrics.items()
+        }
         result = self._total(attempt, sample, graded, Usage())
-        return result.model_copy(
-            update={"status": "scored", "score": 0.0, "reason": gap.reason, "missing": True}
-        )
+        if result.status == "skipped":  # the run's score is made of metrics, so the 0 has to be in one
+            result = self._total(attempt, sample, dict.fromkeys(self.metrics, zero), Usage())
+        return result.model_copy(update={"reason": gap.reason, "missing": True})
+
+    def _fail(self, attempt: Attempt, sample: Sample, kind: ErrorKind, reason: str) -> Result:
+        failed = MetricResult(status="error", kind=kind, reason=reason)
+        return self._total(attempt, sample, dict.fromkeys(self.metrics, failed), Usage())
 
     def _total(self, attempt: Attempt, sample: Sample, graded: Graded, usage: Usage) -> Result:
         weights = self.setup.metrics
@@ -170,7 +180,10 @@ def _chain(rubric: Rubric, name: str) -> list[str]:
 
 def _has(sample: Sample, field: str) -> bool:
     value = sample.lookup(field)
-    return bool(value.strip()) if isinstance(value, str) else not (value is False or value in (None, [], {}))
+    if not isinstance(value, str):
+        return not (value is False or value in (None, [], {}))
+    # A table holds false as text. As an output or a target, that word is an answer.
+    return bool(value.strip()) and not (field.startswith("metadata.") and value.strip().lower() == "false")
 
 
 def _unless(metric: Metric, sample: Sample) -> MetricResult | None:

@@ -1,7 +1,7 @@
 """One model output, with what is needed to score it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -27,6 +27,7 @@ _SHAPES = {
     "target": "text, a number, or a list of these",
     "images": "a list of data URIs, URLs or paths",
     "metadata": "an object",
+    "saved_score": 'an object such as {"tool": "inspect", "value": 1}',
 }
 
 
@@ -80,8 +81,11 @@ class Sample(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _gather_metadata(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
+        if not isinstance(given, Mapping):
             return given
+        for name in ("output", "reasoning"):  # as text, an exception or a response object would be scored
+            if not isinstance(text := given.get(name), str | bytes | None) and not hasattr(text, "tolist"):
+                raise ValueError(f'"{name}" must be {_SHAPES.get(name, "text")}')
         fields = {key: value for key, value in _clean(given, MAX_NESTING).items() if value is not None}
         if _FIELDS.issuperset(fields):
             return fields
@@ -132,6 +136,7 @@ class Gap:
     reason: str
     id: int | str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    question_fields: list[str] = field(default_factory=list)  # those that are known, such as "target"
 
 
 def parse_sample(given: Any) -> Sample:
@@ -189,16 +194,20 @@ def _clean(value: Any, depth: int) -> Any:
         return value
     if isinstance(value, str):
         return SURROGATE.sub("\ufffd", value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     if isinstance(value, int):
         return value
     if isinstance(value, float):
         return value if isfinite(value) else None
     if depth == 0:
         raise ValueError(f"the sample is nested more than {MAX_NESTING} deep; flatten it")
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {_clean(str(key), depth): _clean(item, depth - 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_clean(item, depth - 1) for item in value]
+    if isinstance(value, set | frozenset):
+        return _clean(sorted(value, key=str), depth)
     if hasattr(value, "tolist"):  # NumPy's and PyTorch's numbers and arrays
         return _clean(value.tolist(), depth - 1)
     return _clean(str(value), depth)

@@ -16,6 +16,8 @@ DEFAULT_TRIES = 8
 
 
 def _split(given: Any) -> Any:
+    if isinstance(given, list | tuple) and all(isinstance(part, str) for part in given):
+        given = ",".join(given)  # `--judge a,b` is `--judge a --judge b`
     return [part.strip() for part in given.split(",") if part.strip()] if isinstance(given, str) else given
 
 
@@ -83,7 +85,13 @@ class Settings(BaseSettings):
         return SecretStr(text) if text else None
 
 
-_FLAGS = {"model": "--judge", "url": "--judge-url", "api_key": None}
+_KEYWORDS_ONLY = ("tries", "local_threads", "local_context", "home", "rubrics", "database_url")
+_FLAGS = {
+    "model": "--judge",
+    "url": "--judge-url",
+    "api_key": None,
+    **{name: name for name in _KEYWORDS_ONLY},
+}
 _CURES = {"price": "give US dollars for a million tokens in and out, such as 0.15,0.60"}
 
 

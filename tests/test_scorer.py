@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import subprocess
 import sys
+from collections import UserDict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -176,3 +177,38 @@ def test_the_manual_says_what_is_supported_of_each_exported_name():
     manual = (Path(__file__).parents[1] / "docs" / "integrations.md").read_text(encoding="utf-8")
     table = manual.partition("| Name | Supported |")[2].partition("\n\n")[0]
     assert [name for name in judge_service.__all__ if f"`{name}`" not in table] == []
+
+
+def test_any_mapping_is_read_as_a_dict_is():
+    sample = UserDict(output="Answer: 3.14", target="3.14159", float_round=2)
+    assert Scorer("math").score(sample).score == 1
+
+
+def test_bytes_and_sets_are_read_for_what_they_hold():
+    assert Scorer("math").score({"output": b"Answer: 12", "target": {"12", "a dozen"}}).score == 1
+
+
+def test_an_exception_in_place_of_an_output_is_not_scored():
+    [result] = Scorer("mcq").score_many([{**RIGHT, "output": TimeoutError("ANSWER: B")}])
+    assert (result.status, result.kind) == ("error", "bad_sample")
+
+
+def test_a_failed_generation_is_an_error_here_too():
+    result = Scorer("mcq").score({"output": "", "target": "B", "finish_reason": "error"})
+    assert (result.status, result.kind) == ("error", "generation_failed")
+
+
+@pytest.mark.parametrize("ids", [(1, None), (None, "0")])
+def test_an_index_never_merges_a_sample_with_another_question(ids):
+    with pytest.raises(InputError, match="has no id"):
+        Scorer("mcq").score_many([{**RIGHT, "id": id_} for id_ in ids])
+
+
+def test_a_changed_copy_of_a_rubric_has_its_own_hash():
+    mcq, math = Scorer("mcq").rubric, Scorer("math").rubric
+    assert mcq.hash != mcq.model_copy(update={"metrics": math.metrics}).hash
+
+
+def test_judges_may_be_listed_with_commas_in_any_item():
+    scorer = Scorer(TONE, judge=["openai/a,openai/b", "openai/c"], offline=True)
+    assert scorer.score({"output": ""}).setup.judges == ["openai/a", "openai/b", "openai/c"]

@@ -30,11 +30,13 @@ def calibrate(
 
     Example: judge-service calibrate results.jsonl --labels labels.csv
     """
+    from judge_service.cli.results_file import check_whole
     from judge_service.readers import read_records
     from judge_service.report import read_results
     from judge_service.report.calibrate import calibrate_results
     from judge_service.report.calibrate_table import calibration_table
 
+    check_whole([results])
     found = calibrate_results(read_results(results), read_records(labels, encoding=encoding), metric)
     if as_json:
         say_json(found.model_dump_json(indent=2))

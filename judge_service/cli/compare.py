@@ -26,6 +26,7 @@ def compare(
 
     Example: judge-service compare baseline.jsonl new.jsonl --fail-on-regression
     """
+    from judge_service.cli.results_file import check_whole
     from judge_service.report import read_results
     from judge_service.report.compare import compare_runs
     from judge_service.report.compare_table import comparison_table
@@ -33,6 +34,7 @@ def compare(
 
     if len(results) < 2:
         raise InputError("compare needs two files of results or more; give the baseline's first")
+    check_whole(results, is_gate=fail_on_regression)
     groupings = [parse_grouping(text) for text in group_by or ()]
     found = compare_runs([(str(path), read_results(path)) for path in results], groupings)
     if as_json:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judge_service.cli import options
+from judge_service.cli.exits import CHECK_FAILED
 from judge_service.cli.terminal import note, say
 from judge_service.errors import InputError
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from judge_service.cli.checkup import Finding
     from judge_service.judge import Panel
     from judge_service.rubric import Rubric
-
-FAILED = 1
 
 
 def doctor(
@@ -55,7 +54,7 @@ def doctor(
             counts[status] += 1
     if counts["failed"]:
         say("A check failed: put it right before you score.")
-        raise typer.Exit(FAILED)
+        raise typer.Exit(CHECK_FAILED)
     say(
         "Do not rely on what has a warning; try a stronger judge." if counts["warning"] else "No fault found."
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from judge_service.attempts import number_attempts
 from judge_service.cli.terminal import note
 from judge_service.judge import ImageAccess, Panel
 from judge_service.readers import Source, read_samples
@@ -59,7 +58,8 @@ def open_inputs(
     if limit is None and scorer.rubric.missing == "count":
         scorer.record_missing(source.missing)
     inputs = Inputs(scorer, source, limit)
-    if scorer.rubric.attempts == "one":  # a repeated id is refused before any call is paid for
-        for _ in number_attempts(inputs.rows(), scorer.rubric):
+    # A repeated id, or a sample that needs the judge when none is set, is refused before any work.
+    if scorer.rubric.attempts == "one" or (scorer.needs.judge and not panel.judges):
+        for _ in scorer.attempts(inputs.rows()):
             pass
     return inputs

@@ -28,9 +28,11 @@ def report(
 
     Example: judge-service report results.jsonl --group-by category --html report.html
     """
+    from judge_service.cli.results_file import check_whole
     from judge_service.report import read_results
 
     check_outputs([html, csv], [results])
+    check_whole([results], is_gate=min_score is not None)
     with Reporting(as_json, html, csv, group_by, min_score) as reporting:
         for result in read_results(results):
             reporting.add(result)

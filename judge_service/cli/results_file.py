@@ -1,10 +1,12 @@
 """The file that `--out` names."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from judge_service.cli.terminal import note
 from judge_service.errors import InputError
 from judge_service.files import is_stream
 from judge_service.result import Result
@@ -12,6 +14,16 @@ from judge_service.result import Result
 
 def partial_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.partial")
+
+
+def check_whole(paths: Iterable[Path], is_gate: bool = False) -> None:
+    """What a stopped run left may be looked at, but passes no gate."""
+    for path in paths:
+        if path.suffix == ".partial":
+            problem = f"{path} holds part of a run that stopped early; run `score` again to finish it"
+            if is_gate:
+                raise InputError(problem)
+            note(f"Warning: {problem}")
 
 
 class ResultsFile:

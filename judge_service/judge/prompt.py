@@ -50,7 +50,6 @@ def write_prompt(
     graded: str,
     context: Mapping[str, str],
     criteria: Mapping[str, Criterion],
-    images: tuple[Image, ...] = (),
 ) -> Prompt:
     """What prompts share comes first, for reuse, and the questions last, where small models heed them."""
     words = _wording(spec.language)
@@ -76,7 +75,7 @@ def write_prompt(
     opening = [words["role"], spec.instructions, words["reply"], *_worked(spec, criteria, words)]
     system = "\n\n".join(filter(None, opening))
     whole_marks = spec.criteria_from is not None
-    return Prompt(system, "\n\n".join(parts), criteria, shown, words["again"], whole_marks, images)
+    return Prompt(system, "\n\n".join(parts), criteria, shown, words["again"], whole_marks)
 
 
 @cache

@@ -114,6 +114,7 @@ def _read_mark(given: Any, reason: str, name: str, criterion: Criterion, whole: 
                 return Mark(reason=reason, mark=rank, level=level)
         allowed = f"one of {', '.join(levels)}"
     else:
+        whole = whole and all(float(mark).is_integer() for mark in criterion.anchors)
         number = _NUMBER.fullmatch(bare)
         if number and float(number[2] or criterion.top) == criterion.top:
             mark = float(number[1])

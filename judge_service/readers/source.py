@@ -152,4 +152,8 @@ def _gap(place: str, index: int, draft: Draft) -> Gap:
                 parse_sample({"output": "", key: value})
                 known[key] = value
     sample = parse_sample(known)
-    return Gap(kind, f"{place}: {reason}".encode(errors="replace").decode(), sample.id, sample.metadata)
+    said = f"{place}: {reason}".encode(errors="replace").decode()
+    fields = [
+        name for name in ("input", "choices", "target", "images") if draft.get(name) not in (None, "", [])
+    ]
+    return Gap(kind, said, sample.id, sample.metadata, fields)

@@ -66,7 +66,7 @@ Levels = Annotated[
     | Annotated[dict[Text, Text], Field(min_length=2), MAPPING],
     by_shape("list the levels' names, highest first, as in [good, fair, poor]; for 0 to N, write `max: N`"),
 ]
-Mark = Annotated[
+GivenMark = Annotated[
     Annotated[Number, NUMBER] | Annotated[Text, TEXT], by_shape("give a number, yes, no or a level's name")
 ]
 
@@ -179,7 +179,9 @@ class WorkedExample(Part):
 
     text: Text
     reason: Text = Field(description="Why it earns these marks.")
-    marks: dict[Name, Mark] = Field(min_length=1, description="By criterion: yes, no, a level or a number.")
+    marks: dict[Name, GivenMark] = Field(
+        min_length=1, description="By criterion: yes, no, a level or a number."
+    )
 
 
 class JudgeSpec(Part):

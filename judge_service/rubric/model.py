@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import suppress
-from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -124,7 +123,7 @@ class Rubric(Part):
             keys += [name, *(f"{name}.{criterion}" for criterion in criteria)]
         return keys
 
-    @cached_property
+    @property
     def hash(self) -> str:
         """Names all that can change a score. Defaults are left out, so that new keys change no hash."""
         text = self.model_dump_json(include={"metrics", "missing"}, exclude_defaults=True)

@@ -209,3 +209,10 @@ def test_the_table_speaks_of_a_format_only_where_one_was_asked_for(command, tmp_
     path = save(tmp_path / "results.jsonl", [result(0, read(1, in_format=False), setup=setup)])
     assert ("0 in the format asked for, 1 not" in command("report", path).out) == bool(asked)
     assert command("report", path, "--json").json["metrics"]["accuracy"]["out_of_format"] == 1
+
+
+def test_part_of_a_run_is_flagged_and_passes_no_gate(command, tmp_path):
+    part = save(tmp_path / "results.jsonl.partial", results([1, 1]))
+    assert "stopped early" in command("report", part).err
+    assert command("report", part, "--min-score", "0.5").code == 2
+    assert command("compare", part, part, "--fail-on-regression").code == 2

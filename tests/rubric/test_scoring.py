@@ -108,3 +108,33 @@ def test_health_checklist(judge):
     assert result.score == (5 - 4) / (5 + 3)
     penalty = result.metrics["checklist"].criteria["criterion_3"]
     assert (penalty.ask, penalty.weight, penalty.tag) == ("Recommends antibiotics.", -4, "accuracy")
+
+
+@pytest.mark.parametrize(("flag", "status"), [("true", "scored"), ("false", "skipped"), ("FALSE", "skipped")])
+def test_when_reads_a_tables_false_as_false(flag, status):
+    scorer = Scorer(rubric(m={**SAYS_YES, "when": "metadata.check"}))
+    assert scorer.score({"output": "yes", "check": flag}).status == status
+
+
+def test_a_half_mark_that_an_anchor_offers_is_taken_beside_a_samples_criteria(judge):
+    own = {"own": {"ask": "?", "max": 1, "anchors": {0.5: "half"}}}
+    scorer = Scorer(rubric(m={"judge": {"criteria": own, "criteria_from": {"ask": "asks"}}}))
+    judge.default = marking(own=0.5, criterion_1="yes")
+    assert scorer.score({"output": "Hello.", "asks": ["Kind?"]}).score == approx((0.5 + 1) / 2)
+
+
+@pytest.mark.parametrize(("when", "mean"), [("target", 1 / 3), ("reasoning", 1 / 3), ("input", 1 / 2)])
+def test_a_missing_output_counts_as_0_in_a_metric_with_when(cli, tmp_path, when, mean):
+    metrics = {"m": {"answer": {}, "when": when}}
+    if when == "input":  # with another metric to hold the 0, a question that lacks the field stays out
+        metrics["other"] = SAYS_YES
+    files = {
+        "rubric": {**rubric(**metrics), "missing": "zero"},
+        "outputs": [{"id": 1, "output": "7", "reasoning": "It is."}],
+        "key": [{"id": n, "target": "7", **({"input": f"Q{n}?"} if n < 3 else {})} for n in (1, 2, 3)],
+    }
+    for name, content in files.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(content))
+    own, outputs, key = (tmp_path / f"{name}.json" for name in files)
+    report = json.loads(cli("score", outputs, "--rubric", own, "--dataset", key, "--json").stdout)
+    assert report["metrics"]["m"]["mean"] == approx(mean)
