@@ -136,6 +136,10 @@ class Criterion(Part):
         if not (names := [level.casefold() for level in self.levels or ()]):
             return
         first, last = names[0], names[-1]
+        if (first, last) in (("no", "yes"), ("hayır", "evet")):  # as a program that sorts keys leaves them
+            cure = "reverse the order, and if that answer is the bad one, add `lower_is_better: true`"
+            yield ("levels",), f'"{last}" is the highest level, so it comes first; {cure}'
+            return
         costs = self.weight < 0 or self.lower_is_better
         if all(map(str.isdecimal, names)):
             backwards = float(first) < float(last)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from judge_service import Scorer
+from judge_service import InputError, Scorer
 from tests.scripted_judge import failure, verdict
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -138,3 +138,8 @@ def test_a_missing_output_counts_as_0_in_a_metric_with_when(cli, tmp_path, when,
     own, outputs, key = (tmp_path / f"{name}.json" for name in files)
     report = json.loads(cli("score", outputs, "--rubric", own, "--dataset", key, "--json").stdout)
     assert report["metrics"]["m"]["mean"] == approx(mean)
+
+
+def test_levels_whose_keys_were_sorted_are_refused_and_not_inverted():
+    with pytest.raises(InputError, match='"yes" is the highest level'):
+        judged(sound={"levels": {"no": "a step is wrong", "partly": "a slip", "yes": "all are right"}})
