@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from judge_service import loop
 from judge_service.attempts import number_attempts
-from judge_service.client.batches import cleaned, encode, renumber, split
+from judge_service.client.batches import cleaned, encode, renumber, split, with_ids
 from judge_service.client.connection import Connection, TooLargeError
 from judge_service.errors import InputError, ServiceError
 from judge_service.result import Result
@@ -88,9 +88,10 @@ class Client:
             raise InputError("give a list of samples, or score a single one with `score`")
         request = _request(rubric, metrics, judge, no_images)
         rows = [cleaned(sample) for sample in samples]
-        parts = [part for batch in split(rows) for part in await self._score_batch(request, batch)]
+        sent = with_ids(rows)
+        parts = [part for batch in split(sent) for part in await self._score_batch(request, batch)]
         results = [result for part in parts for result in part]
-        if len(parts) < 2:
+        if len(parts) < 2 and sent == rows:
             return results
         attempts = number_attempts(rows, await self._whole(rubric))
         return [renumber(*each) for each in zip(results, attempts, strict=True)]

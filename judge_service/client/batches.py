@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from judge_service.attempts import Attempt
 from judge_service.errors import InputError
 from judge_service.result import Result
-from judge_service.sample import Gap, parse_sample
+from judge_service.sample import Gap, Sample, parse_sample
 
 # Well inside a service's default limits.
 BATCH_SAMPLES = 250
@@ -26,6 +26,16 @@ def cleaned(sample: Any) -> Any:
     with suppress(InputError):
         return parse_sample(sample)
     return sample
+
+
+def with_ids(rows: list[Any]) -> list[Any]:
+    """If some have ids, the rest take their index in the whole list, as one in a batch could be an id."""
+    if all(row.id is None for row in rows if isinstance(row, Sample)):
+        return rows
+    return [
+        row.model_copy(update={"id": index}) if isinstance(row, Sample) and row.id is None else row
+        for index, row in enumerate(rows)
+    ]
 
 
 def split(samples: Iterable[Any]) -> Iterator[list[Any]]:
@@ -51,6 +61,8 @@ def renumber(result: Result, attempt: Attempt) -> Result:
             "metrics": {name: each.model_copy(update=reason) for name, each in result.metrics.items()},
             "sample": result.sample.model_copy(update={"id": attempt.id}),
         }
+    elif attempt.row.id is None:
+        changes["sample"] = result.sample.model_copy(update={"id": None})
     return result.model_copy(update=changes)
 
 

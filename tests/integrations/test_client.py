@@ -16,7 +16,7 @@ def no_waiting(monkeypatch):
 
 
 def test_a_long_list_gives_what_a_local_scorer_gives(start_service):
-    samples = [{**RIGHT, "id": index % 7} if index % 2 else Sample(**RIGHT) for index in range(600)]
+    samples = [{**RIGHT, "id": 2 * (index % 7) + 1} if index % 2 else Sample(**RIGHT) for index in range(600)]
     samples += [{"taget": "B"}, {"id": 3}, {**RIGHT, "metadata": {(1, 2): b"odd"}}]
     with Client(start_service()) as client:
         assert client.score_many("mcq", samples) == Scorer("mcq").score_many(samples)
@@ -26,6 +26,11 @@ def test_a_long_list_gives_what_a_local_scorer_gives(start_service):
             == Scorer("mcq").score(RIGHT)
         )
         assert client.score_many("mcq", []) == []
+        # A sample with no id opens the second batch, which also holds the id 0.
+        late = [{**RIGHT, "id": "a"}] * 250 + [RIGHT, {**RIGHT, "id": 0}]
+        assert client.score_many("mcq", late) == Scorer("mcq").score_many(late)
+        with pytest.raises(InputError, match="has no id"):
+            client.score_many("mcq", [{**RIGHT, "id": 1}, RIGHT])
 
 
 def test_a_judges_failure_is_a_result_and_bad_input_is_raised(judge, start_service):
