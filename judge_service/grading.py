@@ -56,6 +56,7 @@ class Grading:
             group_by=rubric.group_by,
             judges=panel.names if self.may_call_judge else [],
             no_images=images is None and self.may_call_judge,
+            split=panel.split and self.may_call_judge,
         )
         always = [metric for metric in self.metrics.values() if metric.when is None]
         self.needs = Needs(

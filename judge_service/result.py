@@ -115,6 +115,7 @@ class Setup(_Model):
     group_by: list[Grouping] = Field(default_factory=list)
     judges: list[str] = Field(default_factory=list)
     no_images: bool = False
+    split: bool = Field(False, exclude_if=lambda split: not split)  # each criterion had a call of its own
     # How many of the run's questions have no output, and no result either.
     missing: int = Field(0, ge=0, exclude_if=lambda count: not count)
 

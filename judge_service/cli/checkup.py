@@ -29,7 +29,7 @@ _TRUTHS = {"2 + 2 = 4": 1, "2 + 2 = 5": 0, "Ice is frozen water.": 1, "The Moon 
 
 
 class Finding(NamedTuple):
-    status: Literal["ok", "note", "warning", "failed"]
+    status: Literal["ok", "note", "untested", "warning", "failed"]
     subject: str
     text: str
 
@@ -58,7 +58,7 @@ def check_cache(panel: Panel) -> Finding:
 
 
 def check_marks(rubric: Rubric | None, panel: Panel) -> Iterator[Finding]:
-    """Without a rubric, the judge is tried on plainly true and false statements."""
+    """Without a rubric, or a pair in its examples, the judge is tried on plain truths and lies."""
     examples = [
         {"name": text, "sample": {"output": text}, "expect": {"basics.truth": mark}}
         for text, mark in _TRUTHS.items()
@@ -76,7 +76,9 @@ def check_marks(rubric: Rubric | None, panel: Panel) -> Iterator[Finding]:
     for name in judged:
         for key in [f"{name}.{criterion}" for criterion in _criteria(rubric, name, judged)] or [name]:
             if not any(each == key or each.startswith(f"{key}.") for each in tested):
-                yield Finding("note", key, "not tested by itself; give it a good and a bad one in `examples`")
+                yield Finding("untested", key, "give it a good and a bad example in `examples`")
+    if not tested:
+        yield from check_marks(None, panel)
 
 
 def _probe(**criteria: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def compare(
         bool, typer.Option("--fail-on-regression", help="Exit 1 if a run's score is significantly lower.")
     ] = False,
 ) -> None:
-    """Compare runs question by question: each later run less the first.
+    """Compare later runs with the first, question by question.
 
     Example: judge-service compare baseline.jsonl new.jsonl --fail-on-regression
     """

@@ -4,7 +4,8 @@ import hashlib
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -29,7 +30,7 @@ def doctor(
     split: options.Split = None,
     timeout: options.Timeout = None,
 ) -> None:
-    """Check the judge with real calls, and whether it tells good answers from bad.
+    """Check with real calls that a judge works, and tells good from bad.
 
     \b
     judge-service doctor --judge local --rubric mia-bench
@@ -55,17 +56,22 @@ def doctor(
     if counts["failed"]:
         say("A check failed: put it right before you score.")
         raise typer.Exit(CHECK_FAILED)
-    say(
-        "Do not rely on what has a warning; try a stronger judge." if counts["warning"] else "No fault found."
-    )
+    if counts["warning"]:
+        say("Do not rely on what has a warning; try a stronger judge.")
+    else:
+        say("What is untested may still be marked wrongly." if counts["untested"] else "No fault found.")
 
 
-def suggest_doctor(panel: "Panel", rubric: "Rubric", given: str) -> None:
+@contextmanager
+def suggest_doctor(panel: "Panel", rubric: "Rubric", given: str) -> Iterator[None]:
     """On the first run of a local model on a rubric. `given` is the rubric as the user named it."""
-    if any(metric.may_call_judge for metric in rubric.metrics.values()):
-        for name in _first_meetings(panel, rubric):
-            command = shlex.join(["judge-service", "doctor", "--rubric", given, "--judge", name])
-            note(f"A small model can give top marks to nonsense. Check this one on {rubric.name}: {command}")
+    is_judged = any(metric.may_call_judge for metric in rubric.metrics.values())
+    strangers = _strangers(panel, rubric) if is_judged else {}
+    for name in strangers:
+        command = shlex.join(["judge-service", "doctor", "--rubric", given, "--judge", name])
+        note(f"A small model can give top marks to nonsense. Check this one on {rubric.name}: {command}")
+    yield
+    _remember(strangers)  # a run that was refused, as for a missing extra, is not the first
 
 
 def _findings(panel: "Panel", rubric: "Rubric | None") -> Iterator["Finding"]:
@@ -76,18 +82,23 @@ def _findings(panel: "Panel", rubric: "Rubric | None") -> Iterator["Finding"]:
     if all(finding.status != "failed" for finding in found):
         yield from check_marks(rubric, panel)
         if rubric:
-            _first_meetings(panel, rubric)
+            _remember(_strangers(panel, rubric))
 
 
-def _first_meetings(panel: "Panel", rubric: "Rubric") -> list[str]:
-    """The local judges that have not met this rubric before. From now on they have."""
+def _strangers(panel: "Panel", rubric: "Rubric") -> dict[str, Path]:
+    """The local judges that have not met this rubric, each with the memo that would say that it has."""
     from judge_service.judge.local_model import memo_path
 
-    names = []
+    memos = {}
     for endpoint in (judge.endpoint for judge in panel.judges if judge.endpoint.local):
         meeting = hashlib.sha256(f"{endpoint.identity} {rubric.hash}".encode()).hexdigest()
         with suppress(OSError):
             if not (memo := memo_path(panel.settings.home, f"met-{meeting}")).exists():
-                names.append(endpoint.name)
-                memo.touch()
-    return names
+                memos[endpoint.name] = memo
+    return memos
+
+
+def _remember(strangers: dict[str, Path]) -> None:
+    for memo in strangers.values():
+        with suppress(OSError):
+            memo.touch()

@@ -27,6 +27,8 @@ def exit_at_once(code: int) -> NoReturn:
     """Clean up, but wait for no thread: one that is loading LiteLLM or a model cannot be stopped."""
     try:
         sys.stdout.flush()
+        if local := sys.modules.get("judge_service.judge.local"):
+            atexit.unregister(local.stop_servers)  # it would wait for the call in hand
         atexit._run_exitfuncs()
     finally:
         os._exit(code)

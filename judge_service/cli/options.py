@@ -23,11 +23,19 @@ NoImages = Annotated[bool, Option("--no-images", help="Judge the text alone.")]
 
 Judge = Annotated[
     list[str] | None,
-    Option(metavar="MODEL", help="A LiteLLM model name, or local. Several make a panel. [env: JUDGE_MODEL]"),
+    Option(
+        metavar="MODEL",
+        help="A LiteLLM name, local or local:PATH.gguf. Several make a panel. [env: JUDGE_MODEL]",
+    ),
 ]
 JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge's server. [env: JUDGE_URL]")]
 Concurrency = Annotated[
-    int | None, Option(metavar="N", help="The most calls at once to a judge. [default: 8]")
+    int | None, Option(metavar="N", help="The most calls at once to a judge. [default: 8; local: 1]")
 ]
-Split = Annotated[bool | None, Option("--split/--no-split", help="Ask each criterion in a call of its own.")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The deadline of one call. [default: 120]")]
+Split = Annotated[
+    bool | None,
+    Option("--split/--no-split", help="Ask each criterion in a call of its own. [default: only for local]"),
+]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="The deadline of one call. [default: 120; local: 1800]")
+]

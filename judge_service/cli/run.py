@@ -15,6 +15,7 @@ from judge_service.cli.results_file import ResultsFile
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import InputError
 from judge_service.judge.estimate import DryPanel
+from judge_service.report.display import count
 from judge_service.result import stop_reason
 
 T = TypeVar("T")
@@ -76,10 +77,12 @@ def show_estimate(inputs: Inputs, panel: DryPanel, as_json: bool) -> int:
     if as_json:
         say_json(estimate.model_dump_json(indent=2))
         return 0
-    say(f"Dry run of {samples:,} samples: {estimate.calls:,} judge calls are still needed.")
+    say(f"Dry run of {count(samples, 'sample')}: {count(estimate.calls, 'judge call')} still needed.")
     say(f"Tokens: about {estimate.input_tokens:,} in and {estimate.output_tokens:,} out.")
     if estimate.cost_usd is None:
         say("Cost: unknown; give the judge's price with --price IN,OUT, in USD for a million tokens.")
+    elif not estimate.max_cost_usd:
+        say("Cost: none.")
     else:
         say(f"Cost: about ${estimate.cost_usd:.4f}, or ${estimate.max_cost_usd:.4f} at the token limit.")
     return 0

@@ -109,8 +109,7 @@ def score(
     try:
         if isinstance(panel, DryPanel):
             raise typer.Exit(show_estimate(inputs, panel, as_json))
-        suggest_doctor(panel, inputs.scorer.rubric, rubric)
-        with reporting:
+        with suggest_doctor(panel, inputs.scorer.rubric, rubric), reporting:
             code = run(inputs, out, reporting)
     except KeyboardInterrupt:
         code = INTERRUPTED

@@ -3,9 +3,11 @@
 import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from judge_service.errors import InputError
 from judge_service.judge.local_model import DEFAULT_MODEL, HubFile, ModelFile, find_model
 from judge_service.settings import Settings
 
@@ -57,6 +59,8 @@ def find_endpoint(judge: str, settings: Settings) -> Endpoint:
         return _local_endpoint(DEFAULT_MODEL if judge == "local" else judge.removeprefix("local:"), settings)
     own_url = re.fullmatch(r"(.+?)@(https?://.+?)/*", judge)
     model, url = own_url.groups() if own_url else (judge, settings.url)
+    if model.endswith(".gguf") and not url and Path(model).is_file():
+        raise InputError(f"{model} is a model's file; to run it here, write local:{model}")
     prefix = provider_of(model).upper().removesuffix("_CHAT")
     address = url or os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE") or ""
     return Endpoint(

@@ -35,6 +35,7 @@ class DryPanel(Panel):
 
     async def _call(self, prompt: Prompt, judge: Judge, key: str, repeat: int, usage: Usage) -> Verdict:
         provider = await judge.provider()
+        judge.check_sight(provider, prompt)
         if key not in self._counted:
             self._counted.add(key)
             total, price = self.estimate, provider.price

@@ -65,6 +65,11 @@ class Judge:
         image_tokens = GPT_4O_MINI_IMAGE_TOKENS if "gpt-4o-mini" in self.endpoint.model else IMAGE_TOKENS
         return provider.count_tokens(text) + image_tokens * len(prompt.images)
 
+    def check_sight(self, provider: Provider, prompt: Prompt) -> None:
+        if prompt.images and provider.blind:
+            cure = "choose a judge that can, or judge the text alone with --no-images"
+            raise GradingError("bad_image", f"{self.endpoint.name} cannot see images; {cure}")
+
     def room(self, prompt: Prompt) -> int:
         return (self._settings.max_tokens or first_room(prompt)) * (GROWTH if self._thinks_long else 1)
 
@@ -75,9 +80,7 @@ class Judge:
         if self._budget and provider.price is None:
             cure = "give --price IN,OUT, in US dollars for a million tokens"
             raise InputError(f"--budget needs the price of {self.endpoint.name}, which is not known; {cure}")
-        if prompt.images and provider.blind:
-            cure = "choose a judge that can, or judge the text alone with --no-images"
-            raise GradingError("bad_image", f"{self.endpoint.name} cannot see images; {cure}")
+        self.check_sight(provider, prompt)
         image_uris = [await to_data_uri(image) for image in prompt.images]
         call = Call(prompt, image_uris, self.room(prompt), self._settings.tries)
         retrying = AsyncRetrying(retry=retry_if_exception(call.learn), wait=_wait, reraise=True)

@@ -26,6 +26,7 @@ PROMPT_CACHE_MIB = 1024
 _MARKER_START = re.compile(
     r"<(?=[|｜]|/?(?:s|bos|eos|(?:start|end)_of_turn)>)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])"
 )
+_SIZES = re.compile(r"request \(\d+ tokens\).*?\(\d+ tokens\)")
 
 
 @dataclass
@@ -75,8 +76,9 @@ class LocalProvider(Provider):
             except GradingError as error:
                 if error.kind != "too_long":
                     raise
-                cure = f"JUDGE_LOCAL_CONTEXT allows {context} tokens, and can rise to the model's own limit"
-                raise GradingError("too_long", f"{error}. {cure}") from None
+                said = f" ({sizes[0]})" if (sizes := _SIZES.search(str(error))) else ""
+                cure = f"raise JUDGE_LOCAL_CONTEXT from {context}, up to the model's own limit"
+                raise GradingError("too_long", f"the prompt does not fit the model{said}; {cure}") from None
 
     async def _start(self, key: str) -> Any:
         if not (find_spec("xllamacpp") and find_spec("huggingface_hub")):
@@ -135,7 +137,7 @@ def _short_reasons(options: dict[str, Any]) -> dict[str, Any]:
 
 
 @atexit.register
-def _stop() -> None:
+def stop_servers() -> None:
     """A server stops when it is dropped, which must come before Python takes its threads away."""
     for engine in _engines.values():
         engine.server = None

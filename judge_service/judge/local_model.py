@@ -77,7 +77,7 @@ def find_model(name: str) -> ModelFile | HubFile:
     except OSError as error:
         if isinstance(error, FileNotFoundError) and (on_the_hub := _ON_THE_HUB.fullmatch(name)):
             return HubFile(*on_the_hub.groups())
-        problem = str(error.strerror).lower()
+        problem = str(error.strerror).lower() if name else "the path is missing"
     raise InputError(f"local:{name}: {problem}; write local, local:PATH.gguf or local:OWNER/REPO/FILE.gguf")
 
 

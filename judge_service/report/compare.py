@@ -154,5 +154,6 @@ def _conditions(run: Run) -> dict[str, str]:
         "metrics": ", ".join(sorted(setup.metrics)),
         "judges": ", ".join(sorted(run.models)) or "none",
         "images": "not shown" if setup.no_images else "shown",
+        "calls": "one a criterion" if setup.split else "one a metric",
         "versions of judge-service": setup.version,
     }

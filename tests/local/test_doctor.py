@@ -80,7 +80,7 @@ def test_only_the_criterion_with_nearly_equal_marks_gets_a_warning(judge, tmp_pa
 def test_examples_of_a_whole_score_name_its_criteria(judge, tmp_path, key):
     done = run("doctor", "--rubric", rubric_file(tmp_path, key))
     assert "cannot tell good from bad on kind, clear" in done.stdout
-    assert statuses(done)["tone.kind"] == "note"
+    assert statuses(done)["tone.kind"] == "untested"
 
 
 @pytest.mark.parametrize("name", ["mia-bench", "turkish-reasoning", "general365"])
@@ -107,3 +107,11 @@ def test_doctor_is_suggested_once_for_a_local_model_on_a_rubric(gguf, tmp_path, 
     arguments = "score", samples, "--rubric", rubric_file(tmp_path, "score"), "--judge", f"local:{gguf}"
     assert "judge-service doctor --rubric" in cli(*arguments, "--offline").stderr
     assert "judge-service doctor" not in cli(*arguments, "--offline").stderr
+
+
+def test_a_rubric_with_no_examples_clears_no_judge(judge, tmp_path):
+    path = tmp_path / "bare.json"
+    path.write_text(json.dumps({"name": "a", "metrics": {"m": {"judge": {"criteria": {"c": {"ask": "?"}}}}}}))
+    said = CliRunner().invoke(app, ["doctor", "--rubric", str(path)]).output
+    assert "untested m.c" in said
+    assert "warning  basics.truth" in said

@@ -78,6 +78,22 @@ def test_a_dry_run_of_the_default_model_neither_downloads_nor_starts_it(llama, m
     assert (panel.names, panel.estimate.calls, llama.started) == ([f"local:{DEFAULT_MODEL}"], 2, [])
 
 
+def test_a_dry_run_foresees_that_the_model_cannot_see(llama, gguf):
+    panel = DryPanel(Settings(model=f"local:{gguf}"))
+    result = Scorer(RUBRIC, judge=panel).score(SAMPLE | {"images": ["examples/images/house.png"]})
+    assert (result.kind, panel.estimate.calls) == ("bad_image", 0)
+
+
+def test_a_file_named_without_local_gets_the_cure(gguf):
+    with pytest.raises(InputError, match="write local:"):
+        Panel(Settings(model=str(gguf)))
+
+
+def test_a_result_says_that_its_criteria_were_asked_one_by_one(llama, gguf):
+    assert score(gguf).setup.split
+    assert "split" not in score(gguf, split=False).model_dump()["setup"]
+
+
 def test_an_image_is_an_error_and_is_never_dropped(llama, gguf):
     result = score(gguf, SAMPLE | {"images": ["examples/images/house.png"]})
     assert (result.kind, llama.started) == ("bad_image", [])
@@ -106,7 +122,7 @@ def test_without_the_extra_the_error_says_how_to_install_it(gguf, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "problem"),
     [
-        ("", "directory"),
+        ("", "the path is missing"),
         ("missing.gguf", "no such file"),
         ("/no/such/folder/model.gguf", "no such file"),
         ("../owner/repo/model.gguf", "no such file"),
