@@ -112,6 +112,6 @@ def test_doctor_is_suggested_once_for_a_local_model_on_a_rubric(gguf, tmp_path, 
 def test_a_rubric_with_no_examples_clears_no_judge(judge, tmp_path):
     path = tmp_path / "bare.json"
     path.write_text(json.dumps({"name": "a", "metrics": {"m": {"judge": {"criteria": {"c": {"ask": "?"}}}}}}))
-    said = CliRunner().invoke(app, ["doctor", "--rubric", str(path)]).output
+    said = run("doctor", "--rubric", path).output
     assert "untested m.c" in said
     assert "warning  basics.truth" in said
