@@ -26,6 +26,7 @@ from judge_service.store import open_store
 T = TypeVar("T")
 
 OWNER = "judge_service.owner"  # In a request's scope, the owner that it acts as.
+PLAIN_KEYS = "*"  # Their name in the cache, which no owner can have.
 KEPT_SCORERS = 128
 FRESH_SECONDS = 1.0  # How long a rubric's file is trusted not to have changed.
 
@@ -187,10 +188,11 @@ def service_of(request: Request) -> Service:
 
 def _account(settings: ServiceSettings, name: str | None) -> Account:
     if name is None:
-        return NO_ACCOUNT
+        # A plain key can act as any owner, so it sees every verdict. Owners do not see its own.
+        return Account(PLAIN_KEYS, sees_all_verdicts=True) if settings.owners else NO_ACCOUNT
     owner = settings.owners[name]
     budget = None if owner.budget is None else StoredBudget(name, owner.budget, open_store(settings, "spend"))
-    return Account(owner.share, budget)
+    return Account(name, share=owner.share, budget=budget, sees_all_verdicts=settings.share_cache)
 
 
 def _panels(settings: ServiceSettings, pool: JudgePool, account: Account) -> dict[str | None, Panel]:

@@ -52,6 +52,7 @@ class ServiceSettings(Settings):
 
     service_keys: Annotated[tuple[Key, ...], NoDecode, Commas] = ()
     owners: Annotated[dict[str, Owner], NoDecode] = Field(default_factory=dict)
+    share_cache: bool = False  # Whether one owner's cached verdicts serve the others.
     allow_no_keys: bool = False
     listed_models: Annotated[tuple[str, ...], NoDecode, Commas] = Field((), repr=False)
     image_hosts: Annotated[tuple[str, ...], NoDecode, Commas] = ()

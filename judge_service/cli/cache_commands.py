@@ -20,7 +20,7 @@ File = Annotated[Path, typer.Argument(metavar="FILE")]
 def stats() -> None:
     """Count the verdicts of each judge."""
     cache = _open()
-    counts = Counter(verdict.model for _, verdict in cache.items())
+    counts = Counter(entry.verdict.model for entry in cache.entries())
     say(f"{counts.total():,} verdicts in {cache.store.place}")
     for model, count in counts.most_common():
         say(f"{count:>10,}  {model}")
@@ -45,7 +45,7 @@ def export(file: File) -> None:
     from judge_service.judge.cache import export_verdicts
 
     check_outputs([file], [])
-    say(f"Wrote {export_verdicts(_open(), file):,} verdicts to {file}.")
+    say(f"Wrote {export_verdicts(_open().entries(), file):,} verdicts to {file}.")
 
 
 @app.command("import")

@@ -61,22 +61,41 @@ class StoredBudget:
 
 
 class Account:
-    """Whose calls these are. The default is nobody's, and adds no limit to the judge's own."""
+    """Whose calls these are. The default is nobody's, and adds no limit to the judge's own.
 
-    def __init__(self, share: float = 1, budget: StoredBudget | None = None) -> None:
+    Args:
+        owner: The name under which its verdicts are cached. Without one, they serve everybody.
+        share: Its part of each judge's concurrency.
+        budget: What it may spend.
+        sees_all_verdicts: Whether other owners' cached verdicts serve it too.
+    """
+
+    def __init__(
+        self,
+        owner: str = "",
+        *,
+        share: float | None = None,
+        budget: StoredBudget | None = None,
+        sees_all_verdicts: bool = False,
+    ) -> None:
+        self.owner = owner
         self.budget = budget
         self._share = share
+        self._sees_all_verdicts = sees_all_verdicts
         self._slots: dict[RateLimiter, asyncio.Semaphore] = {}
+
+    def sees_verdicts_of(self, owner: str) -> bool:
+        return self._sees_all_verdicts or owner in ("", self.owner)
 
     def concurrency(self, limiter: RateLimiter) -> int:
         """How many of a judge's slots this account may hold at once."""
-        return max(1, round(self._share * limiter.concurrency))
+        return max(1, round((self._share or 1) * limiter.concurrency))
 
     def slot(self, limiter: RateLimiter) -> AbstractAsyncContextManager[None]:
         """Taken before the judge's own slot, so that an owner's backlog waits here and delays nobody else."""
-        if self is NO_ACCOUNT:
+        if self._share is None:
             return nullcontext()
         return self._slots.setdefault(limiter, asyncio.Semaphore(self.concurrency(limiter)))
 
 
-NO_ACCOUNT = Account()
+NO_ACCOUNT = Account(sees_all_verdicts=True)

@@ -1,19 +1,24 @@
-"""The verdict cache, and its export to a file. Only valid verdicts are kept, as JSON behind a checksum."""
+"""The verdict cache, and its export to a file. Only valid verdicts are kept, as JSON behind a checksum.
+
+An owner's verdict has the owner's name on a second line, and is a miss for other owners. The first verdict on
+a call is kept under the call's key. An owner who may not see that one keeps theirs under `KEY@OWNER`.
+"""
 
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
 from judge_service.errors import InputError
 from judge_service.files import open_text, write_whole
+from judge_service.judge.accounts import NO_ACCOUNT, Account
 from judge_service.judge.prompt import Prompt
-from judge_service.result import Verdict
+from judge_service.result import Omittable, Result, Verdict
 from judge_service.settings import Asking, Settings
 from judge_service.store import open_store
 
@@ -27,7 +32,7 @@ _NOT_NEWER = {"temperature", "max_tokens", "repeats", "split", "marks", "escalat
 
 def cache_key(prompt: Prompt, identity: str, asking: Asking, repeat: int) -> str:
     """A hash of what was asked. Weights, keys and limits are no part of it."""
-    scales = [[name, float(each.top), each.level_names] for name, each in prompt.criteria.items()]
+    scales = [[name, float(scale.top), scale.level_names] for name, scale in prompt.criteria.items()]
     images = [image.digest for image in prompt.images]
     head = json.dumps(
         [identity, _sampling(asking), scales, prompt.whole_marks, images, repeat, len(prompt.system)]
@@ -46,60 +51,126 @@ def _sampling(asking: Asking) -> list[Any]:
     ]
 
 
+class Entry(NamedTuple):
+    """A cached verdict, with its call's key. `owner` is empty where the verdict serves everybody."""
+
+    key: str
+    verdict: Verdict
+    owner: str = ""
+
+
 class VerdictCache:
+    """Each verdict that it returns has its `cache_key` set, so that a run's results can be exported."""
+
     def __init__(self, settings: Settings) -> None:
         self.store = open_store(settings, "cache")
 
-    def get(self, key: str) -> Verdict | None:
-        """A damaged entry is a miss."""
-        return _decode(key, self.store.get(key))
+    def get(self, key: str, account: Account = NO_ACCOUNT) -> Verdict | None:
+        """The verdict that this account may see. A damaged entry is a miss."""
+        for stored_key in (_owners_key(key, account), key) if account.owner else (key,):
+            entry = _decode(stored_key, self.store.get(stored_key))
+            if entry and account.sees_verdicts_of(entry.owner):
+                return entry.verdict
+        return None
 
-    def add(self, key: str, verdict: Verdict) -> Verdict:
+    def add(self, key: str, verdict: Verdict, account: Account = NO_ACCOUNT) -> Verdict:
         """Keep the verdict, unless another process was first; return the one that is kept."""
-        body = verdict.model_dump_json().encode()
-        value = _checksum(key, body) + body
-        held = self.store.add(key, value)
-        if held == value:
-            return verdict
-        if earlier := _decode(key, held):
-            return earlier
-        self.store.put(key, value)
-        return verdict
+        body = verdict.model_dump_json(exclude={"cache_key"})
+        body += f"\n{account.owner}" if account.owner else ""
+        entry = self._add(key, body.encode())
+        if not account.sees_verdicts_of(entry.owner):
+            entry = self._add(_owners_key(key, account), body.encode())
+        return entry.verdict
 
     def check_writable(self) -> None:
         """Raise `StoreError` now, rather than after a call is paid for."""
         self.store.put("format", str(CACHE_FORMAT).encode())
 
-    def items(self) -> Iterator[tuple[str, Verdict]]:
-        for key, value in self.store.items():
-            if verdict := _decode(key, value):
-                yield key, verdict
+    def entries(self) -> Iterator[Entry]:
+        """Every owner's verdicts."""
+        for stored_key, value in self.store.items():
+            if entry := _decode(stored_key, value):
+                yield entry
+
+    def _add(self, stored_key: str, body: bytes) -> Entry:
+        value = _checksum(stored_key, body) + body
+        if held := _decode(stored_key, self.store.add(stored_key, value)):
+            return held
+        self.store.put(stored_key, value)  # It takes the place of a damaged entry.
+        return _parse(stored_key, body)
 
 
-def _checksum(key: str, body: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + body).hexdigest()[:_CHECKSUM_LENGTH].encode()
+def _owners_key(key: str, account: Account) -> str:
+    return f"{key}@{account.owner}"
 
 
-def _decode(key: str, value: bytes | None) -> Verdict | None:
-    if value is None or value[:_CHECKSUM_LENGTH] != _checksum(key, value[_CHECKSUM_LENGTH:]):
+def _checksum(stored_key: str, body: bytes) -> bytes:
+    return hashlib.sha256(stored_key.encode() + body).hexdigest()[:_CHECKSUM_LENGTH].encode()
+
+
+def _decode(stored_key: str, value: bytes | None) -> Entry | None:
+    if value is None or value[:_CHECKSUM_LENGTH] != _checksum(stored_key, value[_CHECKSUM_LENGTH:]):
         return None
     try:
-        return Verdict.model_validate_json(value[_CHECKSUM_LENGTH:])
+        return _parse(stored_key, value[_CHECKSUM_LENGTH:])
     except ValidationError:
         return None
+
+
+def _parse(stored_key: str, body: bytes) -> Entry:
+    key, (verdict, _, owner) = stored_key.partition("@")[0], body.partition(b"\n")
+    return Entry(
+        key, Verdict.model_validate_json(verdict).model_copy(update={"cache_key": key}), owner.decode()
+    )
 
 
 class _Line(BaseModel):
     format_version: Literal[1]
     key: str = Field(pattern=f"^{KEY.pattern}$")
     verdict: Verdict
+    owner: Omittable[str] = None
 
 
-def export_verdicts(cache: VerdictCache, path: Path) -> int:
+def entries_behind(results: Iterable[Result], cache: VerdictCache) -> Iterator[Entry]:
+    """The verdicts that these results rest on, each once and with no owner, since they are to be shared.
+
+    A verdict names its key, except in the results of early releases. Those are found in the cache by their
+    content, so no text is exported that the results do not hold.
+
+    Raises:
+        InputError: A verdict that names no key is not in the cache.
+    """
+    keys: set[str] = set()
+    keyless: set[str] = set()
+    for result in results:
+        for metric in result.metrics.values():
+            for verdict in (metric.evidence and metric.evidence.verdicts) or ():
+                if verdict.cache_key is None:
+                    keyless.add(_content(verdict))
+                elif verdict.cache_key not in keys:
+                    keys.add(verdict.cache_key)
+                    yield Entry(verdict.cache_key, verdict)
+    missing = set(keyless)
+    for key, verdict, _ in cache.entries() if keyless else ():
+        if (content := _content(verdict)) in keyless:
+            missing.discard(content)
+            if key not in keys:
+                keys.add(key)
+                yield Entry(key, verdict)
+    if missing:
+        raise InputError(
+            f"{cache.store.place} lacks {len(missing):,} of the verdicts in these results",
+            "export with the JUDGE_HOME or JUDGE_DATABASE_URL that scored them, or score them again",
+        )
+
+
+def export_verdicts(entries: Iterable[Entry], path: Path) -> int:
+    """Write the file whole or not at all, and return how many verdicts it has."""
     count = 0
     with write_whole(path) as file:
-        for key, verdict in cache.items():
-            file.write(_Line(format_version=1, key=key, verdict=verdict).model_dump_json() + "\n")
+        for key, verdict, owner in entries:
+            line = _Line(format_version=1, key=key, verdict=_as_given(verdict), owner=owner or None)
+            file.write(line.model_dump_json() + "\n")
             count += 1
     return count
 
@@ -109,8 +180,20 @@ def import_verdicts(cache: VerdictCache, path: Path) -> tuple[int, int]:
 
     The file is checked whole before any of it is taken.
     """
-    count = sum(1 for _ in _lines(path))
-    return count, sum(cache.add(line.key, line.verdict) != line.verdict for line in _lines(path))
+    count, differing = sum(1 for _ in _lines(path)), 0
+    for line in _lines(path):
+        kept = cache.add(line.key, line.verdict, Account(line.owner) if line.owner else NO_ACCOUNT)
+        differing += _content(kept) != _content(line.verdict)
+    return count, differing
+
+
+def _as_given(verdict: Verdict) -> Verdict:
+    """The verdict as the judge gave it, without what a run adds to it."""
+    return verdict.model_copy(update={"cache_key": None, "escalated": None})
+
+
+def _content(verdict: Verdict) -> str:
+    return _as_given(verdict).model_dump_json()
 
 
 def _lines(path: Path) -> Iterator[_Line]:
@@ -118,17 +201,16 @@ def _lines(path: Path) -> Iterator[_Line]:
         try:
             for number, line in enumerate(text, 1):
                 if line.strip():
-                    yield _parse(line, f"{path}:{number}")
+                    yield _parse_line(line, f"{path}:{number}")
         except UnicodeError:
             raise InputError(f"{path} is damaged or cut short; copy it again") from None
 
 
-def _parse(line: str, place: str) -> _Line:
+def _parse_line(line: str, place: str) -> _Line:
     try:
         return _Line.model_validate_json(line)
     except ValidationError as error:
-        if any(
-            each["type"] == "literal_error" and each["loc"] == ("format_version",) for each in error.errors()
-        ):
+        problems = [(problem["type"], problem["loc"]) for problem in error.errors()]
+        if ("literal_error", ("format_version",)) in problems:
             raise InputError(f"{place}: this is from a newer judge-service; upgrade to import it") from None
         raise InputError(f"{place}: this is no verdict; give a whole file from `cache export`") from None

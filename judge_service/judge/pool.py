@@ -91,7 +91,7 @@ class JudgePool:
         if self._deferred and self._deferred.is_unreported(call):
             return None
         recorder = self._recorder
-        if (recorder is None or recorder.uses_cache) and (verdict := self.cache.get(call.key)):
+        if (recorder is None or recorder.uses_cache) and (verdict := self.cache.get(call.key, call.account)):
             call.usage.cache_hits += 1
             return verdict
         if recorder is None:

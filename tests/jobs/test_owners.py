@@ -102,7 +102,7 @@ def test_a_budget_stops_its_owner_alone_and_outlasts_a_restart(database, owners,
     # A call costs $0.02, for 20 tokens, and could cost $0.10.
     judge.default = by_number
     owners(budget=0.15)
-    with service(JUDGE_PRICE="0,1000", JUDGE_MAX_TOKENS=100) as running:
+    with service(JUDGE_PRICE="0,1000", JUDGE_MAX_TOKENS=100, JUDGE_SHARE_CACHE=1) as running:
         ada, bob, plain = callers(running.http.app)
         answer = ada.post("/v1/score/batch", json={"rubric": JUDGED, "samples": numbered(6, "ada")})
         kinds = [result.get("kind") for result in answer.json()["results"]]
