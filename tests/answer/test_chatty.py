@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_service import Scorer
-from judge_service.text.substance import substance_of
+from judge_service.reading.substance import substance_of
 from judge_service.workers.process_pool import ProcessPool
 
 HERE = Path(__file__).parent

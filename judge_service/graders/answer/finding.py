@@ -16,7 +16,7 @@ from judge_service.graders.answer.markers import (
 from judge_service.graders.answer.numbers import NUMBER_WORDS, SPELLED
 from judge_service.graders.answer.prose import bare, opening_verdict, stated_value
 from judge_service.graders.answer.words import any_of, count_words, listed, pattern
-from judge_service.text.substance import is_unreal, outlasts, substance_of, supposition_at
+from judge_service.reading.substance import is_unreal, outlasts, substance_of, supposition_at
 
 # These rules read prose, which is less certain than a marked answer.
 PROSE_RULES = ("conclusion", "statement", "draft")

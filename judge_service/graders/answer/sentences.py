@@ -25,7 +25,7 @@ from judge_service.graders.answer.prose_values import (
     values_in,
 )
 from judge_service.graders.answer.words import SPACED, count_words, listed, pattern
-from judge_service.text.substance import is_supposition, is_unreal
+from judge_service.reading.substance import is_supposition, is_unreal
 
 _MAX_PROSE = 4000  # Only so many last characters are read.
 

@@ -1,26 +1,21 @@
-"""The word lists in `languages/`, and the comparison of answers that are words.
+"""The `[answer]` word lists of `reading/languages/`, and the comparison of answers that are words.
 
 The lists of all languages are merged, since a reply may mix them. Different words may name the same
 thing, so few pairs of words are certainly different.
 """
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterable
-from importlib.resources import files
 from typing import Any
 
 from judge_service.graders.answer.comparison import Comparison, equal_if
+from judge_service.reading.words import languages
 
 # Scripts that put spaces between words. Elsewhere a word may start or end at any letter.
 SPACED = "A-Za-zÀ-ÖØ-öø-ɏЀ-ӿ"
 
-_LANGUAGES = [
-    tomllib.loads(file.read_text(encoding="utf-8"))
-    for file in sorted((files(__package__) / "languages").iterdir(), key=str)
-    if file.name.endswith(".toml")
-]
+_LANGUAGES = languages("answer").values()
 # This marks what was set as text. It tells the metres of `2\text{m}` from the product `2m`.
 TEXT = "\xa0"
 _WORD = re.compile(rf"(?<![\\{SPACED}])[{SPACED}]{{2,}}|[\u3040-\u9fff]{{1,2}}")

@@ -22,7 +22,7 @@ from judge_service.graders.choice.folded_reply import (
 from judge_service.graders.choice.option_list import Options, Reading
 from judge_service.graders.choice.option_texts import end_of_own_text
 from judge_service.graders.choice.prose_rules import conclusion, opening, restatement
-from judge_service.text.substance import is_supposition, is_unreal, outlasts, substance_of, supposition_at
+from judge_service.reading.substance import is_supposition, is_unreal, outlasts, substance_of, supposition_at
 from judge_service.text.thinking import reply_span
 
 Rule = Callable[[Reply], Claim | None]

@@ -1,18 +1,17 @@
 """A reply prepared for matching: without markup or case, and with the words of its languages.
 
 Folding never moves a character, so an offset in the folded text is an offset in the output.
-The words come from `languages/*.toml`, and each pattern is compiled when it is first needed.
+The words come from `reading/languages/`, and each pattern is compiled when it is first needed.
 """
 
 import re
-import tomllib
 import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any
 
 from judge_service.graders.choice.option_list import Options
+from judge_service.reading.words import languages
 
 _STYLE = re.compile(
     r"\\(?:text(?:bf|it|rm|sf|tt)?|math(?:bf|rm|it|sf)|boldsymbol|bm|bf|mbox|underline|displaystyle"
@@ -128,20 +127,14 @@ def vocabulary_for(text: str, lowered: str) -> Vocabulary:
 @lru_cache(maxsize=64)
 def _words(names: frozenset[str]) -> Vocabulary:
     return Vocabulary(
-        [words for name, words in _languages().items() if name in names or "clues" not in words]
+        [words for name, words in languages("choice").items() if name in names or "clues" not in words]
     )
 
 
 @cache
 def _clues(ascii_only: bool) -> list[tuple[str, str]]:
-    clues = [(clue, name) for name, words in _languages().items() for clue in words.get("clues", [])]
+    clues = [(clue, name) for name, words in languages("choice").items() for clue in words.get("clues", [])]
     return [(clue, name) for clue, name in clues if clue.isascii() or not ascii_only]
-
-
-@cache
-def _languages() -> dict[str, Language]:
-    files = sorted(Path(__file__).with_name("languages").glob("*.toml"))
-    return {file.stem: tomllib.loads(file.read_text(encoding="utf-8")) for file in files}
 
 
 def _listed(language: Language, key: str) -> str:

@@ -6,58 +6,50 @@ so a span in what is left is a span in the output.
 """
 
 import re
-import tomllib
 from collections.abc import Iterator
-from importlib.resources import files
 from typing import NamedTuple
 
+from judge_service.reading.words import any_word, reply_words
 from judge_service.text.thinking import reply_span
 
-_LANGUAGES = tomllib.loads((files(__package__) / "substance.toml").read_text(encoding="utf-8")).values()
-_CLUES = [clue for language in _LANGUAGES for clue in language["clues"]]
+_CLUES = reply_words("clues")
 _WINDOW = 400  # No search looks further than this, which keeps the time linear in the reply's length.
 _MAX_DISCLAIMERS = 20
 
-
-def _any_of(*keys: str) -> str:
-    listed = (words for language in _LANGUAGES for key in keys for words in language.get(key, []))
-    return f"(?i:{'|'.join(listed)})"
-
-
 _WORD_END = "(?!(?<=[a-zA-Z])[a-zA-Z])"
 _STOP = re.compile(r"""[.!?]++[*_"')]*+(?=\s|\Z)|[。！？\n]""")
-_GREETING = re.compile(rf"(?:\s*+{_any_of('greetings')}[!.,！。，]++){{1,3}}(?=\s*+\S)")
-_COURTESY = re.compile(rf"[.!?\n,;—。！？，；][^\w\n]{{0,6}}?(?P<words>{_any_of('courtesies')}){_WORD_END}")
+_GREETING = re.compile(rf"(?:\s*+{any_word('greetings')}[!.,！。，]++){{1,3}}(?=\s*+\S)")
+_COURTESY = re.compile(rf"[.!?\n,;—。！？，；][^\w\n]{{0,6}}?(?P<words>{any_word('courtesies')}){_WORD_END}")
 _DISCLAIMER = re.compile(
-    rf"(?P<notice>{_any_of('notices')}[* ]*+[:：\n][\s*]*+.*)"
-    rf"|(?P<field>\b{_any_of('side_fields')}[* ]*+[:：][* ]*+%?\w+(?:[./]\d+)? ?%?[*)）\]]*)"
-    rf"|{_any_of('disclaimers')}"
+    rf"(?P<notice>{any_word('notices')}[* ]*+[:：\n][\s*]*+.*)"
+    rf"|(?P<field>\b{any_word('side_fields')}[* ]*+[:：][* ]*+%?\w+(?:[./]\d+)? ?%?[*)）\]]*)"
+    rf"|{any_word('disclaimers')}"
 )
-_ANSWER = _any_of("answer")
+_ANSWER = any_word("answer")
 _RESUMES = re.compile(
-    rf"[,;，； ](?={_any_of('but')}{_WORD_END})"
+    rf"[,;，； ](?={any_word('but')}{_WORD_END})"
     rf"|[,;:，；：—-](?=[^,;:，]{{0,20}}{_ANSWER}(?: is| would|[:：是为]))"
 )
 _MAY_ANSWER = re.compile(rf"{_ANSWER}|\d|\\boxed|(?<![a-zA-Z])(?:[B-HJ](?![a-zA-Z])|A[),，])")
-_CLAUSE_BREAK = re.compile(rf"[,;，；] ?{_any_of('but')}{_WORD_END}|[;；—]| [-–] | ?[(（](?=\w\w)")
+_CLAUSE_BREAK = re.compile(rf"[,;，；] ?{any_word('but')}{_WORD_END}|[;；—]| [-–] | ?[(（](?=\w\w)")
 
 # "I doubt that it is C", or "You said it is C" before a rejection. The claim must follow the frame at once.
 _FRAMED_CLAIM = re.compile(
-    rf"(?:(?P<disbelief>{_any_of('disbelief')})|{_any_of('reports')})[ ,:*\"]*+"
-    rf"(?:{_any_of('claims')}|(?=\(?[A-J](?![a-zA-Z])|[-$]*\d))(?P<claimed>"
-    rf"(?:(?! {_any_of('but', 'reasons')}{_WORD_END})[^,;!?\n—，；。！？.]|[.,]\d){{0,60}}+)"
+    rf"(?:(?P<disbelief>{any_word('disbelief')})|{any_word('reports')})[ ,:*\"]*+"
+    rf"(?:{any_word('claims')}|(?=\(?[A-J](?![a-zA-Z])|[-$]*\d))(?P<claimed>"
+    rf"(?:(?! {any_word('but', 'reasons')}{_WORD_END})[^,;!?\n—，；。！？.]|[.,]\d){{0,60}}+)"
 )
-_CLAIM = re.compile(rf"{_any_of('claims')}[ *($]*+(?P<value>[A-J]|-?\d+(?:[.,/]\d+)*+)[*)$]*+\.(?!\d)")
-_FRAME_CLUES = [clue for language in _LANGUAGES for clue in language.get("frame_clues", [])]
+_CLAIM = re.compile(rf"{any_word('claims')}[ *($]*+(?P<value>[A-J]|-?\d+(?:[.,/]\d+)*+)[*)$]*+\.(?!\d)")
+_FRAME_CLUES = reply_words("frame_clues")
 _REJECTION = re.compile(
-    rf"[\s,;.!—，；。*\"]*+(?:(?:{_any_of('but')}{_WORD_END}[ ,，]*)?{_any_of('rejections')}[.,:;!，。]?"
-    rf"|{_any_of('but')}{_WORD_END}[ ,，]*+(?={_any_of('corrections')}))"
+    rf"[\s,;.!—，；。*\"]*+(?:(?:{any_word('but')}{_WORD_END}[ ,，]*)?{any_word('rejections')}[.,:;!，。]?"
+    rf"|{any_word('but')}{_WORD_END}[ ,，]*+(?={any_word('corrections')}))"
 )
 
 _JSON_START = re.compile(r'\{\s*+"[^"\n]{1,60}"\s*+:')
 _JSON_TOKEN = re.compile(r'(?s)"(?P<text>(?:[^"\\]|\\.)*+)(?:"(?P<key>\s*+:)?|\\?\Z)|[{}\[\],]')
 _ANSWER_KEY, _RESULT_KEY, _REASONING_KEY = (
-    re.compile(_any_of(key)) for key in ("answer", "result", "reasoning")
+    re.compile(any_word(key)) for key in ("answer", "result", "reasoning")
 )
 
 _HTML = re.compile(
@@ -72,9 +64,9 @@ _LATEX_LABEL = re.compile(
 )
 
 _SUPPOSITION, _UNREAL, _REVISION = (
-    re.compile(_any_of(key)) for key in ("suppositions", "unreal", "revisions")
+    re.compile(any_word(key)) for key in ("suppositions", "unreal", "revisions")
 )
-_CONSEQUENCE = re.compile(rf"\W*{_any_of('consequences')}")
+_CONSEQUENCE = re.compile(rf"\W*{any_word('consequences')}")
 
 
 class Substance(NamedTuple):
