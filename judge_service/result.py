@@ -40,6 +40,10 @@ class Verdict(_Model):
     """One valid reply of one judge. `fallbacks` lists what had to change to get it."""
 
     model: str
+    answered_by: Omittable[str] = (
+        None  # the model that the reply names, where that is not the judge's own name
+    )
+    cache_key: Omittable[str] = None  # by which `cache export` tells a run's verdicts from all others
     repeat: int = 0
     marks: dict[str, Mark]
     reply: str

@@ -11,7 +11,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MODEL = "openai/scripted"
@@ -73,6 +73,14 @@ def completion(content, finish_reason="stop", tokens=(100, 20), **message):
     usage = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1], "total_tokens": sum(tokens)}
     head = {"id": "scripted", "object": "chat.completion", "created": 1, "model": "scripted"}
     return Http(200, {**head, "choices": [choice], "usage": usage})
+
+
+def answer_to(request, answer):
+    """The answer as an `Http`. As a real server's would, a completion names the model that was asked."""
+    answer = answer if isinstance(answer, Http) else completion(answer)
+    if isinstance(answer.body, dict) and answer.body.get("model") == "scripted":
+        return replace(answer, body=answer.body | {"model": request.body.get("model", "scripted")})
+    return answer
 
 
 def one_token(probabilities):
@@ -146,7 +154,7 @@ class ScriptedJudge:
         finally:
             with self._lock:
                 self.running -= 1
-        return answer if isinstance(answer, Http) else completion(answer)
+        return answer_to(request, answer)
 
 
 class _Server(ThreadingHTTPServer):

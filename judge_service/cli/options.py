@@ -98,6 +98,10 @@ ROUTE = {
         "FILE",
         "Take the judge's replies from OpenAI Batch output, and call nothing.",
     ),
+    "same_model": _option(
+        list[str], "--same-model", "NAME", "With --replies: the model that they name so is the judge."
+    ),
+    "pay_again": _option(bool, "--pay-again", None, "Also make the calls that wait in an unfinished batch."),
 }
 
 

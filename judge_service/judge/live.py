@@ -165,7 +165,16 @@ class LiveTransport:
             cost,
             cached_tokens=cached,
             logprobs=_first_token_logprobs(choice),
+            answered_by=self._other_name(response.model),
         )
+
+    def _other_name(self, named: object) -> str | None:
+        """The model that a reply names, if not the one asked for. A local judge names only a path."""
+        if not isinstance(named, str) or self.endpoint.local:
+            return None
+        provider, _, _ = self._model.partition("/")
+        asked = (self._model, self._model.removeprefix(f"{provider}/"), "")
+        return None if named in asked else self.endpoint.redact_key(named.removeprefix(f"{provider}/"))[:200]
 
     def _route(self) -> tuple[str, str, str]:
         """The name to give LiteLLM, the name without its provider, and the provider."""

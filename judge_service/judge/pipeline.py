@@ -5,9 +5,11 @@ A failure is one sample's until a probe, which is a call that holds no sample, s
 
 import asyncio
 import random
+from collections import Counter
 from functools import partial
 
 from judge_service.errors import ErrorKind, GradingError
+from judge_service.judge.accounts import Account
 from judge_service.judge.call import Call, CutOffError
 from judge_service.judge.criterion import Criterion
 from judge_service.judge.endpoint import Endpoint
@@ -47,7 +49,8 @@ class Judge:
         self._arrivals = asyncio.Lock()
         self._probing = asyncio.Lock()
         self._last_probe: tuple[float, Exception | None] = (-1, None)  # when it was sent, and its failure
-        self._tokens_needed = 0  # the highest limit that a reply has needed
+        # The highest limit that a reply has needed. Each owner has their own, since it is held of a budget.
+        self._tokens_needed: Counter[Account] = Counter()
 
     async def ask(self, call: Call) -> Verdict:
         """A valid verdict, which is already in the cache, or a `GradingError`."""
@@ -76,15 +79,16 @@ class Judge:
         # A call that was cut off goes first, so that those behind it learn the limit that it needs.
         probe, is_urgent = partial(self._answers_probe, call), CutOffError in call.failures
         async with self.limiter.slot(self.breaker.check, probe, is_urgent):
-            if cached := self._cache.get(call.key):  # another process may have asked meanwhile
+            if cached := self._cache.get(call.key, call.account):  # Another process may have asked meanwhile.
                 call.usage.cache_hits += 1
                 return cached
             if not call.prompt.answers:
-                call.max_tokens = max(call.max_tokens, min(self._tokens_needed, call.token_ceiling))
+                needed = min(self._tokens_needed[call.account], call.token_ceiling)
+                call.max_tokens = max(call.max_tokens, needed)
             call.refused, sent_at = self.sender.refused_options(call.prompt), self._clock.now()
             try:
                 verdict = self._read(call, await self.sender.send(call))
-                return await asyncio.to_thread(self._cache.add, call.key, verdict)
+                return await asyncio.to_thread(self._cache.add, call.key, verdict, call.account)
             except OverloadedError as error:
                 # Turned away again while others were answered, this call waits alone.
                 if call.last_turned_away is None or self.breaker.last_reply_at < call.last_turned_away:
@@ -105,9 +109,10 @@ class Judge:
             call.unusable_replies.append(completion.text[:MAX_KEPT_REPLY])
             raise
         if CutOffError in call.failures:
-            self._tokens_needed = max(self._tokens_needed, call.max_tokens)
+            self._tokens_needed[call.account] = max(self._tokens_needed[call.account], call.max_tokens)
         return Verdict(
             model=self.endpoint.name,
+            answered_by=completion.answered_by,
             repeat=call.repeat,
             marks=marks,
             reply=completion.text,
@@ -175,7 +180,7 @@ class Judge:
         name, tries = self.endpoint.name, call.failures.total()
         too_long = isinstance(error, GradingError) and error.kind == "too_long"
         if CutOffError in call.failures and (too_long or isinstance(error, RejectedError)):
-            self._tokens_needed = 0
+            self._tokens_needed[call.account] = 0
             problem = f"the reply of {name} was cut off, and it takes no higher token limit"
             return GradingError("cut_off", problem, "use a judge that thinks less")
         match error:

@@ -55,6 +55,7 @@ class Completion:
     cost_usd: float | None
     cached_tokens: int = 0  # of the input, read from the provider's prompt cache
     logprobs: dict[str, float] | None = None  # of the likeliest first tokens
+    answered_by: str | None = None  # the model that the reply names, unless that is the name asked for
 
 
 class Transport(Protocol):
