@@ -23,7 +23,7 @@ from judge_service.api.score_routes import UrlOptions, check_batch, score_many
 from judge_service.attempts import Row
 from judge_service.errors import STOPS_A_RUN, ErrorKind
 from judge_service.result import Result
-from judge_service.reward import FLAGS, Score, target_of
+from judge_service.reward import FLAGS, Score, label_fields
 from judge_service.sample import Gap
 from judge_service.text.thinking import open_thinking
 
@@ -89,11 +89,11 @@ async def openrlhf(
     scorer = await options.scorer(request, rubric)
     rows = await in_thread(request, _rows, body, options.end_token)
     results = await score_many(request, scorer, rows, wait=True)
-    if failed := next((each for each in results if Score.of(each).flag == "judge_failed"), None):
+    if failed := next((result for result in results if Score.of(result).flag == "judge_failed"), None):
         request.scope[LOG_FIELDS] = {"kind": failed.kind or "skipped", "detail": _logged_reason(failed)}
     outcomes = list(map(options.reward, results))
     rewards = [outcome.number for outcome in outcomes]
-    flags = {flag: [float(each.flag == flag) for each in outcomes] for flag in FLAGS}
+    flags = {flag: [float(outcome.flag == flag) for outcome in outcomes] for flag in FLAGS}
     return Rewards(rewards=rewards, scores=rewards, extra_logs=flags)
 
 
@@ -106,18 +106,15 @@ def _logged_reason(result: Result) -> str | None:
 
 def _rows(body: Rollouts, end_tokens: list[str]) -> list[Row]:
     labels = body.labels or [None] * len(body.query)
-    return [_row(*each, end_tokens) for each in zip(body.query, body.prompts, labels, strict=True)]
+    return [_row(*rollout, end_tokens) for rollout in zip(body.query, body.prompts, labels, strict=True)]
 
 
 def _row(query: str, prompt: str, label: Any, end_tokens: list[str]) -> Row:
     if (response := find_response(query, prompt, end_tokens)) is None:
         hint = "send the prompt as the model saw it, after templating"
         return Gap("bad_sample", f'"query" starts with neither its prompt nor the end of it; {hint}')
-    fields = dict(label) if isinstance(label, dict) else {"target": label}
-    if "target" in fields:
-        fields["target"] = target_of(fields["target"])
     # Rollouts of one question share its id, which some rubrics refuse.
-    return {"input": without_markers(prompt), **fields, "id": None, "output": response}
+    return {"input": without_markers(prompt), **label_fields(label), "id": None, "output": response}
 
 
 MAX_ALIGNED = 2_000_000  # Characters of a prompt. Aligning takes about a second for each million.
@@ -226,7 +223,7 @@ def _strip_end(response: str, tokens: tuple[str, ...]) -> str:
     while end:
         if response[end - 1].isspace():
             end -= 1
-        elif token := next((each for each in tokens if response.endswith(each, 0, end)), None):
+        elif token := next((token for token in tokens if response.endswith(token, 0, end)), None):
             end -= len(token)
         else:
             break

@@ -13,7 +13,7 @@ from judge_service.api.score_routes import UrlOptions, score_one
 from judge_service.conversation import is_content, is_message
 from judge_service.errors import InputError
 from judge_service.report.outcome import passes
-from judge_service.reward import target_of
+from judge_service.reward import rollout_sample, target_of
 from judge_service.sample import dig
 
 router = APIRouter(tags=["Other tools"])
@@ -44,27 +44,23 @@ async def promptfoo(
 ) -> Grade:
     """An output passes with at least the rubric's pass mark. One that was not scored never passes."""
     for name in ("on_error", "on_bad_output"):
-        if (number := getattr(options, name)) != "raise" and not 0 <= number <= 1:
+        if not isinstance(number := getattr(options, name), str) and not 0 <= number <= 1:
             raise InputError(f"{name}: promptfoo takes no score outside 0 to 1; give a number in that range")
     scorer = await options.scorer(request, rubric)
     result = await score_one(request, scorer, _sample(body))
     score, flag = options.reward(result)
-    if flag:
-        return Grade(passed=False, score=score, reason=f"not scored ({flag}): {result.reason}")
-    return Grade(passed=passes(score, result.setup.pass_mark), score=score, reason=result.explanation)
+    reason = f"not scored ({flag}): {result.reason}" if flag else result.explanation
+    if score < 0 and not flag:
+        reason = f"the score is {score:.3g}, but promptfoo takes none below 0\n{reason}"
+    passed = not flag and passes(score, result.setup.pass_mark)
+    return Grade(passed=passed, score=max(score, 0), reason=reason)
 
 
 def _sample(body: Assertion) -> dict[str, Any]:
     variables = body.context.vars or {}
     targets = (target_of(variables.get(name)) for name in ("target", "reference"))
-    choices = variables.get("choices")
-    return {
-        "input": _input(body.context.prompt),
-        "output": _output(body.output),
-        "target": next((target for target in targets if target is not None), None),
-        "choices": choices if isinstance(choices, list) else None,
-        "metadata": variables,
-    }
+    label = next((target for target in targets if target is not None), None)
+    return rollout_sample(_output(body.output), label, variables, _input(body.context.prompt))
 
 
 def _input(prompt: Any) -> Any:

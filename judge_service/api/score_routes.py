@@ -9,6 +9,7 @@ from pydantic import (
     Field,
     FiniteFloat,
     ValidationError,
+    ValidationInfo,
     ValidatorFunctionWrapHandler,
     field_validator,
 )
@@ -94,18 +95,21 @@ class UrlOptions(StrictModel):
     metrics: list[str] = Field([], description="Run only these metrics. Repeat it, or put commas between.")
     judge: str | None = Field(None, description="One of the judges in `GET /v1/judges`.")
     no_images: bool = Field(False, description="Judge the text alone.")
-    on_error: FiniteFloat | Literal["raise"] = Field(
+    on_error: FiniteFloat | Literal["raise", "lowest"] = Field(
         "raise", description="For a sample that could not be scored: `raise` fails the request."
     )
-    on_bad_output: FiniteFloat = Field(0, description="For an output that can never be scored.")
+    on_bad_output: FiniteFloat | Literal["lowest"] = Field(
+        "lowest", description="For an output that can never be scored: `lowest` is the sample's worst score."
+    )
 
-    @field_validator("on_error", mode="wrap")
+    @field_validator("on_error", "on_bad_output", mode="wrap")
     @classmethod
-    def _one_mistake(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    def _one_mistake(cls, given: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         try:
             return validate(given)
         except ValidationError:
-            raise ValueError('give "raise" or a number') from None
+            allowed = '"raise" or a number' if info.field_name == "on_error" else "a number"
+            raise ValueError(f'give {allowed}, or "lowest"') from None
 
     async def scorer(self, request: Request, rubric: str) -> Scorer:
         metrics = split_names(names) if (names := ",".join(self.metrics)) else None

@@ -1,7 +1,8 @@
 """What the adapters share: where samples are scored, and what stands in for a missing score."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from math import isfinite
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from judge_service.client import Client
 from judge_service.errors import InputError, UnscoredError
 from judge_service.result import Result
-from judge_service.reward import OnError, Reward, Score, reward_of
+from judge_service.reward import Fallback, OnError, Reward, Score, reward_of
 from judge_service.rubric import read_rubric
 from judge_service.rubric.catalog import RubricLike, is_path
 from judge_service.scorer import Scorer
@@ -41,18 +42,24 @@ class Backend:
         return list(map(Score.of, await self.results(samples)))
 
 
+@cache
+def shared_backend(arguments_json: str) -> Backend:
+    """One backend for all calls with these arguments, so that they share its limit on concurrency."""
+    return Backend(*json.loads(arguments_json))
+
+
 def check_fallbacks(on_error: Any, on_bad_output: Any) -> None:
     """Check the fallback rewards now, so that a bad one does not surface hours into a run."""
-    if on_error not in ("raise", None) and not _is_number(on_error):
-        raise InputError(f'on_error is {on_error!r}; give "raise" or a number')
-    if not _is_number(on_bad_output):
-        raise InputError(f"on_bad_output is {on_bad_output!r}; give a number")
+    if on_error not in ("raise", "lowest", None) and not _is_number(on_error):
+        raise InputError(f'on_error is {on_error!r}; give "raise" or a number, or "lowest"')
+    if on_bad_output != "lowest" and not _is_number(on_bad_output):
+        raise InputError(f'on_bad_output is {on_bad_output!r}; give a number, or "lowest"')
 
 
-def reward_or_raise(scored: Score, on_error: OnError | None, on_bad_output: float) -> Reward | None:
+def reward_or_raise(scored: Score, on_error: OnError | None, on_bad_output: Fallback) -> Reward | None:
     reward = reward_of(scored, on_error, on_bad_output)
     if reward is None and on_error == "raise":
-        hint = "to go on in such cases, give on_error a number"
+        hint = 'to go on in such cases, give on_error a number, or "lowest"'
         raise UnscoredError(f"a sample has no score ({scored.kind or 'skipped'}): {scored.reason}; {hint}")
     return reward
 

@@ -1,5 +1,6 @@
 """A scorer for Inspect, which finds it by entry point as `judge_service/rubric`."""
 
+from math import nan
 from typing import Any
 
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
@@ -26,7 +27,7 @@ def rubric(
         no_images: Judge the text alone.
 
     Returns:
-        A scorer whose values run from 0 to 1. A sample that could not be scored is left unscored.
+        A scorer whose values are the rubric's scores. A sample that could not be scored is left unscored.
 
     Raises:
         InputError: The rubric or an option is not valid.
@@ -44,7 +45,8 @@ def rubric(
             "metadata": result.model_dump(mode="json", include={"metrics", "kind", "setup"}),
         }
         if result.score is None:
-            return Score.unscored(explanation=result.reason, **details)
+            # This is what `Score.unscored` stores, but Inspect has that method only from 0.3.214.
+            return Score(value=nan, explanation=result.reason, **details)
         return Score(value=result.score, explanation=result.explanation, **details)
 
     return score
@@ -71,13 +73,19 @@ def _sample(state: TaskState, target: Target) -> dict[str, Any]:
 def _conversation(state: TaskState) -> tuple[Any, Any]:
     """The input and the output. If tools were used, they are all the messages, cut at the last reply."""
     completion = state.output.completion
-    if not any(getattr(message, "tool_calls", None) for message in state.messages):
+    if not any(map(_calls_a_tool, state.messages)):
         return state.input if isinstance(state.input, str) else list(map(_plain, state.input)), completion
     turns = list(map(_plain, state.messages))
     last = max(index for index, turn in enumerate(turns) if turn["role"] == "assistant")
     if completion and completion != state.messages[last].text:  # A solver set it, and Inspect scores that.
         turns[last]["content"] = completion
     return turns[:last] or None, turns[last:]
+
+
+def _calls_a_tool(message: Any) -> bool:
+    """A tool that the provider runs itself, such as a web search, is a part of the content."""
+    parts = [] if isinstance(message.content, str) else message.content
+    return bool(getattr(message, "tool_calls", None)) or any(part.type == "tool_use" for part in parts)
 
 
 def _plain(message: Any) -> dict[str, Any]:

@@ -14,13 +14,12 @@ from PIL.Image import Image
 
 from judge_service.errors import InputError
 from judge_service.integrations.backend import Backend, check_fallbacks, reward_or_raise
-from judge_service.reward import FLAGS, OnError, target_of
+from judge_service.reward import FLAGS, TARGET_NAMES, Fallback, OnError, rollout_sample
 from judge_service.rubric.catalog import RubricLike
 from judge_service.text.thinking import open_thinking
 
 _NOT_COLUMNS = ("completion_ids", "environments")
 _IMAGE_COLUMNS = ("images", "image")
-_TARGETS = ("target", "answer", "solution", "ground_truth")
 
 RewardFunction = Callable[..., Coroutine[Any, Any, list[float | None]]]
 
@@ -31,7 +30,7 @@ def reward_function(
     url: str | None = None,
     target: str | None = None,
     on_error: OnError | None = None,
-    on_bad_output: float = 0,
+    on_bad_output: Fallback = "lowest",
     **options: Any,
 ) -> RewardFunction:
     """Make an async reward function for a TRL trainer's `reward_funcs`.
@@ -41,9 +40,10 @@ def reward_function(
         url: The address of a service to score through. By default, scoring is done in this process.
         target: The dataset's column of right answers. By default, the one named target, answer, solution
             or ground_truth.
-        on_error: The reward of a sample that could not be scored, or "raise". By default it is None, which
-            TRL takes as "not applicable".
-        on_bad_output: The reward of an output that can never be scored, such as one too long to judge.
+        on_error: The reward of a sample that could not be scored: a number, "lowest" or "raise". By default
+            it is None, which TRL takes as "not applicable".
+        on_bad_output: The reward of an output that can never be scored, such as one too long to judge. By
+            default it is the lowest score that the sample could get.
         **options: The keywords of `Scorer`. With a `url`, only `metrics`, `judge` and `no_images`.
 
     Returns:
@@ -69,12 +69,12 @@ def reward_function(
         if not options.get("no_images"):
             samples = await asyncio.to_thread(_with_images, samples)
         scores = await backend.scores(samples)
-        if column is None and scores and all(each.kind == "bad_sample" for each in scores):
+        if column is None and scores and all(scored.kind == "bad_sample" for scored in scores):
             raise InputError(f"{scores[0].reason}; if a column holds the targets, name it with target=")
-        given = [reward_or_raise(each, on_error, on_bad_output) for each in scores]
+        given = [reward_or_raise(scored, on_error, on_bad_output) for scored in scores]
         if scores and callable(log_metric := rest.get("log_metric")):
             for flag in FLAGS:
-                log_metric(f"{name}/{flag}", fmean(each.flag == flag for each in scores))
+                log_metric(f"{name}/{flag}", fmean(scored.flag == flag for scored in scores))
         return [None if reward is None else float(reward.number) for reward in given]
 
     function = _Picklable(rewards)
@@ -104,7 +104,7 @@ def _name(rubric: RubricLike) -> str:
 def _target_column(named: str | None, columns: dict[str, Any]) -> str | None:
     if named and named not in columns:
         raise InputError(f'the dataset has no column "{named}"; set target= to one of: {", ".join(columns)}')
-    found = [named] if named else [name for name in _TARGETS if name in columns]
+    found = [named] if named else [name for name in TARGET_NAMES if name in columns]
     if len(found) > 1 and "target" not in found:
         raise InputError(f"the targets could be in {' or '.join(found)}; name one with target=")
     return found[0] if found else None
@@ -113,14 +113,8 @@ def _target_column(named: str | None, columns: dict[str, Any]) -> str | None:
 def _sample(prompt: Any, completion: Any, row: dict[str, Any], target_column: str | None) -> dict[str, Any]:
     if isinstance(completion, str) and isinstance(prompt, str):
         completion = open_thinking(prompt) + completion
-    choices = row.get("choices", row.get("options"))
-    return {
-        "input": prompt,
-        "output": completion or "",  # A conversation goes whole, with its tool calls and its thinking.
-        "target": target_of(row[target_column]) if target_column else None,
-        "choices": choices if isinstance(choices, list) else None,
-        "metadata": row,
-    }
+    # A conversation goes whole, with its tool calls and its thinking.
+    return rollout_sample(completion or "", row[target_column] if target_column else None, row, prompt)
 
 
 def _with_images(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -153,7 +147,7 @@ def _images_of(sample: dict[str, Any]) -> list[Image]:
     ]
     for given in (in_prompt, *map(sample["metadata"].get, _IMAGE_COLUMNS)):
         listed = given if isinstance(given, list) else [given]
-        if images := [each for each in listed if isinstance(each, Image)]:
+        if images := [item for item in listed if isinstance(item, Image)]:
             return images
     return []
 
