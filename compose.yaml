@@ -46,8 +46,11 @@ x-environment: &environment
   JUDGE_URL:
   JUDGE_WORKER_TIMEOUT_SECONDS:
   ANTHROPIC_API_KEY:
+  AZURE_API_KEY:
+  AZURE_API_VERSION:
   GEMINI_API_KEY:
   OPENAI_API_KEY:
+  OPENROUTER_API_KEY:
 
 x-process: &process
   build: .
