@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MODEL = "openai/scripted"
+LOOKUPS = ("/models", "/props", "/api/tags", "/api/ps", "/api/show")
 
 
 @dataclass
@@ -107,14 +108,17 @@ def share_of_top(request, share=1.0):
         return round(scale["maximum"] * share)
 
     if request.body.get("logprobs"):
-        return one_token(dict.fromkeys(["Yes", "A", "1"] if share >= 0.5 else ["No", "B", "0"], 0.3))
+        closing = request.text.rpartition("\n")[2]
+        high, low = ("1", "0") if "digit" in closing else ("A", "B") if "letter" in closing else ("Yes", "No")
+        return one_token({high if share >= 0.5 else low: 0.9})
     return verdict(**{name: mark(scale) for name, scale in request.scales.items()})
 
 
 class ScriptedJudge:
     """Answers from `script` while it lasts, then from `default`.
 
-    An answer is a reply's text, an `Http`, or a function from the request to one of these.
+    An answer is a reply's text, an `Http`, or a function from the request to one of these. Asking which
+    models a server has is no call: it is answered from `pages`, by its path, and recorded in `lookups`.
     """
 
     def __init__(self, default=share_of_top, delay=0.0):
@@ -122,6 +126,8 @@ class ScriptedJudge:
         self.delay = delay
         self.script = deque()
         self.requests = []
+        self.pages = {}
+        self.lookups = []
         self.running = 0
         self.most_at_once = 0
         self._lock = threading.Lock()
@@ -141,6 +147,11 @@ class ScriptedJudge:
     @property
     def calls(self):
         return len(self.requests)
+
+    def look_up(self, request):
+        self.lookups.append(request)
+        page = self.pages.get(request.path.partition("?")[0], Http(404, {"detail": "Not Found"}))
+        return page if isinstance(page, Http) else Http(200, page)
 
     def answer(self, request):
         with self._lock:
@@ -172,7 +183,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         headers = {name.lower(): value for name, value in self.headers.items()}
-        answer = self.server.judge.answer(Request(self.path, headers, body))
+        judge = self.server.judge
+        is_lookup = self.path.partition("?")[0].endswith(LOOKUPS)
+        answer = (judge.look_up if is_lookup else judge.answer)(Request(self.path, headers, body))
         if answer is DROP:
             self.close_connection = True
             return

@@ -13,7 +13,7 @@ from judge_service.cli.terminal import BAD_INPUT, CHECK_FAILED, note, say, say_j
 from judge_service.errors import InputError
 
 if TYPE_CHECKING:
-    from judge_service.result import Result
+    from judge_service.result import MetricResult, Result
     from judge_service.rubric import Catalog
 
 
@@ -89,8 +89,9 @@ def _print(requests: list[dict[str, Any]]) -> None:
             parts: list[Any] = [{"text": content}] if isinstance(content, str) else content
             for part in parts:
                 say(part["text"] if "text" in part else f"[image: {part['image_url']['url'][:40]}...]")
-        say(f"===== {call}: the reply's schema =====")
-        say_json(json.dumps(request["schema"], ensure_ascii=False))
+        if request["schema"]:
+            say(f"===== {call}: the reply's schema =====")
+            say_json(json.dumps(request["schema"], ensure_ascii=False))
 
 
 def _explain_the_rest(results: "list[Result]") -> None:
@@ -100,10 +101,17 @@ def _explain_the_rest(results: "list[Result]") -> None:
     for name, metric in results[0].metrics.items():
         if metric.kind:
             note(f"error: {name}: {metric.reason}")
-        elif not (metric.evidence and metric.evidence.verdicts):
+        elif not _called_a_judge(metric, results[0].setup.metrics[name].grader):
             note(f"{name} sends nothing to a judge: {metric.reason or 'the rules decide it'}")
     if any(metric.kind for metric in results[0].metrics.values()):
         raise typer.Exit(BAD_INPUT)
+
+
+def _called_a_judge(metric: "MetricResult", grader: str) -> bool:
+    if metric.evidence:
+        return bool(metric.evidence.verdicts)
+    # The judge grader keeps no evidence for the marks that stand in for a judge's in a dry run.
+    return grader == "judge" and metric.status == "scored" and metric.reason is None
 
 
 app = typer.Typer(no_args_is_help=True, help="Write, check and try rubrics.")

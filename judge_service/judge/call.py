@@ -57,6 +57,7 @@ class Call:
     repeat: int
     usage: Usage
     account: Account = NO_ACCOUNT
+    opening: str = ""  # the start of the judge's reply, written for it
     callers: int = 0
     in_flight: bool = False
     max_tokens: int = field(init=False)
@@ -76,7 +77,8 @@ class Call:
         self.max_tokens = 1 if self.prompt.answers else self.asking.max_tokens or for_thinking + for_reasons
 
     def messages(self) -> list[dict[str, Any]]:
-        return self.prompt.messages(self.problem)
+        opening = [{"role": "assistant", "content": self.opening}] if self.opening else []
+        return self.prompt.messages(self.problem) + opening
 
     def options(self, refused: Collection[str]) -> dict[str, Any]:
         options: dict[str, Any] = {
@@ -145,4 +147,5 @@ class Call:
         return tries >= DEFAULT_TRIES and now - self.first_limited < RATE_LIMIT_PATIENCE_SECONDS
 
     def fallbacks(self) -> list[str]:
-        return [note for option, note in _DROPPED.items() if option in self.refused] + self.notes
+        dropped = [note for option, note in _DROPPED.items() if option in self.refused]
+        return dropped + self.notes + (["asked again: the reply was begun for it"] if self.opening else [])

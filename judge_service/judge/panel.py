@@ -13,6 +13,7 @@ from judge_service.judge.format2_prompt import write_one_token_prompt, write_rea
 from judge_service.judge.pipeline import Judge
 from judge_service.judge.pool import JudgePool
 from judge_service.judge.prompt import Prompt, Question
+from judge_service.judge.reply import minority_share
 from judge_service.loop import gather
 from judge_service.result import Usage, Verdict
 from judge_service.settings import Settings
@@ -81,7 +82,7 @@ class Panel:
         for question in questions:
             answered.append([])
             for judge, call in self._calls(question, hits):
-                if (verdict := self.pool.recall(judge, call)) is None:
+                if (verdict := self.pool.recall(judge, call)) is None or _minority_share(verdict):
                     return None
                 answered[-1].append(verdict)
         usage.cache_hits += hits.cache_hits
@@ -91,12 +92,34 @@ class Panel:
         """Every judge's verdicts. If one fails, all do: a smaller panel would be another measure."""
         if not self.judges:
             raise GradingError("no_judge", "the rules cannot decide this, and there is no judge", SET_A_JUDGE)
-        verdicts = await gather(self.pool.ask(judge, call) for judge, call in self._calls(question, usage))
-        return (
-            await self._escalate(self.strong_judge, question, verdicts, usage)
-            if self.strong_judge
-            else verdicts
-        )
+        calls = self._calls(question, usage)
+        if not self.strong_judge:
+            answers = await gather(self._ask_alone(judge, call) for judge, call in calls)
+            return [verdict for verdicts in answers for verdict in verdicts]
+        verdicts = await gather(self.pool.ask(judge, call) for judge, call in calls)
+        return await self._escalate(self.strong_judge, question, verdicts, usage)
+
+    async def _ask_alone(self, judge: Judge, call: Call) -> list[Verdict]:
+        """Ask with no stronger judge at hand. The last verdict counts, and any before it was set aside."""
+        verdict = await self.pool.ask(judge, call)
+        set_aside = []
+        if _minority_share(verdict) and judge.endpoint.local:
+            # A small model likes to start a sentence. llama.cpp lets us start the reply in its place.
+            # Tokenizers join a space to the word or letter after it, but not to a digit.
+            opening = "Answer: " if "0" in (call.prompt.answers or {}) else "Answer:"
+            again = self._call(call.prompt, judge, call.repeat, call.usage, opening)
+            set_aside.append(verdict.model_copy(update={"escalated": True}))
+            verdict = await self.pool.ask(judge, again)
+        if share := _minority_share(verdict):
+            problem = (
+                f"{judge.endpoint.name} gave no usable verdict: "
+                f"the allowed marks hold {share} of the probability, and need over half"
+            )
+            hint = (
+                "pass such marks to a stronger judge with {JUDGE_ESCALATE}, or set {JUDGE_MARKS} to reasoned"
+            )
+            raise GradingError("bad_verdict", problem, hint, [verdict.reply])
+        return [*set_aside, verdict]
 
     async def _escalate(
         self, judge: Judge, question: Question, verdicts: list[Verdict], usage: Usage
@@ -106,7 +129,8 @@ class Panel:
             name: None
             for verdict in verdicts
             for name, mark in verdict.marks.items()
-            if mark.probability is not None and mark.probability < (self.asking.escalate_below or 0)
+            if minority_share(mark)
+            or (mark.probability is not None and mark.probability < (self.asking.escalate_below or 0))
         }
         spent = Usage()
         prompts = [self._reasoned(_only(question, name)) for name in unsure]
@@ -117,8 +141,8 @@ class Panel:
         finally:
             usage.add(spent.model_copy(update={"escalated": spent}))
         marked = (
-            each.model_copy(update={"escalated": True}) if unsure.keys() & each.marks else each
-            for each in verdicts
+            verdict.model_copy(update={"escalated": True}) if unsure.keys() & verdict.marks else verdict
+            for verdict in verdicts
         )
         return [*marked, *strong]
 
@@ -130,13 +154,17 @@ class Panel:
                 for repeat in range(self.asking.repeats):
                     yield judge, self._call(prompt, judge, repeat, usage)
 
-    def _call(self, prompt: Prompt, judge: Judge, repeat: int, usage: Usage) -> Call:
-        key = cache_key(prompt, judge.endpoint.identity, self.asking, repeat)
-        return Call(prompt, self.asking, key, repeat, usage, self.account)
+    def _call(self, prompt: Prompt, judge: Judge, repeat: int, usage: Usage, opening: str = "") -> Call:
+        key = cache_key(prompt, judge.endpoint.identity + opening, self.asking, repeat)
+        return Call(prompt, self.asking, key, repeat, usage, self.account, opening=opening)
 
     def _reasoned(self, question: Question) -> Prompt:
         is_format_1 = self.format_version == 1 and question.kind != "pair"  # format 1 has no words for a pair
         return write_format1_prompt(question) if is_format_1 else write_reasoned_prompt(question)
+
+
+def _minority_share(verdict: Verdict) -> str | None:
+    return next(filter(None, map(minority_share, verdict.marks.values())), None)
 
 
 def _only(question: Question, name: str) -> Question:

@@ -14,6 +14,7 @@ from judge_service.text.thinking import reply_span
 MARK_KEYS = ("mark", "score", "rating")
 REASON_KEYS = ("reason", "reasoning", "explanation")
 
+# With less, the judge is not answering at all, and its reply is not cached.
 MIN_PROBABILITY_OF_ANSWERS = 0.1
 
 Marks = dict[str, Mark]
@@ -22,6 +23,7 @@ _WORDS = {"yes": "Yes", "no": "No"} | dict.fromkeys(["part", "partly", "partial"
 _TURKISH = {"EVET": "Yes", "KISMEN": "Partly", "HAYIR": "No"}
 _NUMBER = re.compile(r"(-?\d{1,9}(?:\.\d{1,17})?)(?:\s*(?:/|out of)\s*(\d{1,9}(?:\.\d{1,17})?))?")
 _THINKING = re.compile(r"[<\[]think(?:ing)?[>\]]", re.IGNORECASE)
+_MINORITY = re.compile(r", of the (\d+%) that the allowed marks hold\Z")
 _CODE_FENCE = re.compile(r"\A```[a-zA-Z]*|```\Z")
 _BRACED = re.compile(r"\{[^{}]*(?:\{[^{}]*\}[^{}]*)*")
 _LAYOUT = re.compile(r"""\\[nrt]|[\s"'\\]""")
@@ -74,10 +76,11 @@ def read_probabilities(logprobs: Mapping[str, float], prompt: Prompt) -> Marks:
             held[answer] += math.exp(logprob)
     if (total := sum(held.values())) < MIN_PROBABILITY_OF_ANSWERS:
         likeliest = max(logprobs, key=logprobs.__getitem__)
-        cure = ", so turn the judge's thinking off" if _THINKING.fullmatch(likeliest.strip()) else ""
+        cure = ", so turn the judge's thinking off" if opens_thinking(likeliest) else ""
         raise BadReplyError(
             f"the allowed marks ({', '.join(held)}) hold {total:.1%} of the probability, "
-            f"which is under a tenth; the likeliest token is {likeliest[:40]!r}{cure}"
+            f"which is under a tenth, and they need over half; "
+            f"the likeliest token is {likeliest[:40]!r}{cure}"
         )
     levels = criterion.level_names[::-1]
     shares = {
@@ -87,7 +90,7 @@ def read_probabilities(logprobs: Mapping[str, float], prompt: Prompt) -> Marks:
     ranked = sorted(shares, key=lambda each: -shares[each])
     mark = math.fsum(held[answer] / total * mark for answer, mark in prompt.answers.items())
     reason = "Probabilities: " + ", ".join(f"{each} {shares[each]:.0%}" for each in ranked[:3])
-    if total < 0.5:  # the shares alone would pass for certainty
+    if round(total, 9) <= 0.5:
         reason += f", of the {total:.0%} that the allowed marks hold"
     return {
         name: Mark(
@@ -98,6 +101,20 @@ def read_probabilities(logprobs: Mapping[str, float], prompt: Prompt) -> Marks:
             probabilities=shares,
         )
     }
+
+
+def minority_share(mark: Mark) -> str | None:
+    """What the allowed answers held, such as "20%", if that was half of the probability or less.
+
+    Such a mark must not count, since the judge would rather have written something else. The share is read
+    from the reason, which is the only place where cached verdicts have it.
+    """
+    found = _MINORITY.search(mark.reason) if mark.probabilities else None
+    return found[1] if found else None
+
+
+def opens_thinking(token: str) -> bool:
+    return _THINKING.fullmatch(token.strip()) is not None
 
 
 def _answer_of(token: str, prompt: Prompt) -> str | None:

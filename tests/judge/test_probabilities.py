@@ -11,6 +11,7 @@ from judge_service.judge import Question
 from judge_service.judge.criterion import Criterion
 from judge_service.judge.format2_prompt import write_one_token_prompt
 from judge_service.judge.reply import BadReplyError, read_probabilities
+from judge_service.result import Mark, Verdict
 from tests.judge.rubrics import judged
 from tests.scripted_judge import ScriptedJudge, failure, one_token, share_of_top
 
@@ -80,17 +81,49 @@ def test_without_usable_probabilities_there_is_no_mark(judge, answer, kind, word
     assert (result.kind, words in result.reason, judge.calls) == (kind, True, 1)
 
 
-@pytest.mark.parametrize(
-    ("tokens", "ending"),
-    [
-        ({"Yes": 0.12, "The": 0.88}, ", of the 12% that the allowed marks hold"),
-        ({"Yes": 0.9, "The": 0.1}, ""),
-    ],
-)
-def test_a_reason_says_when_most_of_the_probability_lay_elsewhere(judge, tokens, ending):
-    judge.default = one_token(tokens)
+def test_a_reason_gives_the_shares_of_the_allowed_marks(judge):
+    judge.default = one_token({"Yes": 0.51, "The": 0.49})
     (verdict,) = verdicts(score({"kind": KIND}))
-    assert verdict.marks["kind"].reason == f"Probabilities: yes 100%, no 0%{ending}"
+    assert verdict.marks["kind"].reason == "Probabilities: yes 100%, no 0%"
+
+
+MINORITIES = [
+    {"The": 0.80, "yes": 0.19, "no": 0.01},
+    {"Yes": 0.3, "No": 0.2, "It": 0.5},
+    {"No": 0.45, "The": 0.3, "I": 0.25},
+]
+
+
+@pytest.mark.parametrize("tokens", MINORITIES)
+def test_marks_that_hold_half_or_less_never_count_even_from_the_cache(judge, tokens):
+    judge.default = one_token(tokens)
+    for settings in ({}, {}, {"offline": True}):
+        result = score({"kind": KIND}, **settings)
+        assert (result.kind, result.score, "need over half" in result.reason) == ("bad_verdict", None, True)
+    assert judge.calls == 1
+
+
+@pytest.mark.parametrize("tokens", MINORITIES)
+def test_marks_that_hold_half_or_less_are_escalated_at_any_threshold(judge, tokens):
+    judge.script.extend([one_token(tokens), lambda request: share_of_top(request, 0)])
+    for _ in range(2):
+        result = score({"kind": KIND}, escalate="openai/strong", escalate_below=0)
+        assert (result.score, [verdict.escalated for verdict in verdicts(result)]) == (0, [True, None])
+    assert judge.calls == 2
+
+
+def test_a_mark_that_a_release_cached_with_a_fifth_of_the_probability_does_not_count(judge):
+    scorer = Scorer(judged({"kind": KIND}), marks="probability")
+    scorer.score(SAMPLE)
+    cache = scorer.grading.panel.cache
+    (key,) = (key for key, _ in cache.store.items("v1:"))
+    reason = "Probabilities: yes 95%, no 5%, of the 20% that the allowed marks hold"
+    mark = Mark(
+        reason=reason, mark=0.95, level="yes", probability=0.95, probabilities={"yes": 0.95, "no": 0.05}
+    )
+    cache.store.delete(key)
+    cache.add(key, Verdict(model="openai/scripted", marks={"kind": mark}, reply="The"))
+    assert "hold 20% of the probability" in scorer.score(SAMPLE).reason
 
 
 def test_a_provider_that_has_no_probabilities_is_named(judge):
