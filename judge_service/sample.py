@@ -78,6 +78,8 @@ class Sample(BaseModel):
         for name in ("output", "reasoning"):  # as text, an exception or a response object would be scored
             if not isinstance(text := given.get(name), str | bytes | None) and not hasattr(text, "tolist"):
                 raise ValueError(f'"{name}" must be {_SHAPES.get(name, "text")}')
+        if "instruction" in given and (task := instructed_input(given)):
+            given = {**given, "input": task}
         fields = {key: value for key, value in _clean(given, MAX_NESTING).items() if value is not None}
         if _FIELDS.issuperset(fields):
             return fields
@@ -166,6 +168,20 @@ def parse_sample(given: Any) -> Sample:
         return Sample.model_validate(given)
     except ValidationError as error:
         raise InputError("; ".join(dict.fromkeys(map(_explain, error.errors())))) from None
+
+
+def instructed_input(fields: Mapping[str, Any]) -> str | None:
+    """The whole task, if an `instruction` stands beside Alpaca's `input` or Dolly's `context`."""
+    instruction, material = fields.get("instruction"), fields.get("input" if "input" in fields else "context")
+    if not isinstance(instruction, str) or not instruction.strip() or not isinstance(material, str | None):
+        return None
+    if not material or material.strip().lower() in ("", "<noinput>"):
+        return instruction if "input" in fields else None
+    if instruction.strip() in material:
+        return material
+    # A short input, such as a number, may stand in the instruction by chance.
+    is_quoted = len(material.split()) > 3 and material.strip() in instruction
+    return instruction if is_quoted else f"{instruction}\n\n{material}"
 
 
 def dig(value: Any, path: str) -> Any:

@@ -29,8 +29,8 @@ class Join:
     ) -> None:
         self.outputs, self.layout = outputs, layout
         self.name, self.dataset = document.name, layout.document.name
-        self.notes = list(layout.document.notes)
         rows = list(read_drafts(layout, mapping))
+        self.notes = list(layout.document.notes)
         for location, _, draft in rows:
             if "gap" in draft:
                 raise InputError(f"{location}: {draft['gap'][1]}")
