@@ -3,10 +3,20 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from typing import Annotated, Any, NamedTuple, Self, TypeVar
+from itertools import filterfalse
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from judge_service.message_shapes import (
+    CALL_TYPES,
+    TOOL_ROLES,
+    UNNAMED,
+    read_call,
+    repeat_test,
+    standard_message,
+)
+from judge_service.message_shapes import ToolCall as ToolCall
 
 T = TypeVar("T")
 # Left out of the JSON where it does not apply.
@@ -16,19 +26,13 @@ ContentPart = dict[str, Any] | str
 ASSISTANT_ROLES = ("assistant", "model", "ai", "gpt")
 MAX_TURNS = 100  # Each turn's sample repeats all the turns before it.
 TURN_MARK = "-turn-"  # The second turn of conversation `101` has the id `101-turn-2`.
-_CALL_TYPES = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "tool_call")
 _THINKING_TYPES = ("thinking", "redacted_thinking", "reasoning")
 _MESSAGE_KEYS = {"content", "tool_calls", "function_call", "refusal"}
+_MEDIA = re.compile(r"audio|video|file|document|source|citation|search_result", re.IGNORECASE)
+_ABOUT_TOOLS = re.compile(r"tool|function|call", re.IGNORECASE)
+_CALLING_ROLE = re.compile(r"(?:tool|function)[_-]?(?:call|use)s?", re.IGNORECASE)
 _LIKE_A_CALL = re.compile(r"^(?=\[(?:call|result|error) of )", re.IGNORECASE | re.MULTILINE)
 _LIKE_A_TURN = re.compile(r"^(?=(?:system|developer|user|assistant|tool):)", re.IGNORECASE | re.MULTILINE)
-
-
-class ToolCall(NamedTuple):
-    """`arguments` is parsed JSON, or the text as it was written if that is not JSON."""
-
-    name: str
-    arguments: Any
-    id: str | None = None
 
 
 class Message(BaseModel):
@@ -49,10 +53,11 @@ class Message(BaseModel):
         if not isinstance(given, Mapping):
             return given
         # OpenAI's Responses API lists calls, results and thinking beside the messages.
-        if "role" not in given and (_is_result(given) or given.get("type") in (*_CALL_TYPES, "reasoning")):
-            return {"role": "tool" if _is_result(given) else "assistant", "content": [dict(given)]}
+        if "role" not in given and (_is_result(given) or _is_call(given) or _type(given) == "reasoning"):
+            given = {"role": "tool" if _is_result(given) else "assistant", "content": [dict(given)]}
         if _is_gemini(given):
-            return {"role": given["role"], "content": list(map(_from_gemini, given["parts"]))}
+            given = {**given, "parts": None, "content": list(map(_from_gemini, given["parts"]))}
+        given = standard_message(given)
         if not _MESSAGE_KEYS & given.keys():
             return given
         content = given.get("content")
@@ -83,8 +88,24 @@ class Message(BaseModel):
 
     @property
     def calls(self) -> list[ToolCall]:
-        parts = [part for part in _parts(self.content) if _type(part) in _CALL_TYPES]
-        return [_call(each) for each in (*parts, *(self.tool_calls or ())) if isinstance(each, dict)]
+        """Its tool calls. One that is both a part and an item of `tool_calls` counts once."""
+        parts = [
+            read_call(part) for part in _parts(self.content) if isinstance(part, dict) and _is_call(part)
+        ]
+        listed = map(read_call, self.tool_calls or ())
+        return list(map(_named, [*parts, *filterfalse(repeat_test(parts), listed)]))
+
+    @property
+    def unreadable(self) -> list[str]:
+        """A description of each thing in it that is not understood, and so could be a tool call."""
+        if self.role in TOOL_ROLES:
+            return []
+        unknown = [part for part in _parts(self.content) if isinstance(part, dict) and could_be_call(part)]
+        found = [f'a part of type "{(_type(part) or ", ".join(part))[:40]}"' for part in unknown]
+        found += ["a call with no name" for call in self.calls if call.name == UNNAMED]
+        if _CALLING_ROLE.fullmatch(self.role) and not self.calls:
+            found.append(f'text under the role "{self.role}"')
+        return found
 
     @property
     def images(self) -> list[str]:
@@ -93,7 +114,11 @@ class Message(BaseModel):
     @property
     def unshowable(self) -> list[str]:
         """The types of the parts that no judge can be shown, such as audio."""
-        return [_type(part) or "untyped" for part in _nested(self.content) if not _is_part(part)]
+        return [
+            _type(part) or "untyped"
+            for part in _nested(self.content)
+            if not _is_part(part) or (self.is_assistant and could_be_call(part))
+        ]
 
     @property
     def shown(self) -> str:
@@ -103,8 +128,8 @@ class Message(BaseModel):
     def show(self, quote: Callable[[str], str]) -> str:
         """Like `shown`, with each text that a speaker or a tool wrote passed through `quote`."""
         lines = [line for part in _parts(self.content) if (line := _show(part, quote)) is not None]
-        lines += [_show_call(_call(each), quote) for each in self.tool_calls or ()]
-        if self.role in ("tool", "function") and (label := _label(self.name, self.tool_call_id)):
+        lines += [_show_call(read_call(call), quote) for call in self.tool_calls or ()]
+        if self.role in TOOL_ROLES and (label := _label(self.name, self.tool_call_id)):
             lines.insert(0, f"[result of {label}]")
         return "\n".join(lines)
 
@@ -135,14 +160,27 @@ def is_message(value: Any) -> bool:
     """Whether this is a chat message, or an item that the Responses API lists among them."""
     if not isinstance(value, Mapping):
         return isinstance(value, Message)
-    if "role" in value:
-        return bool(_MESSAGE_KEYS & value.keys()) or _is_gemini(value)
-    return value.get("type") in ("function_call", "function_call_output", "reasoning")
+    message = standard_message(value)
+    if "role" in message:
+        return bool(_MESSAGE_KEYS & message.keys()) or _is_gemini(message)
+    if value.get("type") in ("function_call", "function_call_output", "reasoning"):
+        return True
+    # Without an id, this may be a JSON object that a model wrote.
+    return (_is_call(value) or _is_result(value)) and bool({"id", "call_id", "tool_use_id"} & value.keys())
 
 
 def is_content(value: Any) -> bool:
     """Whether this is a list of a message's parts, as Anthropic's replies are."""
-    return isinstance(value, list) and bool(value) and all(_type(each) and _is_part(each) for each in value)
+    if not (isinstance(value, list) and value):
+        return False
+    return all(_type(part) and _is_part(part) for part in value) or has_calls(value)
+
+
+def has_calls(parts: list[Any]) -> bool:
+    """Whether this is a list of a message's parts, in any SDK's form, with a tool call among them."""
+    if not all(isinstance(part, Mapping) and "role" not in standard_message(part) for part in parts):
+        return False
+    return any(map(_is_call, standard_message({"role": "assistant", "content": parts})["content"]))
 
 
 def _is_gemini(message: Mapping[str, Any]) -> bool:
@@ -176,7 +214,7 @@ def _from_gemini(part: Any) -> Any:
 def _is_text_or_parts(value: Any) -> bool:
     if not isinstance(value, list):
         return isinstance(value, str | None)
-    return all(isinstance(each, str) or _type(each) for each in value)
+    return all(isinstance(part, str) or _type(part) for part in value)
 
 
 def _parts(content: Any) -> list[ContentPart]:
@@ -194,6 +232,19 @@ def _nested(content: Any) -> Iterator[dict[str, Any]]:
 
 def _type(part: Any) -> str:
     return str(part.get("type") or "") if isinstance(part, Mapping) else ""
+
+
+def _is_call(part: Any) -> bool:
+    """The Responses API has a type for each kind of tool, such as `mcp_call`."""
+    return _type(part) in CALL_TYPES or _type(part).endswith("_call")
+
+
+def could_be_call(part: dict[str, Any]) -> bool:
+    """Whether a part is of no known kind. Audio and files cannot be shown, but they are no calls."""
+    if _is_call(part) or _is_result(part):
+        return False
+    kind = _type(part) or " ".join(key for key, value in part.items() if value is not None)
+    return bool(_ABOUT_TOOLS.search(kind)) or not (_is_part(part) or _MEDIA.search(kind))
 
 
 def _is_result(part: Any) -> bool:
@@ -214,8 +265,8 @@ def _words(part: ContentPart) -> str | None:
 
 
 def _show(part: ContentPart, quote: Callable[[str], str] = str) -> str | None:
-    if isinstance(part, dict) and _type(part) in _CALL_TYPES:
-        return _show_call(_call(part), quote)
+    if isinstance(part, dict) and _is_call(part):
+        return _show_call(read_call(part), quote)
     if isinstance(part, dict) and _is_result(part):
         result = part.get("content", part.get("output"))
         is_plain = _type(part) in ("tool_result", "function_call_output") and _is_text_or_parts(result)
@@ -225,18 +276,12 @@ def _show(part: ContentPart, quote: Callable[[str], str] = str) -> str | None:
     return (words := _words(part)) and quote(words)
 
 
-def _call(given: dict[str, Any]) -> ToolCall:
-    """From OpenAI's, Anthropic's, Inspect's, LangChain's or Transformers' form."""
-    function = given.get("function") or given.get("custom")
-    fields = function if isinstance(function, dict) else given
-    name = function if isinstance(function, str) else fields.get("name")
-    arguments: Any = next((fields[key] for key in ("arguments", "input", "args") if key in fields), {})
-    if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments.strip() or "{}")
-    id_ = given.get("call_id") or given.get("id")
-    # A call in a form that we do not know is shown whole.
-    return ToolCall(str(name), arguments, id_ and str(id_)) if name else ToolCall("unnamed", given)
+def _named(call: ToolCall) -> ToolCall:
+    """The Responses API names a built-in tool only in the call's type, such as `web_search_call`."""
+    kind = _type(call.arguments) if call.name == UNNAMED else ""
+    if not kind.endswith("_call") or _ABOUT_TOOLS.search(kind.removesuffix("_call")):
+        return call
+    return call._replace(name=kind.removesuffix("_call"))
 
 
 def _show_call(call: ToolCall, quote: Callable[[str], str]) -> str:

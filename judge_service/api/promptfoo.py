@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from judge_service.api import schemas
 from judge_service.api.problems import documented
 from judge_service.api.score_routes import UrlOptions, score_one
-from judge_service.conversation import is_content, is_message
+from judge_service.conversation import Message, has_calls, is_message
 from judge_service.errors import InputError
 from judge_service.report.outcome import passes
 from judge_service.reward import rollout_sample, target_of
@@ -76,12 +76,13 @@ def _input(prompt: Any) -> Any:
 def _output(output: Any) -> Any:
     """A reply that calls tools arrives as its message, or as the calls alone. Other objects are JSON text."""
     items = output if isinstance(output, list) else [output]
-    if all(map(is_message, items)) and any(each.get("role", "assistant") == "assistant" for each in items):
-        return items
-    if items and all(dig(each, "function.name") and dig(each, "function.arguments") for each in items):
+    if items and all(dig(item, "function.name") and dig(item, "function.arguments") for item in items):
         return {"role": "assistant", "content": None, "tool_calls": items}
-    if is_content(items) and any(each["type"] == "tool_use" for each in items):
-        return items
+    with suppress(ValueError):
+        if all(map(is_message, items)) and any(Message.model_validate(item).is_assistant for item in items):
+            return items
+    if has_calls(items):
+        return {"role": "assistant", "content": items}
     return _as_text(output) or ""
 
 

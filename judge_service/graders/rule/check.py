@@ -1,6 +1,7 @@
 """What a check is given, what it finds, and the table that makes a function a key of `rule`."""
 
 import inspect
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from judge_service.text.counts import is_inside_word
 
 Span = tuple[int, int]
 
+_APOSTROPHE = re.compile(r"(?<=\w)['’](?=\w)")
+
 
 class Finding(NamedTuple):
     """Whether a check holds, and what was found, in words and as a span of the text."""
@@ -24,6 +27,10 @@ class Finding(NamedTuple):
     holds: bool
     reason: str
     span: Span | None = None
+
+
+# Each finding, with the key of the check that made it.
+Outcome = list[tuple[str, Finding]]
 
 
 @dataclass
@@ -53,7 +60,9 @@ class Subject:
 
     def find(self, sought: str) -> Iterator[Span]:
         """Each occurrence of a text. Those of one spelling do not overlap."""
-        for spelling in self.spellings(sought):
+        # Models write an apostrophe either way, and a forbidden word must not pass by its typography.
+        forms = [sought, *(_APOSTROPHE.sub(mark, sought) for mark in "'’")]
+        for spelling in dict.fromkeys(spelling for form in forms for spelling in self.spellings(form)):
             end = 0
             while (start := self.folded.find(spelling, end)) >= 0:
                 end = start + len(spelling)
@@ -117,7 +126,7 @@ class Check(NamedTuple):
         description = inspect.getdoc(self.evaluate)
         if kind is bool:
             return kind, Field(False, description=description)
-        if any(get_origin(each) is list for each in get_args(kind)):
+        if any(get_origin(argument) is list for argument in get_args(kind)):
             return kind, Field(default_factory=list, description=description)
         return kind | None, Field(None, description=description)
 

@@ -8,14 +8,13 @@ from pydantic import Field, create_model
 
 from judge_service.graders.rule import vocabulary  # noqa: F401 (importing it fills CHECKS)
 from judge_service.graders.rule.check import CHECKS, Finding, Subject
+from judge_service.graders.rule.check import Outcome as Outcome
 from judge_service.graders.rule.pattern import TimeLimit
+from judge_service.graders.rule.tool_calls import calls_of
 from judge_service.sample import Sample
 from judge_service.spec import Part, TextFieldName
 
 NO_TEXT = "there is no text to grade"
-
-# Each finding, with the key of the check that made it.
-Outcome = list[tuple[str, Finding]]
 
 
 class _Graded(Part):
@@ -25,7 +24,9 @@ class _Graded(Part):
 if TYPE_CHECKING:
     _Keys = _Graded
 else:
-    _Keys = create_model("_Keys", __base__=_Graded, **{key: each.as_field() for key, each in CHECKS.items()})
+    _Keys = create_model(
+        "_Keys", __base__=_Graded, **{key: check.as_field() for key, check in CHECKS.items()}
+    )
 
 
 class Checklist(_Keys):
@@ -57,7 +58,7 @@ class Checklist(_Keys):
 
     def _findings(self, key: str, subject: Subject) -> Iterator[tuple[str, Finding]]:
         # An empty reply would be short enough, hold no forbidden word and call no forbidden tool.
-        if not subject.text.strip() and (CHECKS[key].reads_text or not subject.sample.tool_calls):
+        if not subject.text.strip() and (CHECKS[key].reads_text or not calls_of(subject.sample)):
             yield "empty", Finding(False, NO_TEXT)
         else:
             yield from ((key, found) for found in CHECKS[key].evaluate(self.given[key], subject))

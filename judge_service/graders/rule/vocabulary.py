@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from judge_service.graders.fields import caseless
 from judge_service.graders.rule.check import Bounds, Finding, Subject, check, quoted
-from judge_service.graders.rule.json_checks import Schema, check_json, comparable
+from judge_service.graders.rule.json_checks import Schema, check_json
 from judge_service.graders.rule.language import Language, detect_language
 from judge_service.graders.rule.pattern import compile_pattern
+from judge_service.graders.rule.tool_calls import ToolUse, calls_of, written_calls
 from judge_service.spec import Part, Text
 from judge_service.text import counts
 
@@ -310,13 +311,6 @@ def postscript(given: Phrase, subject: Subject) -> Findings:
     yield Finding(bool(found), reason, found.span() if found else None)
 
 
-class ToolUse(Part):
-    """A tool, and arguments that its call has."""
-
-    name: Text = Field(description="The tool's name.")
-    arguments: dict[str, JsonValue] = Field(default_factory=dict, description="The call may have others too.")
-
-
 def _named(given: Any) -> Any:
     return {"name": given} if isinstance(given, str) else given
 
@@ -327,15 +321,10 @@ Tool = Annotated[ToolUse, BeforeValidator(_named, json_schema_input_type=Text | 
 @check(reads_text=False)
 def tool_called(given: Tool, subject: Subject) -> Findings:
     """A call of this tool has at least these arguments."""
-    calls = subject.sample.tool_calls
-    tried = [call.arguments for call in calls if call.name == given.name]
-    wanted = comparable(given.arguments)
-    for arguments in tried:
-        named = arguments if isinstance(arguments, dict) else {}
-        if comparable({key: named[key] for key in given.arguments if key in named}) == wanted:
-            yield Finding(True, f"{quoted(given.name)} is called with {_brief(arguments)}")
-            return
-    if tried:
+    calls = calls_of(subject.sample)
+    if call := next(filter(given.fits, calls), None):
+        yield Finding(True, f"{quoted(given.name)} is called with {_brief(call.arguments)}")
+    elif tried := [call.arguments for call in calls if call.name == given.name]:
         shown = " and ".join(map(_brief, tried[:3]))
         yield Finding(False, f"{quoted(given.name)} is called with {shown}, not {_brief(given.arguments)}")
     elif calls:
@@ -348,7 +337,11 @@ def tool_called(given: Tool, subject: Subject) -> Findings:
 @check(reads_text=False)
 def tool_not_called(given: Tool, subject: Subject) -> Findings:
     """No call of this tool has these arguments."""
-    yield from (found._replace(holds=not found.holds) for found in tool_called(given, subject))
+    # A call that is only text earns nothing, but a trainer may well have run it.
+    if call := next(filter(given.fits, written_calls(subject.sample.output)), None):
+        yield Finding(False, f"{quoted(given.name)} is called in the text with {_brief(call.arguments)}")
+    else:
+        yield from (found._replace(holds=not found.holds) for found in tool_called(given, subject))
 
 
 def _brief(arguments: Any) -> str:

@@ -1,0 +1,83 @@
+"""Finding the calls that a check asks for, and giving each required call a call of its own."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from pydantic import Field, JsonValue
+
+from judge_service.errors import GradingError
+from judge_service.graders.rule.check import Finding, Outcome, quoted
+from judge_service.graders.rule.json_checks import comparable
+from judge_service.message_shapes import ToolCall, read_call
+from judge_service.sample import Sample
+from judge_service.spec import Part, Text
+
+_WRITTEN_CALL = re.compile(r"<tool_call>((?:(?!</?tool_call>).)*+)", re.DOTALL)
+
+
+class ToolUse(Part):
+    """A tool, and arguments that its call has."""
+
+    name: Text = Field(description="The tool's name.")
+    arguments: dict[str, JsonValue] = Field(default_factory=dict, description="The call may have others too.")
+
+    def fits(self, call: ToolCall) -> bool:
+        if call.name != self.name:
+            return False
+        given = call.arguments if isinstance(call.arguments, dict) else {}
+        shared = {key: given[key] for key in self.arguments if key in given}
+        return comparable(shared) == comparable(self.arguments)
+
+
+def calls_of(sample: Sample) -> list[ToolCall]:
+    """Every call in the conversation.
+
+    Raises:
+        GradingError: If a message has a part that cannot be read, since that part could be a call.
+    """
+    for number, message in enumerate(sample.conversation, 1):
+        if parts := message.unreadable:
+            problem = f"message {number} holds {parts[0]}, which cannot be read and could be a tool call"
+            raise GradingError("bad_sample", problem, "save the message in OpenAI's or Anthropic's form")
+    return sample.tool_calls
+
+
+def written_calls(text: str) -> Iterator[ToolCall]:
+    """The calls in a rollout that a trainer passes as text, where they stand as JSON in `<tool_call>`."""
+    for found in _WRITTEN_CALL.finditer(text):
+        with suppress(ValueError, RecursionError):
+            if isinstance(call := json.loads(found[1]), dict):
+                yield read_call(call)
+
+
+def without_shared_calls(
+    required: Mapping[str, ToolUse], outcomes: Mapping[str, Outcome], calls: list[ToolCall]
+) -> dict[str, Outcome]:
+    """New outcomes for the items of `required` that are left without a call of their own.
+
+    A call meets one item at most. The pairing meets as many items as any could, whatever their order.
+    """
+    fitting = {
+        name: [index for index, call in enumerate(calls) if tool.fits(call)]
+        for name, tool in required.items()
+    }
+    owners: dict[int, str] = {}
+
+    def take_call(name: str, tried: set[int]) -> bool:
+        """Take a free call, or one whose owner can move to another (Kuhn's matching algorithm)."""
+        for index in sorted(fitting[name], key=owners.__contains__):
+            if index not in tried:
+                tried.add(index)
+                if index not in owners or take_call(owners[index], tried):
+                    owners[index] = name
+                    return True
+        return False
+
+    changed = {}
+    for name, tool in required.items():
+        if not take_call(name, set()):
+            unmet = Finding(False, f"each call of {quoted(tool.name)} that fits is counted for another check")
+            changed[name] = [(key, unmet if key == "tool_called" else found) for key, found in outcomes[name]]
+    return changed
