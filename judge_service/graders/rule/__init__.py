@@ -19,6 +19,7 @@ from judge_service.graders.rule.sample_checks import (
     parse_checklist,
     read_list,
 )
+from judge_service.graders.rule.tool_calls import without_shared_calls
 from judge_service.graders.sample_criteria import SAMPLE_CRITERION
 from judge_service.result import CriterionResult, Evidence, MetricResult
 from judge_service.sample import Sample
@@ -114,6 +115,15 @@ class RuleGrader(Checklist, Grader):
             raise bad_check(str(self.checks_from), f"this is empty; {hint}")
         time_limit = TimeLimit()
         outcomes = {name: self._outcome(item, sample, time_limit) for name, item in items.items()}
+        required = {
+            name: tool
+            for name, item in items.items()
+            if name not in self.given
+            and (tool := item.checklist.given.get("tool_called"))
+            and holds(outcomes[name])
+        }
+        if len(required) > 1:
+            outcomes |= without_shared_calls(required, outcomes, sample.tool_calls)
         criteria = {
             name: CriterionResult(
                 value=holds(outcome), reason=explain(outcome), ask=items[name].ask, tag=items[name].tag

@@ -3,28 +3,22 @@
 Tool calls, tool results and other content are kept. Thinking that is saved apart stays apart.
 """
 
-import json
 from typing import Any
 
+from judge_service.conversation import could_be_call, has_calls
+from judge_service.message_shapes import CALL_TYPES, standard_message
 from judge_service.readers.file_rows import Record
 from judge_service.readers.layouts.layout import Draft, failed_generation
 
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant", "ai": "assistant"}
-# Ragas and LangChain give the role as `type`, and OpenAI's Responses API gives tool use no role.
-_ROLE_OF_TYPE = {
-    "human": "user",
-    "ai": "assistant",
-    "system": "system",
-    "tool": "tool",
-    "function_call": "assistant",
-    "function_call_output": "tool",
-}
+# Ragas and LangChain give the role as `type`.
+_ROLE_OF_TYPE = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 _CONTENT = ("content", "text", "value", "prompt", "parts")
 _KEPT = ("tool_calls", "function_call", "tool_call_id", "name", "error")
 _THINKING = ("reasoning", "reasoning_content", "thinking")
 _THINKING_PARTS = (*_THINKING, "redacted_thinking")
 _TEXT_PARTS = ("text", "output_text", "refusal")
-_CALLS = ("tool_use", "function_call")
+_TOOL_ITEMS = ("_call", "_call_output")
 _NO_REPLY = "no reply is saved"
 
 
@@ -32,15 +26,24 @@ def is_chat(value: Any) -> bool:
     """Whether a value is a list of chat messages."""
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(first, dict) and (
-        "role" in first or "from" in first or str(first.get("type")) in _ROLE_OF_TYPE
+        "role" in standard_message(first) or "from" in first or _role_of_type(first) is not None
     )
 
 
 def role_of(message: Record) -> str:
     """A message's role, by OpenAI's names."""
-    role = message.get("role") or message.get("from") or _ROLE_OF_TYPE.get(str(message.get("type")), "user")
+    message = dict(standard_message(message))
+    role = message.get("role") or message.get("from") or _role_of_type(message) or "user"
     name = str(role).strip().lower()
     return _ROLES.get(name, name)
+
+
+def _role_of_type(message: Record) -> str | None:
+    """OpenAI's Responses API gives tool use no role, and has a type for each kind of tool."""
+    kind = str(message.get("type"))
+    if kind.endswith(_TOOL_ITEMS):
+        return "assistant" if kind.endswith("_call") else "tool"
+    return _ROLE_OF_TYPE.get(kind)
 
 
 def as_input(value: Any) -> Any:
@@ -86,7 +89,9 @@ def read_replies(value: Any) -> list[Draft]:
             return [read_conversation(value)]
         if roles != {"assistant"}:  # One reply, in which the model used tools.
             return [{"output": messages}]
-    elif isinstance(value[0], dict) and value[0].get("type") in (*_TEXT_PARTS, *_THINKING_PARTS, "tool_use"):
+    elif has_calls(value) or (
+        isinstance(value[0], dict) and value[0].get("type") in (*_TEXT_PARTS, *_THINKING_PARTS)
+    ):
         return [_from_message({"content": value})]
     return [draft for item in value for draft in read_replies(item)]
 
@@ -160,19 +165,20 @@ def _joined(parts: list[Record]) -> str:
 def _uses_tools(message: Record) -> bool:
     parts = message["content"] if isinstance(message["content"], list) else []
     kinds = (part.get("type") for part in parts if isinstance(part, dict))
-    return "tool_calls" in message or "function_call" in message or any(kind in _CALLS for kind in kinds)
+    return "tool_calls" in message or "function_call" in message or any(kind in CALL_TYPES for kind in kinds)
 
 
 def _is_text(part: Record) -> bool:
     if "type" in part:
-        return part["type"] in _TEXT_PARTS or isinstance(part.get("text"), str)
+        return part["type"] in _TEXT_PARTS or (isinstance(part.get("text"), str) and not could_be_call(part))
     return "text" in part or part.keys() <= {"thoughtSignature", "thought_signature"}
 
 
 def _as_message(given: Record) -> Record:
     """Any tool's message, with `role` and `content` by those names. `Message` reads its tool use."""
+    given = dict(standard_message(given))
     role = role_of(given)
-    if given.get("type") in ("function_call", "function_call_output"):
+    if str(given.get("type")).endswith(_TOOL_ITEMS):
         return {"role": role, "content": [given]}
     content = next((given[key] for key in _CONTENT if key in given), None)
     if content is None and "role" not in given and not _is_message(given):
@@ -181,21 +187,14 @@ def _as_message(given: Record) -> Record:
         content = content["answer"]  # Arena-Hard wraps the text.
     elif isinstance(content, list):
         content = list(map(_as_part, content))
-    return {"role": role, "content": content} | {key: given[key] for key in _KEPT if given.get(key)}
+    message = standard_message(given | {"role": role, "content": content})
+    return {"role": role, "content": message["content"]} | {
+        key: message[key] for key in _KEPT if message.get(key)
+    }
 
 
 def _as_part(part: Any) -> Any:
-    """Gemini's tool use becomes Anthropic's. Parquet fills a part's unused keys with nulls, which go."""
-    if not isinstance(part, dict):
-        return part
-    if call := part.get("functionCall") or part.get("function_call"):
-        return {
-            "type": "tool_use",
-            "id": call.get("id") or "",
-            "name": call["name"],
-            "input": call.get("args") or {},
-        }
-    if result := part.get("functionResponse") or part.get("function_response"):
-        content = json.dumps(result.get("response"), ensure_ascii=False)
-        return {"type": "tool_result", "tool_use_id": result.get("id") or "", "content": content}
-    return {key: value for key, value in part.items() if value is not None}
+    """Parquet fills a part's unused keys with nulls, which go."""
+    return (
+        {key: value for key, value in part.items() if value is not None} if isinstance(part, dict) else part
+    )
