@@ -1,15 +1,52 @@
 """An owner's account with the judges: a share of their concurrency, and a budget."""
 
 import asyncio
+import time
+import uuid
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from math import ceil
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field, ValidationError
 
 from judge_service.errors import GradingError, StoreError
 from judge_service.judge.limits import Bill, RateLimiter
 from judge_service.store import Store
 
+LEASE_SECONDS = 10.0  # A process that has not renewed its reservations for this long counts as dead.
+RENEW_SECONDS = 2.0
+POLL_SECONDS = 0.2  # How often a waiting call looks for money that another process has set free.
+
 _NANO = 10**9  # Spending is stored in billionths of a dollar, so that it adds up exactly.
+_NEWEST_BILLS_WEIGHT = 0.2
+
+
+class _Reservation(NamedTuple):
+    """The most that requests in flight can cost, and what they are charged if no bill ever comes."""
+
+    most: int
+    likely: int
+
+
+class _Lease(BaseModel):
+    """The reservations of one process, added up."""
+
+    most: int
+    likely: int
+    until: float
+
+
+class _Ledger(BaseModel):
+    """An owner's spending. It is one record, so that a reservation turns into a charge in one step."""
+
+    spent: int = 0
+    leases: dict[str, _Lease] = Field(default_factory=dict)  # by process
+    billed_share: float | None = None  # the part of their reservations that recent requests really cost
+
+    @property
+    def reserved(self) -> int:
+        return sum(lease.most for lease in self.leases.values())
 
 
 class StoredBudget:
@@ -17,47 +54,115 @@ class StoredBudget:
 
     def __init__(self, owner: str, limit_usd: float, store: Store) -> None:
         self._owner, self._limit_usd, self._store = owner, limit_usd, store
-        self._key = f"v1:{owner}"
-        self._in_flight = 0
+        self._key = f"v2:{owner}"
+        self._process = uuid.uuid4().hex
+        self._open: list[_Reservation] = []
+        self._unsaved: list[tuple[int, int]] = []  # each bill that the store lacks, with its reservation
+        self._saved_lease: _Lease | None = None
+        self._renewal: asyncio.TimerHandle | None = None
         self._settled = asyncio.Event()
 
     def left_usd(self) -> float:
-        return self._limit_usd - int(self._store.get(self._key) or 0) / _NANO
+        """What is neither spent nor reserved."""
+        ledger = self._parse(self._store.get(self._key))
+        return (self._limit() - ledger.spent - ledger.reserved) / _NANO
 
     @asynccontextmanager
-    async def hold(self, most_usd: float) -> AsyncIterator[Bill]:
-        """Charge the most that a request can cost, and afterwards refund all but the bill.
+    async def hold(self, most_usd: float, likely_usd: float) -> AsyncIterator[Bill]:
+        """Reserve the most that a request can cost, and afterwards charge its bill.
 
-        A crash leaves the charge standing, since the provider may have made it too.
+        It waits while only the reservations of other requests, in any process, stand in its way. If it is
+        cancelled or its process dies, the provider may still charge for it. It is then charged as the owner's
+        recent requests were, or `likely_usd` if there were none.
         """
-        most = ceil(most_usd * _NANO)
-        while not self._charge(most):
-            if not self._in_flight:
-                raise GradingError(
-                    "over_budget",
-                    f"{self._owner} has ${max(self.left_usd(), 0):.4f} left of a budget of "
-                    f"${self._limit_usd:g}, and the next call could cost ${most_usd:.4f}",
-                    "ask the operator to raise it in {JUDGE_OWNERS}",
-                )
+        while not (reservation := self._reserve(ceil(most_usd * _NANO), ceil(likely_usd * _NANO))):
             self._settled.clear()
-            await self._settled.wait()
-        self._in_flight += 1
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._settled.wait()
+        if self._renewal is None:
+            self._renewal = asyncio.get_running_loop().call_later(RENEW_SECONDS, self._renew)
         bill = Bill(0)
         try:
             yield bill
+        except asyncio.CancelledError:
+            bill.usd = min(bill.usd, reservation.likely / _NANO)
+            raise
         finally:
-            self._in_flight -= 1
+            self._open.remove(reservation)
+            self._unsaved.append((round(bill.usd * _NANO), reservation.most))
+            self._save()
             self._settled.set()
-            with suppress(StoreError):  # The verdict is paid for, and must not be lost over a refund.
-                self._store.increment(self._key, round(bill.usd * _NANO) - most)
 
-    def _charge(self, amount: int) -> bool:
-        if amount > round(self.left_usd() * _NANO):
+    def _reserve(self, most: int, likely: int) -> _Reservation | None:
+        """None means that the request has to wait."""
+        limit = self._limit()
+        while True:
+            stored, ledger = self._read()
+            if most > (left := limit - ledger.spent):
+                raise GradingError(
+                    "over_budget",
+                    f"{self._owner} has ${max(left, 0) / _NANO:.4f} left of a budget of "
+                    f"${self._limit_usd:g}, and the next call could cost ${most / _NANO:.4f}",
+                    "ask the operator to raise it in {JUDGE_OWNERS}",
+                )
+            if most > left - ledger.reserved - sum(reservation.most for reservation in self._open):
+                return None
+            if ledger.billed_share is not None:
+                likely = round(most * ledger.billed_share)
+            reservation = _Reservation(most, min(likely, most))
+            if self._write(stored, ledger, [*self._open, reservation]):
+                self._open.append(reservation)
+                return reservation
+
+    def _renew(self) -> None:
+        self._renewal = None
+        if self._open or self._unsaved:
+            self._renewal = asyncio.get_running_loop().call_later(RENEW_SECONDS, self._renew)
+            self._save()
+
+    def _save(self) -> None:
+        """A paid verdict must not be lost over its bill, so a failure is left to the next renewal."""
+        with suppress(StoreError):
+            while not self._write(*self._read(), self._open):
+                pass
+
+    def _read(self) -> tuple[bytes | None, _Ledger]:
+        """The stored record, and the ledger with this process's bills in it and its lease taken out."""
+        ledger = self._parse(stored := self._store.get(self._key))
+        if ledger.leases.pop(self._process, None) is None and self._saved_lease:
+            ledger.spent -= self._saved_lease.likely  # This process was only slow, and was taken for dead.
+        for billed, most in self._unsaved:
+            ledger.spent += billed
+            if 0 < billed < most:  # Any other request failed, or has no known cost.
+                usual = billed / most if ledger.billed_share is None else ledger.billed_share
+                ledger.billed_share = usual + (billed / most - usual) * _NEWEST_BILLS_WEIGHT
+        return stored, ledger
+
+    def _write(self, stored: bytes | None, ledger: _Ledger, reservations: list[_Reservation]) -> bool:
+        """Save the ledger with a new lease on these reservations, unless another process has changed it."""
+        if reservations:
+            most, likely = map(sum, zip(*reservations, strict=True))
+            ledger.leases[self._process] = _Lease(most=most, likely=likely, until=time.time() + LEASE_SECONDS)
+        if not self._store.replace(self._key, stored, ledger.model_dump_json().encode()):
             return False
-        if self._store.increment(self._key, amount) <= round(self._limit_usd * _NANO):
-            return True
-        self._store.increment(self._key, -amount)  # Another process took what was left.
-        return False
+        self._saved_lease, self._unsaved = ledger.leases.get(self._process), []
+        return True
+
+    def _parse(self, stored: bytes | None) -> _Ledger:
+        """The ledger as it stands now, in which each lease that has run out has become a charge."""
+        try:
+            ledger = _Ledger.model_validate_json(stored or "{}")
+        except ValidationError:
+            raise StoreError(f"the spending of {self._owner} in {self._store.place} is damaged") from None
+        for process, lease in list(ledger.leases.items()):
+            if lease.until < time.time():
+                ledger.spent += ledger.leases.pop(process).likely
+        return ledger
+
+    def _limit(self) -> int:
+        """The budget, less what was spent in format 1, which is one number."""
+        return round(self._limit_usd * _NANO) - int(self._store.get(f"v1:{self._owner}") or 0)
 
 
 class Account:

@@ -11,10 +11,9 @@ from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.panel import Panel
 from judge_service.judge.pipeline import Judge
 from judge_service.judge.pool import JudgePool, Recorder
-from judge_service.judge.sender import Sender
+from judge_service.judge.sender import Sender, likely_output_tokens
 from judge_service.settings import Settings
 
-TOKENS_A_CRITERION = 70  # a short reason and its mark
 TOKENIZE_FIRST, TOKENIZE_ONE_IN = 1000, 32
 _FADING = 0.95  # A file may change its language or its subject along the way.
 
@@ -82,7 +81,7 @@ class CallCounter:
             self._counted.add(call.key)
             total, price = self.estimate, judge.sender.transport().price
             input_tokens = self._tokens[judge.endpoint].of(call, judge.sender)
-            output_tokens = min(call.max_tokens, TOKENS_A_CRITERION * len(call.prompt.criteria))
+            output_tokens = likely_output_tokens(call)
             total.calls += 1
             total.input_tokens += input_tokens
             total.output_tokens += output_tokens

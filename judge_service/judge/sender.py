@@ -20,6 +20,7 @@ from judge_service.settings import Settings
 REMEMBER_SECONDS = 3600
 MAX_REMEMBERED = 4096
 CHARACTERS_A_TOKEN = 3  # at the least, in most texts
+TOKENS_A_CRITERION = 70  # a short reason and its mark
 IMAGE_TOKENS = 1600  # about what providers count for an image of our size
 GPT_4O_MINI_IMAGE_TOKENS = 33_000
 
@@ -82,7 +83,7 @@ class Sender:
         prompt, refused = call.prompt, self.refused_options(call.prompt)
         messages, options = call.messages(), call.options(refused)
         if (cache := self.transport().prompt_cache) and "prompt_cache_options" not in refused:
-            messages, options = self._mark_for_cache(messages, prompt, cache), cache.options | options
+            messages, options = self._mark_for_cache(messages, call, cache), cache.options | options
         seconds = self._settings.timeout or self._endpoint.timeout_seconds
         return Request(messages, options, seconds, "" if is_probe else f"{prompt.system}\n{prompt.user}")
 
@@ -120,11 +121,15 @@ class Sender:
         if (price := self.transport().price) is None:
             hint = "set {JUDGE_PRICE} to IN,OUT, in US dollars for a million tokens"
             raise InputError(f"a budget needs the price of {self._endpoint.name}, which is not known", hint)
-        input_tokens = round(self.input_tokens(call.prompt) * 1.5)
-        kind = self._endpoint.name, len(call.prompt.images)
-        prompt_usd, reply_usd = price.of(input_tokens, 0), price.of(0, call.max_tokens)
+        input_tokens = self.input_tokens(call.prompt)
+        # One owner's long prompts must not raise what is held for another's.
+        kind = self._endpoint.name, len(call.prompt.images), call.account
+        prompt_usd, reply_usd = price.of(round(input_tokens * 1.5), 0), price.of(0, call.max_tokens)
+        likely_usd = price.of(input_tokens, likely_output_tokens(call))
         async with (
-            owners.hold(prompt_usd + reply_usd) if owners else nullcontext(Bill(0)) as owners_bill,
+            owners.hold(prompt_usd + reply_usd, likely_usd)
+            if owners
+            else nullcontext(Bill(0)) as owners_bill,
             ours.hold(prompt_usd, reply_usd, kind)
             if ours
             else nullcontext(Bill(prompt_usd + reply_usd)) as bill,
@@ -135,18 +140,21 @@ class Sender:
                 owners_bill.usd = bill.usd
 
     def _mark_for_cache(
-        self, messages: list[dict[str, Any]], prompt: Prompt, cache: PromptCache
+        self, messages: list[dict[str, Any]], call: Call, cache: PromptCache
     ) -> list[dict[str, Any]]:
         """Mark the starts that other requests share. A write costs extra, so no other gets a mark."""
+        prompt, owner = call.prompt, call.account.owner
         (system, user), least = messages, cache.min_tokens * CHARACTERS_A_TOKEN
         # Another schema voids the cache, and a sample's own criteria change it from sample to sample.
         schema = "" if prompt.answers else str(prompt.schema())
         has_fixed_schema = not (schema and prompt.question.from_sample)
-        if len(prompt.system) >= least and (has_fixed_schema or self._seen_before(schema, prompt.system)):
+        if len(prompt.system) >= least and (
+            has_fixed_schema or self._seen_before(owner, schema, prompt.system)
+        ):
             system = system | {"content": [{"type": "text", "text": system["content"], **cache.mark}]}
         cut, text = prompt.shared_length, user["content"]
         is_long = cut and len(prompt.system) + cut >= least and isinstance(text, str)
-        if is_long and self._seen_before(schema, prompt.system, text[:cut]):
+        if is_long and self._seen_before(owner, schema, prompt.system, text[:cut]):
             parts = [{"type": "text", "text": text[:cut], **cache.mark}, {"type": "text", "text": text[cut:]}]
             user = user | {"content": parts}
         return [system, user]
@@ -155,6 +163,11 @@ class Sender:
         seen = (key := hash(start)) in self._seen_starts
         _remember(self._seen_starts, key, None)
         return seen
+
+
+def likely_output_tokens(call: Call) -> int:
+    """An estimate for short reasons and no thinking."""
+    return min(call.max_tokens, TOKENS_A_CRITERION * len(call.prompt.criteria))
 
 
 def _remember(memory: OrderedDict[Any, Any], key: object, value: object) -> None:

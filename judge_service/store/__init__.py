@@ -24,8 +24,8 @@ class Store(Protocol):
 
     def delete(self, key: str) -> None: ...
 
-    def increment(self, key: str, amount: int) -> int:
-        """Atomically add to a number that is kept as its digits, from 0, and return the sum."""
+    def replace(self, key: str, old: bytes | None, new: bytes) -> bool:
+        """Write only if the key still holds `old`, or with None nothing, and say whether it did."""
 
     def clear(self) -> None: ...
 

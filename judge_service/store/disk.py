@@ -79,14 +79,12 @@ class DiskStore:
         except _FAILURES as error:
             raise self._explain(error) from error
 
-    def increment(self, key: str, amount: int) -> int:
+    def replace(self, key: str, old: bytes | None, new: bytes) -> bool:
         try:
             with (cache := self._open()).transact():
-                total = int(cache.get(key, 0)) + amount
-                cache.set(key, b"%d" % total)
+                return cache.get(key) == old and bool(cache.set(key, new))
         except _FAILURES as error:
             raise self._explain(error) from error
-        return total
 
     def items(self, prefix: str = "") -> Iterator[tuple[str, bytes]]:
         try:

@@ -150,11 +150,12 @@ class PostgresStore:
     def delete(self, key: str) -> None:
         self._run("DELETE FROM {} WHERE key = %s", key.encode())
 
-    def increment(self, key: str, amount: int) -> int:
-        total = "convert_from(held.value, 'UTF8')::bigint + convert_from(excluded.value, 'UTF8')::bigint"
-        add = f"ON CONFLICT (key) DO UPDATE SET value = convert_to(({total})::text, 'UTF8') RETURNING value"
-        rows = self._run(f"INSERT INTO {{}} AS held VALUES (%s, %s) {add}", key.encode(), b"%d" % amount)
-        return int(rows[0].value)
+    def replace(self, key: str, old: bytes | None, new: bytes) -> bool:
+        if old is None:
+            insert = "INSERT INTO {} VALUES (%s, %s) ON CONFLICT (key) DO NOTHING RETURNING key"
+            return bool(self._run(insert, key.encode(), new))
+        update = "UPDATE {} SET value = %s WHERE key = %s AND value = %s RETURNING key"
+        return bool(self._run(update, new, key.encode(), old))
 
     def clear(self) -> None:
         self._run("TRUNCATE {}")
