@@ -125,7 +125,7 @@ def test_a_large_dry_run_estimates_its_tokens_closely_though_the_language_change
 
 def test_an_exported_cache_reproduces_a_score_with_no_key_and_no_litellm(judge, cli, tmp_path, monkeypatch):
     Scorer(TONE, api_key="sk-the-publishers").score_many(samples(3))
-    assert cli("cache", "export", tmp_path / "verdicts.jsonl").returncode == 0
+    assert cli("cache", "export", tmp_path / "verdicts.jsonl", "--all").returncode == 0
     monkeypatch.setenv("JUDGE_HOME", str(tmp_path / "elsewhere"))
     assert "Imported 3" in cli("cache", "import", tmp_path / "verdicts.jsonl").stdout
     report, imports = start(
@@ -137,7 +137,7 @@ def test_an_exported_cache_reproduces_a_score_with_no_key_and_no_litellm(judge, 
 
 def test_a_damaged_export_is_refused_whole(judge, cli, tmp_path):
     Scorer(TONE).score_many(samples(2))
-    cli("cache", "export", file := tmp_path / "verdicts.jsonl")
+    cli("cache", "export", file := tmp_path / "verdicts.jsonl", "--all")
     assert cli("cache", "clear", stdin="n\n").returncode != 0
     assert "2 verdicts" in cli("cache", "stats").stdout
     cli("cache", "clear", "--yes")
