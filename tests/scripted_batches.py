@@ -7,13 +7,13 @@ from email.parser import BytesParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from tests.scripted_judge import Http, Request, completion, share_of_top
+from tests.scripted_judge import Request, answer_to, share_of_top
 
 
 def reply_to(line, answer=share_of_top):
     """The line of output for a line of input. `answer` is as for `ScriptedJudge`."""
-    answer = answer(Request(line["url"], {}, line["body"])) if callable(answer) else answer
-    answer = answer if isinstance(answer, Http) else completion(answer)
+    request = Request(line["url"], {}, line["body"])
+    answer = answer_to(request, answer(request) if callable(answer) else answer)
     response = {"status_code": answer.status, "request_id": "r", "body": answer.body}
     return {"id": "batch_req", "custom_id": line["custom_id"], "response": response, "error": None}
 
@@ -29,6 +29,8 @@ class ScriptedBatches:
         self.answer, self.ending, self.answered = share_of_top, "completed", None
         self.files, self.batches, self.steps, self.seen = {}, {}, [], []
         self.before, self.after = {}, {}
+        self.uploads, self.deleted = [], []  # The fields of each upload's form, and the ids of files.
+        self.overrides = {}  # Fields that a batch has once it has ended.
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.script = self
         self._server.handle_error = lambda *_: None  # Tests kill the client.
@@ -53,11 +55,24 @@ class ScriptedBatches:
             f"Content-Type: {handler.headers['Content-Type']}\n\n".encode() + data
         )
         [content] = [part.get_payload(decode=True) for part in form.get_payload() if part.get_filename()]
+        fields = [part for part in form.get_payload() if not part.get_filename()]
+        self.uploads.append(
+            {part.get_param("name", header="content-disposition"): part.get_payload() for part in fields}
+        )
         is_azure = "api-key" in handler.headers
         return self._file(self._keep(content), "pending" if is_azure else "processed")
 
     def file(self, handler, data):
         return self._file(handler.parts[-1], "processed")
+
+    def delete(self, handler, data):
+        self.deleted.append(handler.parts[-1])
+        return {"id": handler.parts[-1], "object": "file", "deleted": True}
+
+    def live(self, handler, data):
+        return reply_to({"url": handler.path, "custom_id": "", "body": json.loads(data)}, self.answer)[
+            "response"
+        ]["body"]
 
     def download(self, handler, data):
         return self.files[handler.parts[-2]]
@@ -85,6 +100,7 @@ class ScriptedBatches:
             batch["status"] = "in_progress"
         elif batch["status"] == "in_progress":
             self._end(batch)
+            batch |= self.overrides
         return batch
 
     def _end(self, batch):
@@ -129,6 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.command == "POST":
             step = {"files": "upload", "batches": "create"}.get(self.parts[-1], "live")
+        elif self.command == "DELETE":
+            step = "delete"
         else:
             by_id = "poll" if "batches" in self.parts else "file"
             step = {"content": "download", "batches": "list"}.get(self.parts[-1], by_id)
@@ -145,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_POST
+    do_GET = do_DELETE = do_POST
 
     def log_message(self, *_):
         pass

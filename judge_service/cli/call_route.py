@@ -9,12 +9,12 @@ from pathlib import Path
 import typer
 
 from judge_service.cli.options import name_option
-from judge_service.cli.terminal import STOPPED, note, say_json
+from judge_service.cli.terminal import SOME_ERRORS, STOPPED, note, say_json
 from judge_service.errors import GradingError, InputError
 from judge_service.files import check_outputs, write_whole
 from judge_service.judge import JudgePool, Panel
 from judge_service.judge.batch_format import FileTransport, holds_replies, key_of, read_replies
-from judge_service.judge.batches import Batches, count_pending_calls
+from judge_service.judge.batches import Batches, fetch_if_ended, pending_batches
 from judge_service.judge.deferred import DeferredCalls, ScoreAll
 from judge_service.judge.dry_run import CallCounter
 from judge_service.report.display import count
@@ -39,6 +39,8 @@ class CallRoute:
         batch: bool = False,
         requests: Path | None = None,
         replies: Sequence[Path] = (),
+        same_model: Sequence[str] = (),
+        pay_again: bool = False,
     ) -> None:
         if sum(map(bool, (batch, requests, replies))) > 1:
             raise InputError("--batch, --requests and --replies exclude each other", "give one of them")
@@ -46,6 +48,11 @@ class CallRoute:
             raise InputError("--dry-run writes no requests and reads no replies", "go without it")
         if batch and settings.offline:
             raise InputError("--batch calls the judge", "go without {JUDGE_OFFLINE}")
+        if same_model and not replies:
+            raise InputError("--same-model is about the replies in a file", "give it with --replies")
+        if pay_again and (batch or requests or replies):
+            raise InputError("--pay-again is for live calls", "go without it")
+        self._pay_again = pay_again
         self._requests, self._reply_files = requests, list(replies)
         self._calls: DeferredCalls | None = None
         self._batches: Batches | None = None
@@ -53,7 +60,7 @@ class CallRoute:
         self.panel = Panel(settings, JudgePool(settings, recorder=self.counter))
         if batch or requests or replies:
             self._replies = read_replies(replies)
-            self._calls = DeferredCalls(settings, self._replies.lines)
+            self._calls = DeferredCalls(settings, self._replies.lines, same_model)
             self._batches = Batches(self._calls, note) if batch else None
             # A dry run of a batch counts at the batch price.
             pool = JudgePool(settings, transport=FileTransport, recorder=self.counter)
@@ -67,12 +74,23 @@ class CallRoute:
             raise InputError(f"{path} holds replies, which --requests would overwrite", hint)
 
     def warn_of_pending_batches(self) -> None:
-        """For a run that would count, write or make calls which may be paid for already."""
+        """See to the calls that an earlier run left in a batch, before this one can pay for them again.
+
+        A live run takes the replies of the batches that have ended, and stops at a call that is in another.
+        A run that only counts or writes calls gets a warning.
+        """
         if (self._batches and not self.counter) or self._reply_files or self.panel.settings.offline:
             return
-        if pending := count_pending_calls(self.panel):
+        pending = pending_batches(self.panel)
+        if not (self.counter or self._requests):
+            for batch in pending:
+                if fetch_if_ended(batch, self.panel):
+                    note(f"Fetched batch {batch.batch_id}, which an earlier run submitted.")
+                elif not self._pay_again:
+                    self.panel.pool.awaited.update(batch.custom_ids)
+        elif calls := sum(len(batch.custom_ids) for batch in pending):
             note(
-                f"Warning: an earlier run left {count(pending, 'call')} to this judge in a batch. "
+                f"Warning: an earlier run left {count(calls, 'call')} to this judge in a batch. "
                 "Finish that run with --batch first, or any of them that are needed here count as new."
             )
 
@@ -121,14 +139,19 @@ class CallRoute:
             note(f"{count(len(errors), 'sample')} cannot be scored. The first: {errors[0]}")
         written = []
         for judge, path in zip(calls.judges, self._request_files(), strict=True):
-            own = [each for each in calls.wanted.values() if each.judge.endpoint == judge.endpoint]
+            own = [wanted for wanted in calls.wanted.values() if wanted.judge.endpoint == judge.endpoint]
             with write_whole(path) as file:
-                file.writelines(calls.line(each).decode() for each in own)
+                file.writelines(calls.line(wanted).decode() for wanted in own)
             written.append({"file": str(path), "judge": judge.endpoint.name, "calls": len(own)})
             note(f"Wrote {count(len(own), 'call')} for {judge.endpoint.name} to {path}.")
         if as_json:
             say_json(json.dumps({"calls": len(calls.wanted), "files": written}, indent=2))
         if calls.wanted:
             note("Have them answered, then run this command with --replies FILE in place of --requests.")
-        else:
+        elif not errors:
             note("No call is needed: score without --requests.")
+        elif len(errors) < calls.samples:
+            note("No call was written, because the samples that can be scored need none.")
+        else:
+            note("No call was written, because no sample can be scored.")
+            raise typer.Exit(SOME_ERRORS)

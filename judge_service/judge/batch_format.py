@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,12 +18,16 @@ from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.live import MAX_ERROR_CHARACTERS, LiveTransport
 from judge_service.judge.provider_errors import Failure, OptionRefusedError, TransientError, classify
 from judge_service.judge.transport import Completion, Price, Request
+from judge_service.result import Verdict
 from judge_service.settings import Settings
 
 CHAT_PATH = "/v1/chat/completions"
 BATCH_PROVIDERS = ("openai", "azure", "litellm_proxy")
 BATCH_DISCOUNT = 0.5
 _HEAD_BYTES = 2**20
+# A provider answers under the name of a snapshot, such as gpt-4.1-2025-04-14, claude-haiku-4-5-20251001 or
+# gpt-4-0613. Elsewhere four digits name other weights, as in DeepSeek-R1-0528.
+_DATED = re.compile(r"(.+)[-@]20\d\d-?[01]\d-?[0-3]\d|(gpt-.+)-[01]\d[0-3]\d")
 
 Row = dict[str, Any]
 
@@ -34,6 +39,14 @@ def custom_id(call: Call) -> str:
 
 def key_of(custom_id: str) -> str:
     return f"v{CACHE_FORMAT}:{custom_id}"
+
+
+def names_same_model(answered: str, asked: str, provider: str) -> bool:
+    """Whether a reply's model is the one that was asked for, perhaps under its dated name."""
+    answered, asked = answered.lower(), asked.lower()
+    dated = _DATED.fullmatch(answered)
+    names = {answered, *(dated.groups() if dated else ())}
+    return not names.isdisjoint({asked, f"{provider}/{asked}", asked.removesuffix("-latest")})
 
 
 class FileTransport(LiveTransport):
@@ -115,6 +128,17 @@ class FileTransport(LiveTransport):
             )
         except Exception:  # LiteLLM raises a plain Exception for a body of another shape.
             raise TransientError("its reply is not a chat completion") from None
+
+    def verdict(self, call: Call, completion: Completion) -> Verdict:
+        """The verdict in a completion. Where it holds none, this raises as `Call.read` does."""
+        return Verdict(
+            model=self.endpoint.name,
+            answered_by=completion.answered_by,
+            repeat=call.repeat,
+            marks=call.read(completion),
+            reply=completion.text,
+            fallbacks=call.fallbacks(),
+        )
 
     def _request(self, call: Call) -> Request:
         # A batch runs in no set order, so no prompt is marked for the provider's cache: a write costs extra.

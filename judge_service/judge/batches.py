@@ -16,10 +16,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from judge_service.errors import GradingError, InputError, StoreError
-from judge_service.judge.batch_api import TAG, BatchApi, BatchApiError, back_off
-from judge_service.judge.batch_format import CHAT_PATH, Replies
-from judge_service.judge.deferred import DeferredCalls, KeptReply, ScoreAll, file_transport, load, save
+from judge_service.judge.batch_api import BatchApi, BatchApiError, back_off
+from judge_service.judge.batch_format import Replies
+from judge_service.judge.batch_records import KeptReply, load, save
+from judge_service.judge.deferred import DeferredCalls, ScoreAll, file_transport
 from judge_service.judge.panel import Panel
+from judge_service.sample import dig
 from judge_service.store import open_store
 
 MAX_CALLS = 50_000
@@ -27,7 +29,7 @@ MAX_BYTES = 200 * 10**6
 LISTED_WITHIN_SECONDS = 10.0  # A batch that was accepted may take a moment to appear in the list.
 KEPT_SECONDS = 31 * 86_400  # Providers then delete a batch's files.
 
-_ENDED = ("completed", "failed", "expired", "cancelled")
+_ENDED = ("completed", "failed", "expired", "cancelled", "canceled")
 
 
 class PendingBatch(BaseModel):
@@ -97,6 +99,7 @@ class Batches:
                     found = find()
                 if found is None:
                     self._store.delete(key)
+                    self._apis[batch.identity].delete(batch.file_id)
                     continue
                 batch.batch_id = found
                 save(self._store, key, batch)
@@ -124,7 +127,7 @@ class Batches:
         return bool(self._store.get(f"reply:{name}")) or self._calls.has_outcome(name)
 
     def _check_budget(self) -> None:
-        spent, most = self._calls.spent_usd, sum(each.most_usd for each in self._calls.wanted.values())
+        spent, most = self._calls.spent_usd, sum(call.most_usd for call in self._calls.wanted.values())
         if (budget := self._settings.budget) is not None and spent + most > budget:
             raise GradingError(
                 "over_budget",
@@ -136,16 +139,11 @@ class Batches:
     def _create(self, api: BatchApi, batch: PendingBatch) -> None:
         save(self._store, batch.key, batch)
         try:
-            batch.batch_id = api.once(
-                "create_batch",
-                input_file_id=batch.file_id,
-                endpoint=CHAT_PATH,
-                completion_window="24h",
-                metadata={TAG: batch.tag},
-            ).id
+            batch.batch_id = api.create(batch.file_id, batch.tag)
         except BatchApiError as error:
             if error.is_refusal:  # After any other failure, the provider may have accepted it.
                 self._store.delete(batch.key)
+                api.delete(batch.file_id)
             raise
         save(self._store, batch.key, batch)
 
@@ -161,7 +159,7 @@ class Batches:
                         told[batch.tag] = progress
                     if state.status not in _ENDED:
                         continue
-                    self._keep_replies(api, batch, state)
+                    _keep_replies(self._calls, api, batch, state)
                 except BatchApiError as error:
                     if error.status != 404:
                         raise
@@ -170,36 +168,63 @@ class Batches:
                         hint = "use the key that submitted it, or remove the store of batches to pay again"
                         raise BatchApiError(f"{problem}, noted in {self._store.place}", hint, 404) from None
                     self._tell(f"Batch {batch.batch_id} is too old to fetch, so its calls are asked again.")
-                self._store.delete(batch.key)
+                    self._store.delete(batch.key)
                 pending.remove(batch)
             if not pending:
                 return
             back_off(number)
 
-    def _keep_replies(self, api: BatchApi, batch: PendingBatch, state: Any) -> None:
-        """A batch that expired or was cancelled has replies too. A call with none gets a failure."""
-        replies = Replies()
-        for file_id in filter(None, (state.output_file_id, state.error_file_id)):
-            replies.add(api.patiently("file_content", file_id=file_id).content, file_id)
-        said = Counter(each.message for each in getattr(state.errors, "data", None) or () if each.message)
-        cause = api.endpoint.redact(f": {said.most_common(1)[0][0]}") if said else ""
-        error = {"message": f"batch {batch.batch_id} ended as {state.status} with no reply to it{cause}"}
-        for name in batch.custom_ids:
-            if not self._calls.has_outcome(name):
-                lines = replies.lines.get(name) or [json.dumps({"custom_id": name, "error": error})]
-                save(self._store, f"reply:{name}", KeptReply(lines=lines))
 
-
-def count_pending_calls(panel: Panel) -> int:
-    """How many calls to the panel's judges are in batches that no run has fetched, and one still can."""
+def pending_batches(panel: Panel) -> list[PendingBatch]:
+    """The batches of the panel's judges that no run has fetched, and that one still can."""
     identities = {judge.endpoint.identity for judge in (*panel.judges, panel.strong_judge) if judge}
-    store, calls = open_store(panel.settings, "batches"), 0
+    store, pending = open_store(panel.settings, "batches"), []
     with suppress(StoreError):  # A run with no batches does not depend on this store.
         for key, _ in list(store.items("batch:")):
             batch = load(store, key, PendingBatch)
             if batch and batch.identity in identities and time.time() - batch.submitted_at < KEPT_SECONDS:
-                calls += len(batch.custom_ids)
-    return calls
+                pending.append(batch)
+    return pending
+
+
+def fetch_if_ended(batch: PendingBatch, panel: Panel) -> bool:
+    """Ask once about a batch of one of the panel's judges, and keep its replies if it has ended."""
+    judges = zip(
+        (*panel.settings.model, panel.settings.escalate), (*panel.judges, panel.strong_judge), strict=True
+    )
+    name = next(name for name, judge in judges if judge and judge.endpoint.identity == batch.identity)
+    calls = DeferredCalls(panel.settings.model_copy(update={"model": (name,), "escalate": None}))
+    api = BatchApi(calls.judges[0])
+    with suppress(BatchApiError):  # A run with --batch waits this out, or says what is wrong.
+        if batch.batch_id and (state := api.once("retrieve_batch", batch_id=batch.batch_id)).status in _ENDED:
+            _keep_replies(calls, api, batch, state)
+            return True
+    return False
+
+
+def _keep_replies(calls: DeferredCalls, api: BatchApi, batch: PendingBatch, state: Any) -> None:
+    """Put a batch's replies in its place in the store.
+
+    A batch that expired or was cancelled has replies too. A call with none gets a failure.
+    """
+    replies = Replies()
+    for file_id in filter(None, (state.output_file_id, state.error_file_id)):
+        replies.add(api.patiently("file_content", file_id=file_id).content, file_id)
+    cause = api.endpoint.redact(f": {said}") if (said := _commonest_error(state)) else ""
+    error = {"message": f"batch {batch.batch_id} ended as {state.status} with no reply to it{cause}"}
+    for name in batch.custom_ids:
+        if not calls.has_outcome(name):
+            lines = replies.lines.get(name) or [json.dumps({"custom_id": name, "error": error})]
+            save(calls.store, f"reply:{name}", KeptReply(lines=lines))
+    calls.store.delete(batch.key)
+    api.delete(batch.file_id)  # Its output stays until it expires, since another run may be fetching it.
+
+
+def _commonest_error(state: Any) -> str | None:
+    """Why the batch failed as a whole. Azure can give one error where OpenAI gives a list."""
+    errors = dig(state.model_dump(warnings=False), "errors.data.message")
+    said = Counter(filter(None, errors if isinstance(errors, list) else [errors]))
+    return str(said.most_common(1)[0][0]) if said else None
 
 
 def split(sizes: dict[str, int]) -> Iterator[list[str]]:
@@ -217,6 +242,6 @@ def split(sizes: dict[str, int]) -> Iterator[list[str]]:
 
 
 def _progress(state: Any, batch: PendingBatch) -> str:
-    done, failed = (getattr(state.request_counts, name, 0) for name in ("completed", "failed"))
+    done, failed = (getattr(state.request_counts, name, None) or 0 for name in ("completed", "failed"))
     counts = f"{done:,} of {len(batch.custom_ids):,} answered" + (f", {failed:,} failed" if failed else "")
     return f"Batch {batch.batch_id}: {state.status.replace('_', ' ')}, {counts}."

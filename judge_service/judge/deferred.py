@@ -6,13 +6,12 @@ on its verdict, through `requires` or escalation, is not paid for until a later 
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from judge_service.errors import STOPS_A_RUN, ErrorKind, GradingError, InputError, StoreError
-from judge_service.judge.batch_format import FileTransport, custom_id, key_of
+from judge_service.judge.batch_format import FileTransport, custom_id, key_of, names_same_model
+from judge_service.judge.batch_records import REPLY_FAILURES, KeptReply, Retry, Try, load, save
 from judge_service.judge.call import Call, CutOffError
 from judge_service.judge.panel import SET_A_JUDGE, Panel
 from judge_service.judge.pipeline import MAX_KEPT_REPLY, Judge
@@ -25,22 +24,12 @@ from judge_service.judge.provider_errors import (
 )
 from judge_service.judge.reply import BadReplyError, has_planted_verdict
 from judge_service.result import Result, Usage, Verdict, stop_reason
+from judge_service.sample import dig
 from judge_service.settings import DEFAULT_TRIES, Settings
-from judge_service.store import Store, open_store
+from judge_service.store import open_store
 
 # Scores every row of a run with the panel, each time that it is called.
 ScoreAll = Callable[[], Iterable[Result]]
-M = TypeVar("M", bound=BaseModel)
-
-_FAILURES = (
-    GradingError,
-    BadReplyError,
-    CutOffError,
-    OptionRefusedError,
-    RejectedError,
-    TokenLimitError,
-    TransientError,
-)
 
 
 class Wanted(NamedTuple):
@@ -52,40 +41,22 @@ class Wanted(NamedTuple):
     most_usd: float
 
 
-class Try(BaseModel):
-    """The fields of a `Call` that a failure changes."""
-
-    max_tokens: int
-    token_ceiling: int
-    problem: str | None
-    notes: list[str]
-    refused: set[str]
-
-
-class Retry(BaseModel):
-    """How a failed call was last sent, and is to be next. With both, a reply read twice counts once."""
-
-    format_version: Literal[1] = 1
-    sent: Try
-    next: Try
-
-
-class KeptReply(BaseModel):
-    """What a finished batch answered to one call, until a run that makes the call has read it."""
-
-    format_version: Literal[1] = 1
-    lines: list[str]
-
-
 class DeferredCalls:
-    """A panel that calls nothing. `replies` holds lines of a batch's output, by their custom id."""
+    """A panel that calls nothing.
 
-    def __init__(self, settings: Settings, replies: dict[str, list[str]] | None = None) -> None:
+    `replies` holds lines of a batch's output, by their custom id. Each has to name its call's judge as its
+    model, or one of `same_models`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        replies: dict[str, list[str]] | None = None,
+        same_models: Collection[str] = (),
+    ) -> None:
         settings = settings.model_copy(update={"offline": False})
         self.panel = Panel(settings, JudgePool(settings, transport=FileTransport, deferred=self))
-        self.judges = [
-            each for each in (*self.panel.judges, self.panel.strong_judge) if isinstance(each, Judge)
-        ]
+        self.judges = [judge for judge in (*self.panel.judges, self.panel.strong_judge) if judge]
         if not self.judges:
             raise InputError("there is no judge to write calls for", SET_A_JUDGE)
         if any(judge.endpoint.local for judge in self.judges):
@@ -94,7 +65,9 @@ class DeferredCalls:
         self.store = open_store(settings, "batches")
         self.replies = replies or {}
         self.wanted: dict[str, Wanted] = {}
+        self.samples = 0  # in the last pass
         self.resends_refused = False  # A refused option is then no error: the call goes again without it.
+        self._same_models = same_models
         self._is_collecting = False
         self._unreported: dict[str, Usage] = {}
         self._failures: dict[str, GradingError] = {}
@@ -102,13 +75,14 @@ class DeferredCalls:
 
     def collect(self, score_all: ScoreAll) -> list[str]:
         """Make one pass that fills `wanted`. Return the reasons of the samples that fail for other causes."""
-        self.wanted, self._is_collecting = {}, True
+        self.wanted, self.samples, self._is_collecting = {}, 0, True
         self._spool.truncate(0)
         errors = []
         try:
             for result in score_all():
+                self.samples += 1
                 if reason := stop_reason(result):
-                    is_store = any(each.kind == "store_failed" for each in result.metrics.values())
+                    is_store = any(metric.kind == "store_failed" for metric in result.metrics.values())
                     raise StoreError(reason) if is_store else InputError(reason)
                 if result.status == "error" and result.kind != "not_cached":
                     errors.append(result.reason or "")
@@ -157,6 +131,7 @@ class DeferredCalls:
     def _read(self, judge: Judge, call: Call) -> Verdict | None:
         """Of several replies to one call, the first valid one counts."""
         name, transport = custom_id(call), file_transport(judge)
+        self._check_model(transport, self.replies.get(name, []))
         kept = load(self.store, f"reply:{name}", KeptReply)
         if not (lines := [*(kept.lines if kept else []), *self.replies.pop(name, [])]):
             return None
@@ -174,14 +149,12 @@ class DeferredCalls:
                 usage.add(
                     Usage(tokens=tokens, cached_tokens=completion.cached_tokens, cost_usd=completion.cost_usd)
                 )
-                marks = call.read(completion)
-            except _FAILURES as failure:
+                found = transport.verdict(call, completion)
+            except REPLY_FAILURES as failure:
                 error = failure
                 if isinstance(error, BadReplyError):
                     call.unusable_replies.append(completion.text[:MAX_KEPT_REPLY])
                 continue
-            model, reply, fallbacks = judge.endpoint.name, completion.text, call.fallbacks()
-            found = Verdict(model=model, repeat=call.repeat, marks=marks, reply=reply, fallbacks=fallbacks)
             verdict = verdict or self.panel.cache.add(call.key, found)
         if verdict is None:
             self._plan_retry(call, error, sent)
@@ -195,11 +168,25 @@ class DeferredCalls:
         self._failures[name] = _as_sample_error(error, judge.endpoint.name, call)
         raise self._failures[name]
 
+    def _check_model(self, transport: FileTransport, lines: list[str]) -> None:
+        """A verdict is cached as the judge's, so another model's would pass for it in every later run."""
+        for line in lines:
+            model = dig(json.loads(line), "response.body.model")
+            if not (model and isinstance(model, str)) or model in self._same_models:
+                continue
+            if not names_same_model(model, transport.bare_name, transport.provider):
+                raise InputError(
+                    f'the replies come from the model "{model[:200]}", '
+                    f"but the judge is {transport.endpoint.name}",
+                    "if that is the same model, say so with {same_model=NAME}; "
+                    "else name it as the judge, and write its calls anew with {requests}",
+                )
+
     def _plan_retry(self, call: Call, error: Exception, sent: Try) -> None:
         if isinstance(error, OptionRefusedError):
             call.refused.add(error.option)
         call.plan_retry(error, DEFAULT_TRIES, 0)
-        if (changed := _try_of(call)) != sent:
+        if (changed := Try.of(call)) != sent:
             save(self.store, f"retry:{custom_id(call)}", Retry(sent=sent, next=changed))
 
     def _want(self, judge: Judge, call: Call) -> None:
@@ -219,38 +206,20 @@ class DeferredCalls:
         self.wanted[name] = Wanted(judge, offset, self._spool.write(transport.write_line(call)), most_usd)
 
     def _restore(self, judge: Judge, call: Call, earlier: Try | None) -> Try:
-        for field, value in earlier.model_dump().items() if earlier else ():
-            setattr(call, field, value)
+        if earlier:
+            earlier.restore(call)
         try:
             file_transport(judge).drop_refused(call)
         except (RejectedError, OptionRefusedError, TransientError) as error:
             problem = f"{judge.endpoint.name} does not take these options ({error})"
             raise GradingError("judge_unavailable", problem, "change {JUDGE_OPTION}") from None
-        return _try_of(call)
+        return Try.of(call)
 
 
 def file_transport(judge: Judge) -> FileTransport:
     transport = judge.sender.transport()
     assert isinstance(transport, FileTransport)
     return transport
-
-
-def save(store: Store, key: str, record: BaseModel) -> None:
-    store.put(key, record.model_dump_json().encode())
-
-
-def load(store: Store, key: str, kind: type[M]) -> M | None:
-    """A record that cannot be read stops the run, since to pass over it might be to pay twice."""
-    try:
-        return None if (value := store.get(key)) is None else kind.model_validate_json(value)
-    except ValidationError:
-        raise StoreError(
-            f"{store.place} is damaged, or from a newer judge-service; upgrade, or remove it to start afresh"
-        ) from None
-
-
-def _try_of(call: Call) -> Try:
-    return Try(**{field: getattr(call, field) for field in Try.model_fields})
 
 
 def _as_sample_error(error: Exception, name: str, call: Call) -> GradingError:

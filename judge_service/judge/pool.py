@@ -5,8 +5,10 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from judge_service.errors import GradingError, StoreError
+from judge_service.errors import GradingError, InputError, StoreError
 from judge_service.judge.accounts import Account
+from judge_service.judge.batch_format import custom_id
+from judge_service.judge.batch_records import UnreadReplies
 from judge_service.judge.cache import VerdictCache
 from judge_service.judge.call import Call
 from judge_service.judge.endpoint import Endpoint
@@ -69,6 +71,9 @@ class JudgePool:
         clock: Clock | None = None,
     ) -> None:
         self.cache = VerdictCache(settings)
+        # The custom ids of calls that an unfinished batch will answer, and that must not be paid for again.
+        self.awaited: set[str] = set()
+        self._unread = UnreadReplies(settings, self.cache)
         self._recorder = recorder
         self._deferred = deferred
         budget = None if settings.budget is None else Budget(settings.budget)
@@ -96,6 +101,12 @@ class JudgePool:
             return verdict
         if recorder is None:
             return None
+        if (
+            recorder.uses_cache
+            and self._unread.has_reply(call)
+            and (verdict := self._read_reply(judge, call))
+        ):
+            return verdict
         recorder.record(judge, call)
         return _stand_in(call.prompt, judge.endpoint.name)
 
@@ -127,6 +138,14 @@ class JudgePool:
 
     async def _make_call(self, judge: Judge, call: Call) -> Verdict:
         try:
+            has_reply = not self._deferred and self._unread.has_reply(call)
+            if has_reply and (verdict := await asyncio.to_thread(self._read_reply, judge, call)):
+                return verdict
+            if custom_id(call) in self.awaited:
+                raise InputError(
+                    f"an earlier run left calls that this one needs in a batch of {judge.endpoint.name}",
+                    "add {batch} to wait for their replies, or {pay_again} to ask for them a second time now",
+                )
             if self._shared.settings.offline:
                 hint = (
                     "go without {JUDGE_OFFLINE}, or import a cache made with the same judge, URL and options"
@@ -148,6 +167,12 @@ class JudgePool:
         finally:
             self._forget(call)
 
+    def _read_reply(self, judge: Judge, call: Call) -> Verdict | None:
+        """An earlier run paid for the batch, so to this one its reply is as good as cached."""
+        verdict = self._unread.read(judge.endpoint, call)
+        call.usage.cache_hits += verdict is not None
+        return verdict
+
     def _forget(self, call: Call) -> None:
         if (shared := self._calls.get(key := (call.key, call.account))) and shared.call is call:
             del self._calls[key]
@@ -156,9 +181,9 @@ class JudgePool:
 def _stand_in(prompt: Prompt, model: str) -> Verdict:
     """The best marks, so that a dry run also reaches a metric that `requires` this one."""
     marks = {}
-    for name, each in prompt.criteria.items():
-        mark = 0 if each.lower_is_better or each.weight < 0 else each.top
-        levels = each.level_names
+    for name, criterion in prompt.criteria.items():
+        mark = 0 if criterion.lower_is_better or criterion.weight < 0 else criterion.top
+        levels = criterion.level_names
         marks[name] = _bare_mark(mark, levels[0 if mark else -1] if levels else None)
     return StandIn(model=model, marks=marks, reply="")
 
