@@ -21,6 +21,7 @@ _RANKED = {
     "output": [
         "output outputs response responses completion completions generation generations prediction "
         "predictions pred predict reply generated_text generated_answer predicted_answer model_output "
+        "generated generated_output generated_response "
         "model_outputs model_response model_answer model_prediction model_reply llm_output llm_response "
         "llm_answer raw_output raw_response actual_output output_text response_text model_cevabı "
         "model_yanıtı çıktı tahmin 模型输出 模型回答 模型答案 输出"
@@ -32,10 +33,13 @@ _RANKED = {
         "references reference_answer expected expected_answer expected_output answer_key ideal "
         "doğru_cevap doğru_yanıt cevap_anahtarı 标准答案 正确答案 参考答案",
         "answer answers cevap 答案",
+        "golden_answers gold_answers correct_answers accepted_answers acceptable_answers possible_answers "
+        "reference_answers ground_truths",
         "answer_index answer_idx",
         "label",
         "labels",
         "solution",
+        "answer_aliases aliases",
     ],
     "input": [
         "input",
@@ -111,11 +115,18 @@ class Columns:
     def _unused(self) -> list[str]:
         return [column for column in self._document.columns if column not in self.used]
 
+    def _is_flag(self, column: str) -> bool:
+        """Whether the column only says that a row was generated."""
+        cells = {str(record.get(column)).lower() for record in self._document.head}
+        return normalize_name(column) == "generated" and cells <= {"true", "false", "1", "0", "none", ""}
+
     def _find(self, field: str) -> str | None:
         for rank in FIELD_NAMES[field]:
             columns = [column for column in self._unused() if normalize_name(column) in rank]
             if field == "target" and any(normalize_name(column) in _CITATIONS for column in columns):
                 columns += [column for column in self._unused() if normalize_name(column) == "answer"]
+            if len(columns) > 1 and field == "output":
+                columns = [column for column in columns if not self._is_flag(column)] or columns
             if len(columns) > 1 and field in _NEVER_GUESSED:
                 either = " or ".join(f'"{column}"' for column in columns)
                 raise InputError(
@@ -129,6 +140,11 @@ class Columns:
 def has_output_column(document: Document) -> bool:
     """Whether some column has one of the common names of an output."""
     return not FIELD_NAMES["output"][0].isdisjoint(map(normalize_name, document.columns))
+
+
+def lists_alternatives(column: str) -> bool:
+    """Whether a column's name, such as `answers` or `answer.aliases`, says that any one item is right."""
+    return normalize_name(column).endswith(("answers", "targets", "references", "truths", "aliases"))
 
 
 def map_hint(field: str, columns: Iterable[str]) -> str:

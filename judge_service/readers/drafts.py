@@ -9,8 +9,10 @@ from copy import copy
 from itertools import islice
 
 from judge_service.readers.file_rows import MAX_EXPANSION, MB, BadRow, Note, Record, repeat_budget
+from judge_service.readers.layouts.baselines import align_baseline
 from judge_service.readers.layouts.cells import as_id
 from judge_service.readers.layouts.layout import Draft, Layout, bad_sample, failed_generation, value_at
+from judge_service.readers.layouts.plain_tables import Table
 from judge_service.readers.layouts.verdict_columns import add_verdicts
 from judge_service.readers.mapping import remap
 from judge_service.sample import Sample
@@ -38,6 +40,8 @@ def read_drafts(layout: Layout, mapping: Mapping[str, str]) -> Iterator[Located]
     layout.start()
     verdict_column = mapping.get("saved_score", layout.verdict_column)
     budget = repeat_budget(layout.document.size)
+    # Our own samples are passed on as they are, so that they score as they would over HTTP.
+    has_baselines = "metadata.baseline" in mapping or (isinstance(layout, Table) and layout.has_baselines)
     for index, (location, row) in enumerate(layout.document.rows()):
         if isinstance(row, BadRow):
             yield location, index, bad_sample(row.reason)
@@ -52,6 +56,8 @@ def read_drafts(layout: Layout, mapping: Mapping[str, str]) -> Iterator[Located]
                 add_verdicts(drafts, row, verdict_column)
             if mapping:
                 drafts = [remap(draft, row, mapping, layout) for draft in drafts]
+            if has_baselines:
+                drafts = list(map(align_baseline, drafts))
         except _WRONG_SHAPE as error:
             drafts = [bad_sample(_explain(error)) | {"id": _id_of(row, layout)}]
         for draft in drafts:

@@ -47,6 +47,10 @@ class Note(str):
         return f"{self.problem}; {word_hint(self.hint, name_option)}." if self.hint else str(self)
 
 
+class StoredNumber(str):
+    """The text of a cell that a workbook stores as a number. Its point is surely a decimal point."""
+
+
 @dataclass(frozen=True)
 class BadRow:
     """A row that cannot be read.
@@ -78,6 +82,12 @@ class Document:
     wrapper: Record = field(default_factory=dict)  # What a JSON file holds beside its rows.
     notes: list[Note] = field(default_factory=list)
     size: int = 0  # The file's bytes as given, before any unpacking.
+    semicolons: bool = False  # Whether semicolons separate the cells.
+
+    def add_note(self, note: Note) -> None:
+        """Add a note from within a pass, of which there may be several."""
+        if note not in self.notes:
+            self.notes.append(note)
 
     @cached_property
     def head(self) -> list[Record]:

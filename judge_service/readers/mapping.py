@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 
 from judge_service.errors import InputError, suggest
+from judge_service.readers.column_names import lists_alternatives
 from judge_service.readers.file_rows import Document, Record
+from judge_service.readers.layouts.cells import as_alternatives, as_replies
 from judge_service.readers.layouts.chat_replies import read_replies
 from judge_service.readers.layouts.layout import Draft, Layout, value_at
 from judge_service.readers.layouts.plain_tables import CONVERSIONS, Questions, Table
@@ -59,6 +61,8 @@ def remap(draft: Draft, record: Record, mapping: Mapping[str, str], layout: Layo
     """Put the mapped values over what the layout read. A table has taken its fields from them already."""
     for field, path in mapping.items():
         value = value_at(record, path)
+        if field == "metadata.baseline" and not layout.document.typed:
+            value = as_replies(value)
         if field.startswith("metadata."):
             draft["metadata"] = (draft.get("metadata") or {}) | {field.removeprefix("metadata."): value}
         elif isinstance(layout, Table) or field == "saved_score":
@@ -66,6 +70,8 @@ def remap(draft: Draft, record: Record, mapping: Mapping[str, str], layout: Layo
         elif field == "output":
             draft.pop("gap", None)
             draft |= read_replies(value)[0]
+        elif field == "target" and lists_alternatives(path):
+            draft[field] = as_alternatives(value)
         else:
             draft[field] = CONVERSIONS[field](value)
     return draft

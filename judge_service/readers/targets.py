@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from judge_service.errors import InputError
 from judge_service.readers.drafts import Drafts
 from judge_service.readers.file_rows import HEAD_ROWS, Document, Note
-from judge_service.readers.layouts.layout import Draft
+from judge_service.readers.layouts.layout import Alternatives, Draft, Layout, any_of
 
 Numbering = Literal["index", "position", "text"]
 
@@ -17,6 +17,8 @@ _MEANINGS: dict[Numbering, str] = {
     "text": "an option's text",
 }
 _NUMBER = re.compile(r"(\d{1,9})(?:\.0+)?")
+_LETTER = re.compile(r"\b[A-H]\b")
+_FEW_QUESTIONS = 4  # Among so few, it is no surprise if the first option is never right.
 
 
 def require_targets(drafts: Drafts, document: Document, is_dataset: bool) -> None:
@@ -32,6 +34,13 @@ def require_targets(drafts: Drafts, document: Document, is_dataset: bool) -> Non
         )
 
 
+def mark_alternatives(draft: Draft) -> None:
+    """Say in the metadata that a list of numbers holds alternatives. It would otherwise be one answer."""
+    target = draft.get("target")
+    if isinstance(target, Alternatives) and any(isinstance(item, int | float) for item in target):
+        any_of(draft)
+
+
 def renumber(target: Any, numbering: Numbering) -> Any:
     """The target as a sample has it, where an integer is an index and a string never is."""
     if numbering == "text" and isinstance(target, str):
@@ -43,6 +52,11 @@ def renumber(target: Any, numbering: Numbering) -> Any:
     if numbering == "position" and number == 0:
         raise InputError("the target is 0, but positions start at 1", "read the targets as indexes")
     return str(number) if numbering == "text" else number - (numbering == "position")
+
+
+def has_ambiguous_numbers(drafts: Drafts, layout: Layout) -> bool:
+    """Whether the meaning of numeric targets has to be found from the file, or asked for."""
+    return layout.ambiguous_numbers or (layout.indexes_by_default and _may_count_from_one(drafts))
 
 
 def find_numbering(drafts: Drafts, name: str) -> tuple[Numbering, list[Note]]:
@@ -57,7 +71,9 @@ def find_numbering(drafts: Drafts, name: str) -> tuple[Numbering, list[Note]]:
     for _, _, draft in drafts():
         for number in map(_number, _items(draft)):
             fitting = [
-                each for each in fitting if number is None or _fits(each, number, draft.get("choices"))
+                meaning
+                for meaning in fitting
+                if number is None or _fits(meaning, number, draft.get("choices"))
             ]
     if not fitting:
         raise InputError(
@@ -65,13 +81,42 @@ def find_numbering(drafts: Drafts, name: str) -> tuple[Numbering, list[Note]]:
             "use a rubric for short answers, such as math, "
             "or say what they are with {number_targets=index}, position or text",
         )
-    meanings = " or ".join(_MEANINGS[each] for each in fitting)
+    meanings = " or ".join(_MEANINGS[meaning] for meaning in fitting)
     if len(fitting) > 1:
-        hint = "give " + " or ".join(f"{{number_targets={each}}}" for each in fitting)
+        hint = "give " + " or ".join(f"{{number_targets={meaning}}}" for meaning in fitting)
         raise InputError(f"{name}: the targets are numbers, and each could be {meanings}", hint)
     return fitting[0], [
         Note(f"Each target was read as {meanings}", "if that is wrong, give {number_targets}")
     ]
+
+
+def _may_count_from_one(drafts: Drafts) -> bool:
+    """Whether samples, whose integer targets should be indexes, seem to give positions.
+
+    Then no target is 0. That also happens by chance in a small file, so the replies are consulted, though
+    only to decide whether to ask: the last letter in each is compared with both meanings of its target.
+    """
+    rows = as_index = as_position = beyond_options = 0
+    questions = set()
+    for _, index, draft in drafts():
+        if not (items := _items(draft)):
+            continue
+        choices = draft.get("choices")
+        numbers = [
+            number for item in items if (number := _number(item)) and _fits("position", number, choices)
+        ]
+        is_text = isinstance(items[0], str) and numbers and _fits("text", numbers[0], choices)
+        if len(numbers) < len(items) or is_text:
+            return False
+        rows += 1
+        questions.add(str(draft.get("id") or index))
+        beyond_options += isinstance(items[0], str) or not _fits("index", max(numbers), choices)
+        for letter in _LETTER.findall(str(draft.get("output"))[-200:])[-1:]:
+            as_index += ord(letter) - ord("A") in numbers
+            as_position += ord(letter) - ord("A") + 1 in numbers
+    if len(questions) < 2 or as_index > rows / 2:
+        return False
+    return beyond_options > 0 or len(questions) > _FEW_QUESTIONS or as_position > max(as_index, 1)
 
 
 def _fits(numbering: Numbering, number: int, choices: Any) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from judge_service.errors import InputError, missing_extra
-from judge_service.readers.file_rows import BadRow, Document, Note, Record, Row
+from judge_service.readers.file_rows import BadRow, Document, Note, Record, Row, StoredNumber
 from judge_service.readers.formats.delimited import TOP_ROWS, Header, Line, find_header, grid_records
 from judge_service.readers.formats.input_file import InputFile, unpacking
 
@@ -37,11 +37,11 @@ def read_workbook(file: InputFile, known: Set[str]) -> Document:
         if other != title and header.known > 1
     ]
     return Document(
-        file.name, "Excel", lambda: _sheet_rows(file, title, headers[title]), typed=False, notes=notes
+        file.name, "Excel", lambda: _sheet_rows(file, title, headers[title], notes), typed=False, notes=notes
     )
 
 
-def _sheet_rows(file: InputFile, title: str, header: Header) -> Iterator[Row]:
+def _sheet_rows(file: InputFile, title: str, header: Header, notes: list[Note]) -> Iterator[Row]:
     def lines(values: Any, formulas: Any) -> Iterator[Line]:
         size = 0  # Many cells may share one stored text.
         for number, cells in _sheet_lines(values, formulas, len(header.cells), _MAX_ROWS):
@@ -49,7 +49,7 @@ def _sheet_rows(file: InputFile, title: str, header: Header) -> Iterator[Row]:
             yield number, _CUT if _FULL_CELL in map(len, cells) else cells
 
     with _open_workbook(file, computed=True) as values, _open_workbook(file, computed=False) as formulas:
-        yield from grid_records(lines(values[title], formulas[title]), header, file.name)
+        yield from grid_records(lines(values[title], formulas[title]), header, file.name, notes)
 
 
 def _top_lines(sheet: Any) -> list[Line]:
@@ -92,7 +92,7 @@ def _sheet_lines(values: Any, formulas: Any, width: int, height: int) -> Iterato
 
 def _as_text(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.15g}"  # These are the digits that Excel shows.
+        return StoredNumber(f"{value:.15g}")  # These are the digits that Excel shows.
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return "" if value is None else str(value).replace("_x000D_\n", "\n").replace("\r\n", "\n")

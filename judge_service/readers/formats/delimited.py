@@ -9,8 +9,9 @@ from itertools import islice
 
 from judge_service.errors import InputError
 from judge_service.readers.column_names import normalize_name
-from judge_service.readers.file_rows import MAX_ROW, BadRow, Document, Record, Row
+from judge_service.readers.file_rows import MAX_ROW, BadRow, Document, Note, Record, Row
 from judge_service.readers.formats.input_file import TextFile
+from judge_service.readers.formats.summary_rows import SummaryRows
 
 _FENCE = re.compile(r"```\w*\s*")  # It stands around a block that was pasted from a chat.
 _SEPARATORS = ",\t;|"
@@ -45,8 +46,9 @@ def read_delimited(text: TextFile, known: Set[str]) -> Document:
     return Document(
         text.name,
         "TSV" if separator == "\t" else "CSV",
-        rows=lambda: grid_records(_lines(text, separator, padded), found, text.name),
+        rows=lambda: grid_records(_lines(text, separator, padded), found, text.name, text.notes),
         typed=False,
+        semicolons=separator == ";",
     )
 
 
@@ -110,9 +112,9 @@ def find_header(top: Iterable[Line], known: Set[str]) -> Header | None:
     return candidates[0] if candidates else None
 
 
-def grid_records(lines: Iterable[Line], header: Header, name: str) -> Iterator[Row]:
-    """The rows under the header, as records."""
-    names = header.names
+def grid_records(lines: Iterable[Line], header: Header, name: str, notes: list[Note]) -> Iterator[Row]:
+    """The rows under the header, as records. A row of totals is left out, and named in `notes`."""
+    names, summaries = header.names, SummaryRows()
     if repeated := [column for column, count in Counter(names).items() if column and count > 1]:
         raise InputError(f'{name}:{header.number}: two columns are named "{repeated[0]}"', "rename one")
     for number, cells in lines:
@@ -124,7 +126,10 @@ def grid_records(lines: Iterable[Line], header: Header, name: str) -> Iterator[R
         elif (
             _filled(cells) and cells != header.cells and not (number == header.number + 1 and _is_rule(cells))
         ):
-            yield f"{name}:{number}", _record(names, cells)
+            if not summaries.is_summary(cells):
+                yield f"{name}:{number}", _record(names, cells)
+            elif (note := Note(f"{name}:{number} is a row of totals, so it was left out")) not in notes:
+                notes.append(note)
 
 
 def _record(names: list[str], cells: list[str]) -> Record | BadRow:

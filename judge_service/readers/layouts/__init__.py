@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from judge_service.errors import InputError
 from judge_service.readers.column_names import FIELD_NAMES, map_hint, normalize_name
 from judge_service.readers.file_rows import Document
-from judge_service.readers.layouts import batch_apis, benchmarks, evalscope, lm_eval, open_ended, opencompass
+from judge_service.readers.layouts import (
+    baselines,
+    batch_apis,
+    benchmarks,
+    evalscope,
+    lm_eval,
+    open_ended,
+    opencompass,
+)
+from judge_service.readers.layouts.extracts import refuse_extract
 from judge_service.readers.layouts.inspect_log import InspectLog
 from judge_service.readers.layouts.layout import NO_TEXT, Layout
 from judge_service.readers.layouts.own_files import Results, Samples
@@ -41,6 +50,7 @@ _OUTPUTS: tuple[type[Layout], ...] = (
     open_ended.TauBench,
     open_ended.Ragas,
     open_ended.Pairs,
+    baselines.Preferences,
     open_ended.HealthBench,
     open_ended.IfEval,
     evalscope.RepeatedSamples,
@@ -66,7 +76,8 @@ def find_layout(document: Document, mapping: Mapping[str, str], has_dataset: boo
     kind = next(kind for kind in _OUTPUTS if kind.matches(document))
     if "output" in mapping and (kind in (Samples, benchmarks.MiaResponses) or issubclass(kind, Chat)):
         kind = Table
-    if kind is Table and "output" not in mapping and (column := _answer_as_output(document, has_dataset)):
+    is_guessed = kind is Table and "output" not in mapping
+    if is_guessed and (column := _answer_as_output(document, has_dataset)):
         mapping = {"output": column, **mapping}
     layout = kind(document, mapping)
     if isinstance(layout, Table) and "output" not in layout.found:
@@ -76,6 +87,11 @@ def find_layout(document: Document, mapping: Mapping[str, str], has_dataset: boo
             f"{document.name} has no column of outputs among {document.listed()}",
             "name it with {map=output=COLUMN}",
         )
+    if is_guessed and isinstance(layout, Table):
+        refuse_extract(layout, mapping)
+    if (baseline := mapping.get("metadata.baseline")) and isinstance(layout, Table | Samples):
+        output = layout.found["output"] if isinstance(layout, Table) else "output"
+        baselines.refuse_same_baseline(document, output, baseline)
     return layout
 
 

@@ -15,12 +15,13 @@ from typing import Any
 from judge_service.graders.choice.option_list import options_in_prompt
 from judge_service.readers.column_names import FIELD_NAMES, KNOWN_NAMES, normalize_name, option_columns
 from judge_service.readers.file_rows import Record
-from judge_service.readers.layouts.chat_replies import as_input, is_chat
-from judge_service.readers.layouts.layout import short_values
+from judge_service.readers.layouts.chat_replies import as_input, is_chat, is_saved_reply
+from judge_service.readers.layouts.layout import Alternatives, short_values
 
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)
 _LETTERED = re.compile(r"\(?([A-Z])[).:．、]\s*(.*)", re.DOTALL)
 _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s+(?=['"]))?""", re.DOTALL)
+_OBJECTS = re.compile(r"\s*(?:\[\s*)?\{")
 _MAX_LITERAL = 100_000
 
 
@@ -41,16 +42,45 @@ def as_value(cell: str) -> Any:
 
 def as_prompt(value: Any) -> Any:
     if isinstance(value, str):
-        value = chat if value.startswith("[{") and is_chat(chat := _literal(value)) else value or None
+        value = chat if _OBJECTS.match(value) and is_chat(chat := as_value(value)) else value or None
     return as_input(value)
 
 
+def as_replies(cell: Any) -> Any:
+    """A cell of text as the messages or the response that it spells. Other JSON is the model's own text."""
+    if isinstance(cell, str) and _OBJECTS.match(cell) and is_saved_reply(value := as_value(cell)):
+        return value
+    return cell
+
+
+def is_vector(value: Any) -> bool:
+    """Whether a value is a list of numbers, or a grid of them."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(item, int | float) or is_vector(item) for item in value)
+
+
 def as_target(value: Any) -> Any:
+    if isinstance(value, dict):  # SQuAD lists its answers under `text`, and TriviaQA under `aliases`.
+        listed = _first(value, "aliases", "text")
+        if isinstance(listed, list):
+            return (
+                Alternatives(dict.fromkeys([value["value"], *listed] if "value" in value else listed)) or None
+            )
+    if is_vector(value) and isinstance(value[0], list):
+        return json.dumps(value)  # A sample's target has no nested lists.
     if isinstance(value, str):
         value = value.strip()
         # Only quoted items make a list: [1, 2] may be an interval.
         return _literal(value) if value.startswith(('["', "['")) else value or None
     return None if value == [] else value
+
+
+def as_alternatives(value: Any) -> Any:
+    """The target in a column such as `answers`, where each item of a list is a whole answer."""
+    if not isinstance(value, list):
+        return as_target(value)
+    return Alternatives(json.dumps(item) if is_vector(item) else item for item in value) or None
 
 
 def as_choices(value: Any) -> Any:

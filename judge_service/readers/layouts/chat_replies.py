@@ -19,6 +19,8 @@ _THINKING = ("reasoning", "reasoning_content", "thinking")
 _THINKING_PARTS = (*_THINKING, "redacted_thinking")
 _TEXT_PARTS = ("text", "output_text", "refusal")
 _TOOL_ITEMS = ("_call", "_call_output")
+_CALL_KEYS = ("tool_calls", "function_call")
+_SPEAKERS = {"system", "developer", "user", "assistant", "tool", "function"}
 _NO_REPLY = "no reply is saved"
 
 
@@ -28,6 +30,32 @@ def is_chat(value: Any) -> bool:
     return isinstance(first, dict) and (
         "role" in standard_message(first) or "from" in first or _role_of_type(first) is not None
     )
+
+
+def is_conversation(value: Any) -> bool:
+    """Whether a value is surely chat messages with a reply, and not other JSON with a `role` or a `from`."""
+    if not is_chat(value) or not all(isinstance(turn, dict) for turn in value):
+        return False
+    roles = set(map(role_of, value))
+    has_content = any(key in turn for turn in value for key in (*_CONTENT, *_CALL_KEYS))
+    return has_content and "assistant" in roles and roles <= _SPEAKERS
+
+
+def is_saved_reply(value: Any) -> bool:
+    """Whether a value is surely a message, a conversation or an API's response, which no model wrote."""
+    if isinstance(value, list):
+        kinds = {str(part.get("type")) if isinstance(part, dict) else None for part in value}
+        is_content = kinds <= {*_TEXT_PARTS, *_THINKING_PARTS, "tool_use"} and any(
+            "text" in part for part in value
+        )
+        return is_content or is_conversation(value)
+    if not isinstance(value, dict):
+        return False
+    listed = value.get("choices") or value.get("candidates")
+    first = listed[0] if isinstance(listed, list) and isinstance(listed[0], dict) else value
+    messages = (first, first.get("message"), first.get("content"))
+    is_response = value.get("object") in ("response", "text_completion")
+    return is_response or any(is_conversation([message]) for message in messages)
 
 
 def role_of(message: Record) -> str:
@@ -102,7 +130,7 @@ def _from_object(reply: Record) -> list[Draft]:
     if "choices" in reply:
         return read_replies(reply["choices"])
     if "candidates" in reply or "promptFeedback" in reply:  # This is Gemini's response.
-        return read_replies([_candidate(each) for each in reply.get("candidates") or []])
+        return read_replies(list(map(_candidate, reply.get("candidates") or [])))
     if isinstance(items := reply.get("output"), list):  # This is from OpenAI's Responses API.
         message = {
             "content": [part for item in items if item.get("type") == "message" for part in item["content"]],

@@ -6,7 +6,14 @@ from typing import Any
 from judge_service.readers.file_rows import MAX_ROW, MB, Document, Note, Record, repeat_budget
 from judge_service.readers.layouts.cells import as_target
 from judge_service.readers.layouts.chat_replies import as_input, read_conversation, read_replies, role_of
-from judge_service.readers.layouts.layout import Draft, Layout, failed_generation, saved_score, short_values
+from judge_service.readers.layouts.layout import (
+    Draft,
+    Layout,
+    alternatives,
+    failed_generation,
+    saved_score,
+    short_values,
+)
 from judge_service.sample import SavedScore
 
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
@@ -39,7 +46,7 @@ class InspectLog(Layout):
             "id": record["id"],
             "input": given,
             "choices": record.get("choices"),
-            "target": as_target(record["target"]),
+            "target": alternatives(as_target(record["target"])),
             "metadata": short_values(record.get("metadata")),
             "saved_score": _verdict(record),
         } | reply

@@ -32,6 +32,7 @@ class Layout:
         id_column: Gives the id of a row that cannot be read.
         one_sample_per_row: Whether counting the rows counts the samples.
         ambiguous_numbers: Whether a number as target might be an index, a position or an option's text.
+        indexes_by_default: Whether such a number is an index, unless the file seems to count from 1.
         lists_missing: Whether a record may stand for a question with no output.
         verdict_column: The column or path that holds the file's own verdicts, if the layout reads none.
         any_ending: Whether a conversation is a whole transcript even if it does not end with a reply.
@@ -43,6 +44,7 @@ class Layout:
     id_column = "id"
     one_sample_per_row = True
     ambiguous_numbers = True
+    indexes_by_default = False
     lists_missing = False
     verdict_column: str | None = None
     any_ending = False
@@ -101,10 +103,19 @@ def _saved_score(tool: str, value: float, answer: str | None) -> SavedScore:
     return SavedScore(tool=tool, value=value, answer=answer and answer.encode(errors="replace").decode())
 
 
+class Alternatives(list[Any]):
+    """Targets of which any one is right as an answer. As options, they are still all wanted."""
+
+
+def alternatives(target: Any) -> Any:
+    """A list as alternatives, and any other target as it is."""
+    return Alternatives(target) if isinstance(target, list) else target
+
+
 def any_of(draft: Draft) -> Draft:
     """Mark a list of targets as alternatives. The choice grader would otherwise want all of them."""
     if isinstance(draft.get("target"), list) and len(draft["target"]) > 1:
-        draft["metadata"] = draft.get("metadata", {}) | {"any_target": True}
+        draft["metadata"] = {"any_target": True} | draft.get("metadata", {})
     return draft
 
 

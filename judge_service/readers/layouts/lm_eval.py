@@ -8,7 +8,15 @@ from judge_service.errors import InputError
 from judge_service.readers.file_rows import Document, Record
 from judge_service.readers.layouts.cells import as_prompt, as_target, as_value, groups_of, options_of
 from judge_service.readers.layouts.chat_replies import is_chat, read_replies
-from judge_service.readers.layouts.layout import NO_TEXT, Draft, Layout, any_of, saved_score, short_values
+from judge_service.readers.layouts.layout import (
+    NO_TEXT,
+    Draft,
+    Layout,
+    alternatives,
+    any_of,
+    saved_score,
+    short_values,
+)
 from judge_service.sample import SavedScore
 
 _EARLY_LIGHTEVAL = {"example", "full_prompt", "predictions", "metrics"}
@@ -51,7 +59,7 @@ class LmEval(Layout):
             "id": id,
             "input": prompt_in(record.get("arguments")),
             "choices": options_of(doc),
-            "target": as_target(record.get("target")),
+            "target": alternatives(as_target(record.get("target"))),
             "metadata": groups_of(doc),
             "saved_score": _verdict(record) if len(replies) == 1 else None,
         }
@@ -124,7 +132,7 @@ class LmmsEval(Layout):
             "id": record["doc_id"],
             "input": prompt_in(record.get("input") or record.get("arguments")),
             "choices": options_of(doc),
-            "target": as_target(record.get("target")),
+            "target": alternatives(as_target(record.get("target"))),
             "images": [name for name in record.get("input_media") or [] if isinstance(name, str)],
             "metadata": groups_of(doc | groups),
             "saved_score": saved_score("lmms-eval", value) if len(replies) == 1 else None,

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from judge_service.conversation import MAX_TURNS, TURN_MARK
 from judge_service.readers.column_names import has_output_column
 from judge_service.readers.file_rows import Document, Record
-from judge_service.readers.layouts.cells import as_id, as_target
+from judge_service.readers.layouts.cells import as_id, as_replies, as_target
 from judge_service.readers.layouts.chat_replies import read_replies
 from judge_service.readers.layouts.layout import Draft, Layout, saved_score, value_at
 from judge_service.readers.layouts.plain_tables import Chat, Questions, Table
@@ -120,6 +120,7 @@ class Pairs(Table):
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         super().__init__(document, mapping)
         self.baseline = "output_1" if self.found["output"] == "output_2" else "output_2"
+        self.has_baselines = True
         self.title = f'pairs, with output "{self.found["output"]}" and baseline "{self.baseline}"'
         self.used -= {column for column in document.columns if column.lower() == "label"}
 
@@ -131,7 +132,8 @@ class Pairs(Table):
 
     def question(self, record: Record) -> Draft:
         draft = super().question(record)
-        draft["metadata"]["baseline"] = value_at(record, self.baseline)
+        baseline = value_at(record, self.baseline)
+        draft["metadata"]["baseline"] = baseline if self.document.typed else as_replies(baseline)
         return draft
 
 

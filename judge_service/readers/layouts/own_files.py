@@ -7,11 +7,13 @@ from judge_service.readers.file_rows import Document, Note, Record
 from judge_service.readers.layouts.cells import as_id
 from judge_service.readers.layouts.layout import Draft, Layout, value_at
 from judge_service.readers.layouts.verdict_columns import find_verdict_column
+from judge_service.sample import instructed_input
 
 
 class Samples(Layout):
     title = "samples"
     ambiguous_numbers = False
+    indexes_by_default = True
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         super().__init__(document, mapping)
@@ -34,8 +36,12 @@ class Samples(Layout):
 
     def read(self, record: Record) -> Iterator[Draft]:
         draft = record | {"id": as_id(record.get(self.id_column))}
-        if "gap" in draft:  # A draft uses this key for itself, so the user's goes to the metadata.
-            draft["metadata"] = {"gap": draft.pop("gap")} | draft.get("metadata", {})
+        if "instruction" in draft:
+            draft["input"] = instructed_input(draft) or draft.get("input")
+        # A draft uses `gap` for itself, and the instruction must not be joined to a dataset's question too.
+        for key in ("gap", "instruction"):
+            if key in draft:
+                draft["metadata"] = {key: draft.pop(key)} | (draft.get("metadata") or {})
         yield draft
 
 

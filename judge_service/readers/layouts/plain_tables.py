@@ -1,21 +1,31 @@
 """Tables that are read by their columns' names: outputs, a dataset's questions, and conversations."""
 
-import re
+import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
-from judge_service.readers.column_names import Columns, has_output_column, normalize_name
+from judge_service.readers.column_names import Columns, has_output_column, lists_alternatives, normalize_name
 from judge_service.readers.file_rows import Document, Record
-from judge_service.readers.layouts.cells import as_choices, as_id, as_images, as_prompt, as_target, as_value
+from judge_service.readers.layouts.cells import (
+    as_alternatives,
+    as_choices,
+    as_id,
+    as_images,
+    as_prompt,
+    as_replies,
+    as_target,
+    as_value,
+    is_vector,
+)
 from judge_service.readers.layouts.chat_replies import is_chat, read_conversation, read_replies, role_of
+from judge_service.readers.layouts.decimal_marks import DecimalMarks, is_ambiguous
 from judge_service.readers.layouts.layout import Draft, Layout, bad_sample, failed_generation, value_at
+from judge_service.readers.layouts.spoiled_cells import spoiled_cell
 from judge_service.readers.layouts.verdict_columns import find_verdict_column
+from judge_service.sample import instructed_input
 
 _LISTS = ('["', "['", "[{")
-_SHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#N/A", "#ERROR!", "#AD?")
 _NO_ERROR = ("", "false", "0", "none", "null", "nan", "no")
-# Excel makes 1/2 into 2-Jan.
-_SHEET_DATE = re.compile(r"\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)")
 _CHAT_COLUMNS = ("messages", "conversations", "conversation", "traj", "trajectory", "transcript", "userinput")
 
 
@@ -50,13 +60,20 @@ class Table(Layout):
         self.found, self.options, self.used = columns.found, columns.options, columns.used
         self.paths = set(self.found.values()) - set(document.columns)
         self.id_column = self.found.get("id", "id")
+        self.has_baselines = "baseline" in map(normalize_name, document.columns)
         # A field that the first rows lack may still come later, under its own name.
         self.sources = [
-            (field, self.found.get(field, field), CONVERSIONS[field])
+            (field, self.found.get(field, field), self._conversion(field))
             for field in self.fields
             if field in CONVERSIONS and (field in self.found or (document.typed and field not in self.used))
         ]
         self.used |= {column for _, column, _ in self.sources}
+        self._task_columns = {} if "input" in mapping else self._find_task_columns()
+        self._decimals = {
+            field: DecimalMarks(document, column)
+            for field in ("target", "output")
+            if (column := self.found.get(field))
+        }
         if document.typed and self.found.get("output", "output") == "output" and not self.signature:
             self._keep_sample_rules()
         if "output" in self.found:
@@ -71,9 +88,31 @@ class Table(Layout):
     def matches(cls, document: Document) -> bool:
         return set(map(normalize_name, cls.signature)) <= set(map(normalize_name, document.columns))
 
+    def cell(self, record: Record, column: str) -> Any:
+        """The value in a column, or at a path that the user mapped."""
+        return value_at(record, column) if column in self.paths else record.get(column)
+
+    def _conversion(self, field: str) -> Callable[[Any], Any]:
+        column = self.found.get(field, field)
+        if field != "target" or field in self.fixed_columns or not lists_alternatives(column):
+            return CONVERSIONS[field]
+        # One cell such as [1, 2] may be an interval, but a whole column of them holds lists.
+        cells = (str(self.cell(row, column) or "[") for row in self.document.head)
+        if not self.document.typed and all(cell.startswith("[") for cell in cells):
+            return lambda cell: as_alternatives(as_value(cell) if isinstance(cell, str) else cell)
+        return as_alternatives
+
+    def _find_task_columns(self) -> dict[str, str]:
+        """The columns of a task that is given in parts, as Alpaca's `instruction` and `input` are."""
+        names = {normalize_name(column): column for column in self.document.columns}
+        if "instruction" not in names or "input" in self.fixed_columns:
+            return {}
+        return {name: names[name] for name in ("instruction", "context") if name in names}
+
     def _keep_sample_rules(self) -> None:
         """What is nearly our own sample keeps its rules: other keys stay in metadata, and 1 is an index."""
-        self.ambiguous_numbers = self.found.get("target") != "target"
+        self.indexes_by_default = self.found.get("target") == "target"
+        self.ambiguous_numbers = not self.indexes_by_default
         if "output" in self.found:
             self.used -= {column for field, column in self.found.items() if field not in (column, "images")}
 
@@ -85,31 +124,64 @@ class Table(Layout):
             # A conversation in the output's column replaces the input only if it has earlier replies.
             if "input" in reply and question.get("input") and "assistant" not in map(role_of, reply["input"]):
                 del reply["input"]
-            yield question | reply
+            yield self._checked(question | reply, record)
+
+    def _checked(self, draft: Draft, record: Record) -> Draft:
+        """The draft with its ambiguous numbers settled, or as a gap if a cell cannot be trusted."""
+        if "target" in self._decimals and is_ambiguous(draft.get("target")) and not draft.get("choices"):
+            draft |= self._settle_decimals(self.cell(record, self.found["target"]), draft.get("output"))
+        return draft if self.document.typed else draft | spoiled_cell(draft)
+
+    def _settle_decimals(self, target: Any, output: Any) -> Draft:
+        if not is_ambiguous(target):  # The workbook stores it as a number.
+            return {}
+        if (number := self._decimals["target"].rewrite(written := target.strip())) is None:
+            return bad_sample(
+                f"the mark in the target {written} may be a decimal mark or may group thousands, and the "
+                "column does not show which; write the targets with a decimal point and no grouping"
+            )
+        if number == written or not is_ambiguous(output):
+            return {"target": number}
+        # An output that is a bare number may have been written by the same spreadsheet.
+        marks = self._decimals["target" if output.strip() == written else "output"]
+        return {"target": number, "output": marks.rewrite(output) or output}
 
     def question(self, record: Record) -> Draft:
         """Every field but the output."""
         draft = {"metadata": self._metadata(record)}
         for field, column, convert in self.sources:
-            value = value_at(record, column) if column in self.paths else record.get(column)
-            if value is not None:
+            if (value := self.cell(record, column)) is not None:
                 draft[field] = convert(value)
+        if self._task_columns:
+            parts = {name: record.get(column) for name, column in self._task_columns.items()}
+            is_alone = self.found.get("input") == self._task_columns["instruction"]
+            draft["input"] = instructed_input(
+                parts if is_alone else parts | {"input": draft.get("input")}
+            ) or draft.get("input")
         if not self.document.typed:
             draft["id"] = as_id(draft.get("id"), typed=False)
-            if _SHEET_DATE.fullmatch(target := str(draft.get("target"))):
-                draft |= bad_sample(
-                    f"a spreadsheet turned the target into {target}; import the column as text"
-                )
         if self.options:
             draft["choices"] = _option_cells([record.get(column) for column in self.options])
         return draft
 
     def output(self, record: Record) -> Any:
         column = self.found["output"]
-        value = value_at(record, column) if column in self.paths else record.get(column)
-        if not self.document.typed and column.lower().endswith("s") and str(value).startswith(_LISTS):
-            return as_value(str(value))
+        value, is_plural = self.cell(record, column), column.lower().endswith("s")
+        if isinstance(value, str):
+            if self.document.typed:
+                return value
+            return as_value(value) if is_plural and value.startswith(_LISTS) else as_replies(value)
+        if is_vector(value) and len(value) > 1:
+            # A list of numbers is one answer, unless the column's name says that it lists attempts.
+            if not is_plural or (is_vector(self._target(record)) and not is_vector(value[0])):
+                return json.dumps(value)
+            return list(map(json.dumps, value))
         return _unless_blank(value) if isinstance(value, float) else value
+
+    def _target(self, record: Record) -> Any:
+        """The row's target as it is saved, unless its column lists alternatives."""
+        column = self.found.get("target", "target")
+        return None if lists_alternatives(column) else self.cell(record, column)
 
     def replies(self, record: Record) -> list[Draft]:
         column, output = self.found["output"], self.output(record)
@@ -119,8 +191,6 @@ class Table(Layout):
             return [failed_generation(error)]
         if output is None and column not in record and column not in self.paths:
             return [bad_sample(f'"{column}" is missing; give the reply, as text')]
-        if not self.document.typed and output in _SHEET_ERRORS:
-            return [bad_sample(f"a spreadsheet turned the output into {output}; import the column as text")]
         return read_replies(output)
 
     def _metadata(self, record: Record) -> Any:
@@ -157,7 +227,7 @@ class Questions(Table):
     fields = ("id", "target", "input", "choices", "images")
 
     def read(self, record: Record) -> Iterator[Draft]:
-        yield self.question(record)
+        yield self._checked(self.question(record), record)
 
 
 class Chat(Table):

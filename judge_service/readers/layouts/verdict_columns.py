@@ -33,8 +33,12 @@ def add_verdicts(drafts: list[Draft], record: Record, column: str) -> None:
     values = _items(value_at(record, column))
     if len(values) == len(drafts):
         for draft, value in zip(drafts, values, strict=True):
-            number = _WORDS.get(spelling := _spelling(value), _DIGITS.get(spelling, value))
-            draft["saved_score"] = draft.get("saved_score") or saved_score(column, number)
+            draft["saved_score"] = draft.get("saved_score") or saved_score(column, verdict_of(value))
+
+
+def verdict_of(cell: Any) -> Any:
+    """1 or 0 for a verdict in words or digits, and any other cell as it is."""
+    return _WORDS.get(spelling := _spelling(cell), _DIGITS.get(spelling, cell))
 
 
 def _items(value: Any) -> list[Any]:
