@@ -15,6 +15,7 @@ from judge_service.readers import read_samples
 from judge_service.readers.file_rows import Note
 from judge_service.readers.mapping import parse_mapping
 from judge_service.readers.pairs import Pairs, run_names
+from judge_service.readers.same_replies import refuse_same_replies
 from judge_service.readers.shared_questions import OutputFile, Wording
 from judge_service.report.display import count, shorten
 from judge_service.report.summary import Doubt
@@ -73,6 +74,8 @@ def open_pairs(
             _check_dataset_ids(path, file, reading)
     shown = [need.field for need in grader.needs() if need.field not in ("output", "input", against)]
     pairs = Pairs(files, against, shown, all_pairs)
+    if "output" not in parse_mapping(reading.get("mapping", [])):
+        refuse_same_replies(pairs)
     notes = [
         Note(f"{file.name}: {note.problem}", note.hint)
         for file, source in zip(files, sources, strict=True)

@@ -20,7 +20,14 @@ from judge_service.readers.join import Join
 from judge_service.readers.layouts import find_layout, find_questions
 from judge_service.readers.layouts.layout import Draft, Layout, bad_sample
 from judge_service.readers.mapping import split_mapping
-from judge_service.readers.targets import Numbering, find_numbering, renumber, require_targets
+from judge_service.readers.targets import (
+    Numbering,
+    find_numbering,
+    has_ambiguous_numbers,
+    mark_alternatives,
+    renumber,
+    require_targets,
+)
 from judge_service.sample import Gap, Sample, parse_sample
 
 
@@ -165,11 +172,12 @@ def read_samples(
     outputs = partial(read_drafts, layout, for_outputs)
     join = Join(outputs, document, find_questions(questions, for_dataset), for_dataset) if questions else None
     drafts = partial(_completed, join or outputs, has_options, needs_target, layout)
-    notes = document.notes + layout.notes + (join.notes if join else [])
+    notes = document.notes  # A pass over the rows may add to this list.
+    notes += layout.notes + (join.notes if join else [])
     target_layout = join.layout if join and "target" in join.layout.found else layout
     if needs_target:
         require_targets(drafts, join.layout.document if join else document, is_dataset=bool(join))
-    if has_options and not number_targets and target_layout.ambiguous_numbers:
+    if has_options and not number_targets and has_ambiguous_numbers(drafts, target_layout):
         number_targets, numbering_notes = find_numbering(drafts, target_layout.document.name)
         notes += numbering_notes
     return Source(
@@ -213,6 +221,8 @@ def _completed(drafts: Drafts, has_options: bool, needs_target: bool, layout: La
         layout.complete(draft)
         if not layout.verbatim and (failure := failure_in(draft)):
             draft |= failure
+        if needs_target and not has_options:
+            mark_alternatives(draft)
         # For a judge alone, the whole solution is the better reference.
         if needs_target and isinstance(target := draft.get("target"), str):
             draft["target"] = final_answer(target)
