@@ -53,8 +53,10 @@ class Message(BaseModel):
         if not isinstance(given, Mapping):
             return given
         # OpenAI's Responses API lists calls, results and thinking beside the messages.
-        if "role" not in given and (_is_result(given) or _is_call(given) or _type(given) == "reasoning"):
-            given = {"role": "tool" if _is_result(given) else "assistant", "content": [dict(given)]}
+        if "role" not in given and "role" not in standard_message(given):
+            part = _standard_part(given)
+            if _is_result(part) or _is_call(part) or _type(given) == "reasoning":
+                given = {"role": "tool" if _is_result(part) else "assistant", "content": [dict(given)]}
         if _is_gemini(given):
             given = {**given, "parts": None, "content": list(map(_from_gemini, given["parts"]))}
         given = standard_message(given)
@@ -165,8 +167,14 @@ def is_message(value: Any) -> bool:
         return bool(_MESSAGE_KEYS & message.keys()) or _is_gemini(message)
     if value.get("type") in ("function_call", "function_call_output", "reasoning"):
         return True
-    # Without an id, this may be a JSON object that a model wrote.
-    return (_is_call(value) or _is_result(value)) and bool({"id", "call_id", "tool_use_id"} & value.keys())
+    # Without an id, or with nothing that names it a call, this may be a JSON object that a model wrote.
+    part = _standard_part(value)
+    is_marked = any(map(part.get, ("id", "call_id", "tool_use_id"))) and (_type(value) or len(value) == 1)
+    return bool(is_marked) and (_is_call(part) or _is_result(part))
+
+
+def _standard_part(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    return next(iter(standard_message({"role": "assistant", "content": [part]})["content"]), part)
 
 
 def is_content(value: Any) -> bool:
@@ -180,7 +188,7 @@ def has_calls(parts: list[Any]) -> bool:
     """Whether this is a list of a message's parts, in any SDK's form, with a tool call among them."""
     if not all(isinstance(part, Mapping) and "role" not in standard_message(part) for part in parts):
         return False
-    return any(map(_is_call, standard_message({"role": "assistant", "content": parts})["content"]))
+    return any(_is_call(_standard_part(part)) for part in parts)
 
 
 def _is_gemini(message: Mapping[str, Any]) -> bool:
