@@ -49,7 +49,7 @@ def read_call(given: Mapping[str, Any]) -> ToolCall:
     name = function if isinstance(function, str) else _first(fields, "toolname", "name")
     if not name:
         return ToolCall(UNNAMED, given)
-    arguments = next((fields[key] for key in _ARGUMENT_KEYS if key in fields), {})
+    arguments: Any = next((fields[key] for key in _ARGUMENT_KEYS if key in fields), {})
     if isinstance(arguments, str):
         arguments = _parsed(arguments if arguments.strip() else "{}")
     id_ = _first(outer, *_ID_KEYS)
@@ -99,11 +99,11 @@ def standard_message(given: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _unwrapped(given: Mapping[str, Any]) -> dict[str, Any]:
     """LangChain saves a message inside an envelope that names its class."""
-    match given:
-        case {"lc": _, "id": [*_, str(kind)], "kwargs": {**fields}}:
-            return {**fields, "type": kind}
-        case {"type": str(kind), "data": {"content": _} as fields} if "content" not in given:
-            return {**fields, "type": kind}
+    kind, fields = given.get("type"), given.get("data")
+    if "lc" in given and isinstance(path := given.get("id"), list) and path:
+        kind, fields = path[-1], given.get("kwargs")
+    if kind and isinstance(fields, Mapping) and "content" in fields and "content" not in given:
+        return {**fields, "type": kind}
     return dict(given)
 
 
@@ -204,7 +204,7 @@ def _call_with_result(given: Mapping[str, Any]) -> list[dict[str, Any]] | None:
 def _result(given: Mapping[str, Any]) -> dict[str, Any]:
     fields = _by_squeezed_key(given)
     keys = ("content", "result", "output", "response", "errortext", "error")
-    value = next((fields[key] for key in keys if key in fields), None)
+    value: Any = next((fields[key] for key in keys if key in fields), None)
     outcomes = [fields.get(key) for key in ("type", "status", "state")]
     if isinstance(value, Mapping) and value.keys() == {"type", "value"}:  # Vercel says what kind it is.
         outcomes.append(value["type"])
