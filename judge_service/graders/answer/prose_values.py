@@ -7,7 +7,7 @@ from judge_service.graders.answer.comparison import Terms
 from judge_service.graders.answer.equivalence import NeedsAlgebraError, compare
 from judge_service.graders.answer.markers import Span
 from judge_service.graders.answer.numbers import NUMBER_WORDS, SCALES, known_unit
-from judge_service.graders.answer.words import SPACED, any_of, listed, pattern
+from judge_service.graders.answer.words import SPACED, any_of, listed, pattern, table
 
 Value = re.Match[str]
 _NEAR = 40
@@ -16,7 +16,10 @@ _NUMBER = r"(?<![\w.^{])[-−]?(?:\\?[$€£¥₺%])?\d+(?:(?:[.,/:]|\{,\})\d+)*
 VALUE = re.compile(
     # Inline math, told from two prices by having no word in it; else a number.
     r"\\\((?:(?!\\\().)+?\\\)|(?<!\\)\$(?:\\text\{[^{}]*\}|\\[a-zA-Z]+|\\\$|(?![a-zA-Z]{2})[^$\n])++\$(?![\d<])"
-    rf"|(?a:{_NUMBER}(?![\w^]))(?: ?{any_of(SCALES)})?"
+    # A list of numbers is one value, and so is an amount of money such as $4.2B.
+    r"|(?<![\w\]])\[-?[\d./]+(?:, -?[\d./]+)+\](?=\.?\s*\Z)"
+    rf"|-?[$€£¥₺]\d[\d.,]* ?{any_of(dict(table('short_scales')))}"
+    rf"|(?a:{_NUMBER}(?![\w^]))(?: ?(?i:{any_of(SCALES)}))?"
 )
 _SPELLED = any_of(NUMBER_WORDS.keys() - listed("not_always_numbers"))
 _IN_WORDS = re.compile(rf"(?=[{SPACED}])(?i:{_SPELLED}(?:[ -]{_SPELLED})*)(?!-| of)")
