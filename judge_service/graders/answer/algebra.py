@@ -17,8 +17,8 @@ from latex2sympy2_extended.latex2sympy2 import ConversionConfig, _Latex2Sympy
 from math_verify import verify
 from sympy.core.function import AppliedUndef
 
-from judge_service.graders.answer.comparison import Comparison, Terms, best, equal_or_unknown
-from judge_service.graders.answer.equivalence import compare
+from judge_service.graders.answer.comparison import Comparison, Finding, Terms, best, equal_or_unknown
+from judge_service.graders.answer.equivalence import check, first_equals
 from judge_service.graders.answer.notation import FUNCTIONS, GREEK
 
 Point = dict[sympy.Symbol, sympy.Expr]
@@ -70,10 +70,23 @@ _REWRITES = [
 ]
 
 
-def compare_with_algebra(answer: str, target: str, terms: dict[str, Any]) -> Comparison:
-    """The math workers' task: `compare`, with SymPy and with `Terms` as a JSON object."""
+def run_task(name: str, *arguments: Any) -> Finding | list[int]:
+    """The math workers' entry point, which runs `check` or `first_equals` with SymPy."""
+    return _check(*arguments) if name == "check" else _first_equals(*arguments)
+
+
+def _first_equals(answers: list[str]) -> list[int]:
     try:
-        return compare(answer, target, Terms(**terms), SympyAlgebra())
+        return first_equals(answers, SympyAlgebra())
+    except MemoryError:
+        raise
+    except Exception:  # SymPy raises errors of many kinds on formulas that it cannot handle.
+        return first_equals(answers, skip_formulas=True)
+
+
+def _check(answer: str, target: str, terms: dict[str, Any]) -> Finding:
+    try:
+        return check(answer, target, Terms(**terms), SympyAlgebra())
     except MemoryError:
         raise
     except Exception:  # SymPy raises errors of many kinds on formulas that it cannot handle.

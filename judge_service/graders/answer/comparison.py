@@ -6,9 +6,12 @@ from fractions import Fraction
 from typing import Literal, Protocol, TypeVar
 
 MAX_LENGTH = 2000  # The longest short answer. It also bounds the work done at each marker.
+MAX_VALUE_LENGTH = 20_000  # The longest grid, Python value or JSON value. These need no algebra.
 
 T = TypeVar("T")
 Comparison = Literal["equal", "different", "cannot_tell"]
+# An answer that only restates the question is reported as different, with a reason of its own.
+Finding = Comparison | Literal["restated"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Terms:
     decimals: int | None = None  # numbers are rounded to this many places first
     answer_type: str | None = None
     decimal_comma: bool = False  # the reply's language writes a thousand as 1.000
+    question: str = ""  # It may name a scale or an order, or hold the expression to work out.
+    is_vector: bool = False  # The target was given as a list of numbers, so its order matters.
 
 
 class Algebra(Protocol):

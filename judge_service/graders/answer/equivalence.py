@@ -5,6 +5,7 @@ words. The small shapes (option letters, times of day and ratios) are in this fi
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
@@ -14,6 +15,7 @@ from judge_service.graders.answer.comparison import (
     Algebra,
     Comparer,
     Comparison,
+    Finding,
     Terms,
     best,
     equal_if,
@@ -21,12 +23,15 @@ from judge_service.graders.answer.comparison import (
     in_order,
 )
 from judge_service.graders.answer.equations import as_inequalities, as_ranking, as_sentence, as_statements
+from judge_service.graders.answer.grids import compare_grids
 from judge_service.graders.answer.lists import as_lists
+from judge_service.graders.answer.literals import compare_literals, exact_value
 from judge_service.graders.answer.notation import normalize, variables, without_spaces
 from judge_service.graders.answer.quantities import as_formulas, as_numbers
 from judge_service.graders.answer.regions import as_regions
 from judge_service.graders.answer.shorthand import read_family, written_out
 from judge_service.graders.answer.words import compare_words, is_formula, pattern
+from judge_service.graders.answer.worked_out import restates_question
 
 _PLUS_CONSTANT = re.compile(r"(.+?)\s?\+\s?[Cc]|[Cc]\s?(?:\+|(?=-))(.+)")
 _MAX_NESTING = 20
@@ -36,6 +41,7 @@ _FILLER = re.compile(rf"{pattern('option_words', 'and')}|[\s,;.&'\"()\[\]{{}}\\]
 _WITH_TEXT = re.compile(
     rf"(?:{pattern('option_words')}\s?)?\(?([A-Z])(?:[.):,]|(?<![AI])\s(?=\w\w|[(-]))(.+)"
 )
+_LOWER_OPTION = re.compile(r"(?<!\w)\([a-h]\)")
 _SECOND_THOUGHT = re.compile(rf"{pattern('or', 'doubts')}|(?<![a-zA-Z°])[A-Z](?![a-zA-Z]|(?<=[AI]) [a-z])")
 _DENIED = re.compile(rf"\s?(?:\w+\s)?{pattern('negations')}\W*(?:\w+)?$")
 _OR = re.compile(rf"{pattern('or')}|/")
@@ -73,6 +79,36 @@ class _Comparer:
         return compare_words(answer, target)
 
 
+def check(answer: str, target: str, terms: Terms, algebra: Algebra | None = None) -> Finding:
+    """`compare`, and then refuse an answer that only restates the question."""
+    comparison = compare(answer, target, terms, algebra)
+    if comparison == "different" or answer == target or _is_too_large(answer) or _is_too_large(target):
+        return comparison
+    is_restated = restates_question(
+        answer, target, terms.question, lambda text: compare(text, target, terms, algebra)
+    )
+    return "restated" if is_restated and not exact_value(target, terms) else comparison
+
+
+def first_equals(
+    answers: list[str], algebra: Algebra | None = None, skip_formulas: bool = False
+) -> list[int]:
+    """For each answer, the index of the first answer in the group of those that equal it."""
+
+    def are_equal(answer: str, other: str) -> bool:
+        if answer.isdigit() and other.isdigit():
+            return answer.lstrip("0") == other.lstrip("0")
+        with suppress(*[NeedsAlgebraError] if skip_formulas else []):
+            return compare(answer, other, Terms(), algebra) == "equal"
+        return False
+
+    firsts: list[int] = []
+    for index, answer in enumerate(answers):
+        equals = (first for first in dict.fromkeys(firsts) if are_equal(answer, answers[first]))
+        firsts.append(next(equals, index))
+    return firsts
+
+
 def compare(answer: str, target: str, terms: Terms, algebra: Algebra | None = None) -> Comparison:
     """Compare an answer with one target, both as they were written.
 
@@ -87,6 +123,8 @@ def compare(answer: str, target: str, terms: Terms, algebra: Algebra | None = No
     """
     if answer == target:
         return "equal"
+    if exactly := compare_grids(answer, target) or compare_literals(answer, target, terms):
+        return exactly
     if (ours := bracket_string(answer)) and (theirs := bracket_string(target)):
         return equal_if(ours == theirs)
     if any(_is_too_large(text) for text in (answer, target)):
@@ -100,7 +138,7 @@ def compare(answer: str, target: str, terms: Terms, algebra: Algebra | None = No
     given = read_family(written_out(answer, like=target))
     wanted = read_family(written_out(target, like=answer))
     given = given.named_like(wanted)
-    comparison = best(comparer(each, wanted.text) for each in given.shifts(wanted))
+    comparison = best(comparer(shifted, wanted.text) for shifted in given.shifts(wanted))
     if comparison == "equal":
         return "cannot_tell" if given.ranges_differ(wanted) else "equal"
     return equal_or_unknown(comparison) if given.has_other_forms or wanted.has_other_forms else comparison
@@ -114,6 +152,10 @@ def _is_too_large(text: str) -> bool:
 def compare_options(answer: str, target: str, answer_type: str | None) -> Comparison | None:
     """Compare option letters, as in `B`, `(B) Paris` or `A and C`. None unless both sides name options."""
     is_choice = answer_type in _CHOICE_TYPES
+    if _LOWER_OPTION.fullmatch(target) and (option := _LOWER_OPTION.match(answer)):
+        rest = answer[option.end() :]
+        if rest[:1] == " " and not _LOWER_OPTION.search(rest):  # `(c) x^2` is read as `(C) x^2` would be.
+            answer, target = option[0].upper() + rest, target.upper()
     wanted = _letters(target, any_case=is_choice)
     if not wanted and not is_choice and not _WITH_TEXT.fullmatch(target):
         return None

@@ -15,10 +15,12 @@ from judge_service.graders.answer.comparison import (
 from judge_service.graders.answer.equations import INEQUALITY, read_statement
 from judge_service.graders.answer.notation import VARIABLE, variables
 from judge_service.graders.answer.quantities import read_quantity
+from judge_service.graders.answer.question import asks_for_order
 from judge_service.graders.answer.words import compare_words, has_words, is_known_word, pattern
 
 _MAX_SIGNS = 3
 _OR = re.compile(rf";|{pattern('or')}")
+_OR_WORD = re.compile(pattern("or"))
 _JOIN = re.compile(rf"[,;]|{pattern('or', 'and')}")
 _THOUSANDS = re.compile(r"(?<![\d.(\[])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 _MEMBER = re.compile(rf"^(?:{VARIABLE}|\([a-z, ]+\))\s?[∈=]\s?(?=\\?\{{)")
@@ -103,6 +105,9 @@ def as_lists(answer: str, target: str, compare: Comparer) -> Comparison | None:
     if held != (answer, target):
         return compare(*held)
     comparison = _compare_parts(given, wanted, compare)
+    is_shuffled = comparison == "equal" and len(given.items) == len(wanted.items) and not given.names
+    if is_shuffled and not wanted.names and _has_order(target, compare):
+        return in_order(given.items, wanted.items, compare)
     if comparison != "equal" and any(map(_is_prose, given.items + wanted.items)):
         return compare_words(answer, target)
     shorter, longer = sorted((given.items, wanted.items), key=len)
@@ -113,6 +118,12 @@ def as_lists(answer: str, target: str, compare: Comparer) -> Comparison | None:
     ):
         return equal_or_unknown(comparison)
     return comparison
+
+
+def _has_order(target: str, compare: Comparer) -> bool:
+    """A bare list, such as of roots, has no order unless the question asks for one. A set never has."""
+    is_set = inside_set(target) or "±" in target or len(split(target, _OR_WORD)) > 1
+    return compare.terms.is_vector or (not is_set and asks_for_order(compare.terms.question))
 
 
 def _read_alike(answer: str, target: str) -> tuple[Parts, Parts]:

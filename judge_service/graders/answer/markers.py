@@ -4,9 +4,13 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from judge_service.graders.answer.brackets import bracket_string
-from judge_service.graders.answer.comparison import MAX_LENGTH
+from judge_service.graders.answer.comparison import MAX_LENGTH, MAX_VALUE_LENGTH
+from judge_service.graders.answer.grids import is_grid, is_row
+from judge_service.graders.answer.literals import value_end
+from judge_service.graders.answer.notation import normalize
 from judge_service.graders.answer.words import SPACED, count_words, listed, pattern
 
 _MAX_MARKERS = 40  # Only the last markers can matter.
@@ -41,6 +45,7 @@ _WORKING = re.compile(rf"[\W\d]*{pattern('openers')}(?! [A-Z][a-z])")  # but "Le
 _DENIED = re.compile(rf"{pattern('negations')}(?: be)?[ $*\\(]*$")
 _DENIED_AFTER = re.compile(rf"(?:\\\)|[$* ]){{0,5}}{pattern('is')} ?{pattern('negations')}(?:[.。]|$)")
 _PLACEHOLDER = re.compile(rf"(?:\\text)?[\W_]*?(?:{pattern('placeholders')}[\W_]*)?|[ .…?_]*", re.DOTALL)
+_EMPTY_VALUE = re.compile(r"""[`$]*(?:[\[(]+(?:(?:''|""|\[\]|\(\)),? ?)*[\])]+|\{\}|b?''|b?"")[`$*.]*""")
 _SYMBOL = re.compile(r"[∅∞<>=≤≥√✓✗+]|\\\{")
 _VALUE = re.compile(r"(?:\\[a-zA-Z]++|[^\s=\u4e00-\u9fff]){1,15}(?: ?[^\W\d]{1,10})?[.。]?")
 _OPENING = re.compile(r"(?:[\s:：]|\*\*(?=\s)|-{3,}\n|```\w*\n)*")
@@ -101,7 +106,19 @@ def marked_answers(reply: str) -> list[Marked]:
     unboxed = [each for each in markers if each and not _ANY_BOX.search(reply, each.start, each.end)]
     found = [each for each in (*boxes, *unboxed) if _is_meant(reply, each)]
     outside = (each for each in found if not any(box.opens < each.opens < box.end for box in boxes))
-    return sorted(outside, key=lambda each: each.start)
+    ordered = sorted(outside, key=lambda marked: marked.start)
+    headings = [first for first, second in pairwise(ordered) if _only_leads_to(reply, first, second)]
+    return [marked for marked in ordered if marked not in headings]
+
+
+def _only_leads_to(reply: str, first: Marked, second: Marked) -> bool:
+    """Whether a "Final Answer" heading has a sentence under it, and then a line that gives the answer."""
+    if not (first.rule == second.rule == "label" and "\n" in reply[first.opens : first.start]):
+        return False
+    if "\n" in reply[second.opens : second.start] or reply[first.end : second.opens].strip("\r\n .*"):
+        return False
+    text, answer = reply[first.start : first.end], reply[second.start : second.end]
+    return count_words(normalize(text)) > 2 or normalize(text) == normalize(answer)
 
 
 def empty_last_marker(reply: str) -> str | None:
@@ -133,6 +150,10 @@ def _boxes(reply: str) -> Iterator[Marked]:
 
 def _is_meant(reply: str, marked: Marked) -> bool:
     text = reply[marked.start : marked.end][:60].strip()
+    if _EMPTY_VALUE.fullmatch(text) or is_grid(reply[marked.start : marked.end]):
+        # "Write it as Answer: []" shows a format, so an empty value counts only where the reply ends on it.
+        is_last = not count_words(reply[marked.end : marked.end + 200].replace("</answer>", ""))
+        return (is_last or "\n" in text) and not follows(_SUPPOSED, reply, marked)
     if (
         (brackets := bracket_string(text.rstrip(".*")))
         and brackets.strip("([{")
@@ -160,6 +181,7 @@ def _after_marker(reply: str, marker: re.Match[str]) -> Marked | None:
             return None  # It is one item of a list.
         rule = "label"
     if rule == "tag":
+        text = reply[marker.end() : marker.end() + MAX_VALUE_LENGTH]
         closing = _TAG_END.search(text)
         if not closing or _MARKER.search(text, 0, closing.start()):
             return None
@@ -188,6 +210,10 @@ def _answer_span(text: str, in_json: bool) -> Span:
     start = opening.end() if (opening := _OPENING.match(text)) else 0
     if in_json and (value := _QUOTED.match(text, start)):
         return value.span(value.lastindex or 0)
+    if grid_end := _grid_end(text, start):
+        return start, grid_end
+    if text.startswith(("[\n", "{\n"), start) and (length := value_end(text[start:])):
+        return start, _line_end(text, start + length)
     display = _DISPLAY.match(text, start)
     end = _line_end(text, display.end() if display else start)
     if text[start:end].rstrip("* \r").endswith((":", "：")):
@@ -199,6 +225,14 @@ def _answer_span(text: str, in_json: bool) -> Span:
     while more := _GOES_ON.match(text, end) or (listing and _NEXT_BULLET.match(text, end)):
         end = more.end()
     return start, end
+
+
+def _grid_end(text: str, start: int) -> int | None:
+    """Where a grid that begins at `start` ends, unless a further guess follows it."""
+    end = start
+    while end < len(text) and is_row(text[end : _line_end(text, end)]):
+        end = _line_end(text, end) + 1
+    return end - 1 if is_grid(text[start:end]) and not _GOES_ON.match(text, end - 1) else None
 
 
 def _without_remarks(text: str, start: int, end: int) -> Span:

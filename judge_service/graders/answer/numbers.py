@@ -13,6 +13,8 @@ NUMBER_WORDS: dict[str, int] = dict(table("numbers")) | SCALES
 
 _MIN_DIGITS = 3  # of a rounding that stands for a fraction or a root
 _FLOAT_ERROR = Fraction(1, 10**15)  # a float prints 2/3 as 0.6666666666666666
+_MAX_FLOAT_DIGITS = 10**17
+_MAX_SHORT_DECIMAL = 10**12
 _UNSIGNED = r"\d+(?:\.\d+)?"
 NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?:"
@@ -109,14 +111,47 @@ def compare_unequal(answer: Number, target: Number, terms: Terms) -> Comparison:
         return "equal"
     if terms.decimals is not None:
         return equal_if(_rounded(answer.value, terms.decimals) == _rounded(target.value, terms.decimals))
+    if answer.step and target.step:
+        return _compare_decimals(answer, target, terms)
     written, exact = (answer, target) if answer.step else (target, answer)
-    if not written.step or exact.step or (exact.value.denominator == 1 and not exact.irrational):
+    if not written.step or (exact.value.denominator == 1 and not exact.irrational):
         return "different"
     size = abs(written.value)
     if written.step == 1 and gap == Fraction(1, 2) and size < abs(exact.value):
         return "different"  # or 201/2 would earn both 100 and 101
     has_digits = size >= written.step * 10 ** (_MIN_DIGITS - 1)
-    return equal_if(has_digits and gap <= max(written.step / 2, size * _FLOAT_ERROR))
+    if has_digits and gap <= max(written.step / 2, size * _FLOAT_ERROR):
+        return "equal"
+    # 1/3 may be what the target 0.33 was rounded from, but 7/2 is not the count 4.
+    may_be_rounded = written is target and written.step < 1 and not terms.tolerance
+    return "cannot_tell" if may_be_rounded and _rounds_to(answer, target) else "different"
+
+
+def _compare_decimals(answer: Number, target: Number, terms: Terms) -> Comparison:
+    """Compare unequal decimals. Whether a rounding will do depends on the question, so a judge decides."""
+    if _is_float_error(answer, target) or _is_float_error(target, answer):
+        return "equal"
+    if terms.tolerance:
+        return "different"
+    has_two_digits = answer.step and abs(answer.value) >= 10 * answer.step
+    is_rounding = _rounds_to(answer, target) or (has_two_digits and _rounds_to(target, answer, padded=False))
+    return "cannot_tell" if is_rounding else "different"
+
+
+def _rounds_to(precise: Number, rounded: Number, padded: bool = True) -> bool:
+    """With `padded`, final zeros may be only a format, as where a dataset writes 8.7 billion as $8.70."""
+    step = rounded.step or Fraction(1)
+    while padded and step < 1 and rounded.value % (step * 10) == 0:
+        step *= 10
+    return bool(rounded.value) and abs(precise.value - rounded.value) <= step / 2
+
+
+def _is_float_error(printed: Number, meant: Number) -> bool:
+    """Whether this is how a float prints a short decimal, as 0.30000000000000004 for 0.1 + 0.2."""
+    size = abs(meant.value)
+    if not printed.step or not meant.step or printed.step >= 1 or size >= meant.step * _MAX_SHORT_DECIMAL:
+        return False
+    return size < printed.step * _MAX_FLOAT_DIGITS and abs(printed.value - meant.value) <= size * _FLOAT_ERROR
 
 
 def _with_decimal_point(digits: str, decimal_comma: bool) -> list[str]:

@@ -29,12 +29,17 @@ from judge_service.graders.answer.numbers import (
     readings,
     spelled,
 )
+from judge_service.graders.answer.question import asked_scale
 from judge_service.graders.answer.words import TEXT, any_of, has_words, is_formula, listed, pattern, table
 
 _MAX_UNIT_LENGTH = 60
+_MIN_FULL_AMOUNT = Fraction(10**6)  # A smaller target is taken to be in the scale that was asked for.
 _LEAD_IN = re.compile(rf"(?:(?:(?P<about>{pattern('about')}|[≈~])|{pattern('lead_ins')}|=)[:\s]*)*")
-_UNIT_FIRST = re.compile(r"(-?)([$€£¥₺%]|[^\W\d]{2,5}\.?(?!(?<=\.)\d))\s?(?=-?\.?\d|\\frac)")
+_UNIT_FIRST = re.compile(r"(-?)(?:US(?=\$))?([$€£¥₺%]|[^\W\d]{2,5}\.?(?!(?<=\.)\d))\s?(?=-?\.?\d|\\frac)")
 _SCALE = re.compile(rf"\s?(?i:({any_of(SCALES)})s?)")
+# These letters are a scale only after an amount of money, since 5M may be a concentration and 5k a product.
+_SHORT_SCALES: dict[str, int] = dict(table("short_scales"))
+_SHORT_SCALE = re.compile(rf"\s?({any_of(_SHORT_SCALES)})")
 _UNIT_START = re.compile(r"\s(?=[^\W\d])|(?=[°%\u4e00-\u9fff])")
 _UNIT_WORDS = re.compile(r"(?:[^\W\d_]|[\s'./%°()]|(?<=\w)-(?=\w)|\^\{-?[123]\}|\\cdot)+")
 _TAKES_AN_ANGLE = re.compile(r"\\(?:sin|cos|tan|cot|sec|csc)")
@@ -78,6 +83,10 @@ def read_quantity(text: str, decimal_comma: bool = False) -> Quantity | None:
         return Quantity(text, (Number(fraction),))
     if (first := _UNIT_FIRST.match(text)) and (unit := known_unit(first[2])):
         text = first[1] + text[first.end() :]
+        number = NUMBER.match(text)
+        if number and unit != PERCENT and (short := _SHORT_SCALE.fullmatch(text, number.end())):
+            amount = _plain(number[0], decimal_comma)
+            return amount and replace(amount, unit=unit, scale=Fraction(_SHORT_SCALES[short[1]]))
     quantity = _plain(text, decimal_comma) or _in_several_units(text) or _in_words(text) or _formula(text)
     if quantity and (unit or lead_in["about"]):
         return replace(quantity, unit=unit or quantity.unit, approximate=bool(lead_in["about"]))
@@ -222,7 +231,30 @@ def as_formulas(answer: str, target: str, compare: Comparer) -> Comparison | Non
 def _compare_quantities(answer: Quantity, target: Quantity, terms: Terms, algebra: Algebra) -> Comparison:
     answer, target = _angles_alike(answer, target)
     target, answer = _angles_alike(target, answer)
+    scale = asked_scale(terms.question) if PERCENT not in (answer.unit, target.unit) else None
+    if not scale:
+        return _compare_in_units(answer, target, terms, algebra)
+    # Asked "in millions", a number with no scale of its own is in millions, or is the full amount.
+    return best(
+        _compare_in_units(given, wanted, terms, algebra, is_scale_known=True)
+        for given in _at_scale(answer, scale, may_be_full=True)
+        for wanted in _at_scale(target, scale, may_be_full=_is_at_least(target, max(scale, _MIN_FULL_AMOUNT)))
+    )
 
+
+def _at_scale(quantity: Quantity, scale: Fraction, may_be_full: bool) -> list[Quantity]:
+    if quantity.scale != 1:
+        return [quantity]
+    return [replace(quantity, scale=scale), *([quantity] if may_be_full else [])]
+
+
+def _is_at_least(quantity: Quantity, size: Fraction) -> bool:
+    return any(abs(number.value) >= size for number in quantity.numbers)
+
+
+def _compare_in_units(
+    answer: Quantity, target: Quantity, terms: Terms, algebra: Algebra, is_scale_known: bool = False
+) -> Comparison:
     def at(factor: Fraction) -> Comparison:
         return _compare_amounts(answer, target, factor * answer.scale / target.scale, terms, algebra)
 
@@ -232,22 +264,24 @@ def _compare_quantities(answer: Quantity, target: Quantity, terms: Terms, algebr
         return comparison
     if answer.approximate or target.approximate or any(at(factor) == "equal" for factor in doubtful):
         return "cannot_tell"
-    return "different"
+    # "In millions" may go without saying on one side.
+    may_lack_scale = not is_scale_known and answer.scale != target.scale and 1 in (answer.scale, target.scale)
+    return "cannot_tell" if may_lack_scale and at(target.scale / answer.scale) != "different" else "different"
 
 
 def _factors(answer: Quantity, target: Quantity) -> tuple[list[Fraction], list[Fraction]]:
     """The factors that convert the answer to the target's unit: the certain ones, and the possible ones."""
     one = Fraction(1)
-    doubtful = [target.scale / answer.scale] if target.scale != answer.scale else []  # "in millions"
+    doubtful: list[Fraction] = []
     if answer.unit and target.unit:
         factor = answer.unit.factor_to(target.unit)
         return [factor] if factor else [], []
     if target.unit == PERCENT:
-        return [one, one * 100], doubtful
+        return [one, one * 100], []
     if answer.unit == PERCENT:
         # A bare 60 is a count of percent, but a bare 0.6 is more likely a share.
         is_share = any(abs(number.value) < 1 for number in target.numbers)
-        return ([one / 100], [one]) if is_share else ([one / 100, one], doubtful)
+        return ([one / 100], [one]) if is_share else ([one / 100, one], [])
     if answer.numbers and target.numbers:
         doubtful += answer.unit.conversions() if answer.unit else []
         doubtful += [1 / factor for factor in target.unit.conversions()] if target.unit else []

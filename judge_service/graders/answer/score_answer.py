@@ -9,14 +9,20 @@ from math import factorial
 
 from judge_service.errors import GradingError
 from judge_service.graders import fallback
-from judge_service.graders.answer.comparison import MAX_LENGTH, Comparison, Terms, best
-from judge_service.graders.answer.equivalence import NeedsAlgebraError, compare
+from judge_service.graders.answer.comparison import MAX_LENGTH, Comparison, Finding, Terms, best
+from judge_service.graders.answer.equivalence import NeedsAlgebraError, check, compare
 from judge_service.graders.answer.finding import PROSE_RULES, FinalAnswer, find_answer, stops_before_answer
+from judge_service.graders.answer.grids import is_grid
+from judge_service.graders.answer.literals import exact_value, is_list_of
+from judge_service.graders.answer.numbers import NUMBER
+from judge_service.graders.answer.question import is_about_code
 from judge_service.graders.answer.solution import final_answer
 from judge_service.graders.answer.target_reading import read_target
-from judge_service.graders.answer.words import listed
+from judge_service.graders.answer.verbatim import as_written, is_json_list
+from judge_service.graders.answer.words import listed, pattern
 from judge_service.graders.base import Context, Pending
 from judge_service.graders.fields import why_no_reply
+from judge_service.graders.target_lists import target_vector
 from judge_service.result import Evidence, MetricResult, Verdict
 from judge_service.sample import Sample
 from judge_service.workers.process_pool import OverLimitError, ProcessPool
@@ -24,11 +30,15 @@ from judge_service.workers.process_pool import OverLimitError, ProcessPool
 _AskJudge = Callable[[FinalAnswer | None], Pending]
 
 _MAX_DECIMALS = 100
+_QUESTION_ENDS = 2000  # Of a long question, only so many first and last characters are read.
+_RESTATED = "the answer restates the question, and is not worked out"
 _CANNOT_TELL = "cannot tell whether the answer is the target"
 _TIMED_OUT = f"{_CANNOT_TELL}: the formula ran out of time or memory"
+_OR = re.compile(pattern("or"))
+_ALTERNATIVES = re.compile(r"(?<=\S) ?\\# ?\\# ?(?=\S)")  # as in GAOKAO-Bench's `\frac{3}{10} \# \# 0.3`
 _DECIMAL_COMMA = re.compile("|".join(listed("decimal_comma_signs")))
-_MATH_WORKERS = ProcessPool(
-    "judge_service.graders.answer.algebra:compare_with_algebra", warm_up=[r"\sqrt{4x^2}", "2|x|", {}]
+MATH_WORKERS = ProcessPool(
+    "judge_service.graders.answer.algebra:run_task", warm_up=["check", r"\sqrt{4x^2}", "2|x|", {}]
 )
 
 
@@ -54,11 +64,17 @@ def score_answer(
         decimals=_decimals(sample.metadata.get("float_round")),
         answer_type=str(sample.metadata.get("answer_type", "")).strip().lower() or None,
         decimal_comma=bool(_DECIMAL_COMMA.search(sample.output)),
+        question=_question(sample),
+        is_vector=target_vector(sample) is not None,
     )
     references = _targets(sample, terms)
     ask_judge = partial(_ask_judge, sample, context, references, terms) if use_judge else None
-    targets = [target for reference in references if (target := read_target(reference))]
+    targets = [target for reference in references if (target := _answer_in(reference, terms))]
     found = find_answer(sample.output, sample.input_text or "")
+    if any(is_grid(target) or exact_value(target, terms) for target in targets or references):
+        found = as_written(found, sample.output)
+    if not targets and found and found.text.startswith("{"):  # The record is itself the answer.
+        targets = [reference for reference in references if exact_value(reference, terms)]
     if not targets and not use_judge:
         return _with_unreadable_target(references[0], found)
     targets = targets or references
@@ -66,14 +82,61 @@ def score_answer(
     if found is None or (found.rule in PROSE_RULES and (sample.truncated or use_judge)):
         return _without_answer(sample.output, ask_judge)
     found = _read_in_full(found, sample.output, targets)
-    comparisons: dict[str, Comparison] = {}
+    if whole_list := _as_whole_list(found, sample):
+        return _result(whole_list, "equal")
+    if terms.is_vector:
+        targets = _vector_spellings(targets[0], found.text)
+    elif is_json_list(found, sample.output) and all(map(NUMBER.fullmatch, targets)):
+        return _result(found, "different")
+    findings: dict[str, Finding] = {}
     for target in targets:
         with suppress(NeedsAlgebraError):
-            comparisons[target] = compare(found.text, target, terms)
-    comparison = best(comparisons.values())
-    if comparison != "equal" and (formulas := [target for target in targets if target not in comparisons]):
-        return _with_algebra(found, formulas, terms, comparison, ask_judge)
-    return ask_judge(found) if ask_judge and comparison == "cannot_tell" else _result(found, comparison)
+            findings[target] = check(found.text, target, terms)
+    finding = _best_finding(list(findings.values()))
+    if finding != "equal" and (formulas := [target for target in targets if target not in findings]):
+        return _with_algebra(found, formulas, terms, finding, ask_judge)
+    return ask_judge(found) if ask_judge and finding == "cannot_tell" else _result(found, finding)
+
+
+def _answer_in(reference: str, terms: Terms) -> str | None:
+    """An object is usually a dataset's record, but in a question about code it is a value."""
+    is_object = reference.startswith("{") and is_about_code(terms.question) and exact_value(reference, terms)
+    return reference if is_object else read_target(reference)
+
+
+def _question(sample: Sample) -> str:
+    """What was asked. In a conversation, the earlier turns may be examples with questions of their own."""
+    if isinstance(sample.input, list):
+        text = next((turn.text for turn in reversed(sample.input) if turn.role == "user"), "")
+    else:
+        text = sample.input or ""
+    return text if len(text) <= 2 * _QUESTION_ENDS else f"{text[:_QUESTION_ENDS]}\n{text[-_QUESTION_ENDS:]}"
+
+
+def _as_whole_list(found: FinalAnswer, sample: Sample) -> FinalAnswer | None:
+    """The answer, if the target is a list of texts and the reply gives that very list as a value."""
+    target = sample.target
+    if (
+        not isinstance(target, list)
+        or "[" not in found.text
+        or not any(isinstance(item, str) for item in target)
+    ):
+        return None
+    written = as_written(found, sample.output) or found
+    return written if is_list_of(written.text, list(map(str, target))) else None
+
+
+def _vector_spellings(vector: str, answer: str) -> list[str]:
+    """The brackets of `[5, 12]` are only JSON's, so the answer may have round ones, or none."""
+    items = vector[1:-1]
+    is_hedge = _OR.search(answer) and "=" not in answer  # `x = 5 or x = 12` gives two roots.
+    return [vector, f"({items})"] if "[" in answer or is_hedge else [vector, f"({items})", items]
+
+
+def _best_finding(findings: list[Finding]) -> Finding:
+    if "restated" in findings and "equal" not in findings:
+        return "restated"
+    return best(finding for finding in findings if finding != "restated")
 
 
 def _with_unreadable_target(target: str, found: FinalAnswer | None) -> MetricResult:
@@ -98,7 +161,7 @@ def _read_in_full(found: FinalAnswer, output: str, targets: list[str]) -> FinalA
     if found.rule in ("label", "phrase") and output.startswith(found.text, start):
         line = output[start : start + MAX_LENGTH].partition("\n")[0].rstrip("*.。 \r")
         if len(line) > len(found.text) and any(
-            line.lower() == each.rstrip(".。").lower() for each in targets
+            line.lower() == target.rstrip(".。").lower() for target in targets
         ):
             return replace(found, text=line, span=(start, start + len(line)))
     return found
@@ -117,19 +180,19 @@ def _without_answer(output: str, ask_judge: _AskJudge | None) -> MetricResult | 
 
 
 async def _with_algebra(
-    found: FinalAnswer, targets: list[str], terms: Terms, comparison: Comparison, ask_judge: _AskJudge | None
+    found: FinalAnswer, targets: list[str], terms: Terms, finding: Finding, ask_judge: _AskJudge | None
 ) -> MetricResult:
     timed_out = False
     for target in targets:
         try:
-            comparison = best([comparison, await _MATH_WORKERS.run(found.text, target, asdict(terms))])
+            latest = await MATH_WORKERS.run("check", found.text, target, asdict(terms))
         except OverLimitError:
-            comparison, timed_out = "cannot_tell", True
-        if comparison == "equal":
+            latest, timed_out = "cannot_tell", True
+        if (finding := _best_finding([finding, latest])) == "equal":
             break
-    if ask_judge and comparison == "cannot_tell":
+    if ask_judge and finding == "cannot_tell":
         return await ask_judge(found)
-    return _result(found, comparison, timed_out and comparison != "equal")
+    return _result(found, finding, timed_out and finding == "cannot_tell")
 
 
 async def _ask_judge(
@@ -150,12 +213,13 @@ async def _ask_judge(
     return MetricResult(value=value, answer=answer, reason=_first_reason(verdicts), evidence=evidence)
 
 
-def _result(found: FinalAnswer, comparison: Comparison, timed_out: bool = False) -> MetricResult:
-    reason = _TIMED_OUT if timed_out else _CANNOT_TELL
+def _result(found: FinalAnswer, finding: Finding, timed_out: bool = False) -> MetricResult:
+    reasons = {"cannot_tell": _TIMED_OUT if timed_out else _CANNOT_TELL, "restated": _RESTATED}
+    comparison: Comparison = "different" if finding == "restated" else finding
     return MetricResult(
         value=float(comparison == "equal"),
         answer=found.text,
-        reason=reason if comparison == "cannot_tell" else None,
+        reason=reasons.get(finding),
         evidence=Evidence(
             rule=found.rule, span=found.span, comparison=comparison, timed_out=timed_out or None
         ),
@@ -168,15 +232,23 @@ def _first_reason(verdicts: list[Verdict]) -> str | None:
 
 
 def _targets(sample: Sample, terms: Terms) -> list[str]:
+    if vector := target_vector(sample):
+        return [vector]
     given = sample.target if isinstance(sample.target, list) else [sample.target]
-    if targets := [final_answer(text) for each in given if each is not None and (text := str(each).strip())]:
+    texts = [text for item in given if item is not None and (text := str(item).strip())]
+    if targets := [target for text in texts for target in _alternatives(final_answer(text))]:
         # Of several right options, one alone is not the answer.
-        are_options = terms.answer_type == "multiple_choice" and all(len(each) == 1 for each in targets)
+        are_options = terms.answer_type == "multiple_choice" and all(len(target) == 1 for target in targets)
         return [", ".join(targets)] if are_options else targets
     problem = "missing" if sample.target is None else "empty"
     raise GradingError(
         "bad_sample", f'"target" is {problem}', "give the right answer there, or join a dataset that has it"
     )
+
+
+def _alternatives(target: str) -> list[str]:
+    is_formula = target.startswith("$") and _ALTERNATIVES.search(target)
+    return _ALTERNATIVES.split(target.replace("$", "")) if is_formula else [target]
 
 
 def _decimals(float_round: object) -> int | None:

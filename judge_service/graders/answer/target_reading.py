@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from judge_service.graders.answer.comparison import MAX_LENGTH
 from judge_service.graders.answer.finding import find_answer
+from judge_service.graders.answer.grids import is_grid
+from judge_service.graders.answer.literals import read_literal
 from judge_service.graders.answer.sentences import SENTENCE_END
 from judge_service.graders.answer.words import count_words, pattern
 
@@ -26,6 +28,8 @@ def read_target(target: str) -> str | None:
     """
     if _NO_VALUE.fullmatch(target):
         return None
+    if is_grid(target) or (target.startswith(("'", '"', "b'", "[", "(")) and read_literal(target)):
+        return target
     if hashes := _LEFTOVER_HASHES.match(target):
         return target[hashes.end() :]
     if not re.search(r"[:：<答]|[^\W\d]{2}\s", target):

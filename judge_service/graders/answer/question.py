@@ -1,0 +1,55 @@
+"""What a question says about the form of its answer: an order, a scale, or a value in a program."""
+
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+from judge_service.graders.answer.numbers import SCALES
+from judge_service.graders.answer.words import pattern
+
+_CODE = re.compile(r"\b(?:def \w+|assert \w+|print|console\.log)\(|>>> |\)`? (?:return|print|output)\?")
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z(])|(?<=[。？！])|\n")
+_REQUEST = re.compile(rf"[?？]|{pattern('requests')}")
+_ANY_ORDER = re.compile(pattern("any_order"))
+_ORDER = re.compile(rf"{pattern('orders')}(?! {pattern('purposes')})")
+_ONE_BY_ONE = re.compile(pattern("one_by_one"))
+_LARGE_SCALES = {word: size for word, size in SCALES.items() if size >= 1000}
+# "in USD millions", "in millions of dollars" and "($ billions)"
+_SCALE = re.compile(
+    rf"(?:{pattern('before_scale')} |\()(?:(?:[A-Z]{{3}}|(?:US)?[$€£¥]) ?)?"
+    rf"(?i:({'|'.join(_LARGE_SCALES)})s?)(?![^\W\d])"
+)
+
+
+@lru_cache(maxsize=64)
+def is_about_code(question: str) -> bool:
+    return bool(_CODE.search(question))
+
+
+def allows_any_order(question: str) -> bool:
+    """Whether the question says that the answer's items may come in any order."""
+    return bool(_ANY_ORDER.search(question))
+
+
+def asks_for_order(question: str) -> bool:
+    """Whether the items of a bare list have an order, as after "from least to greatest"."""
+    if allows_any_order(question):
+        return False
+    # A word such as "respectively" more often describes what is given than what is asked for.
+    return bool(_ORDER.search(question) or _ONE_BY_ONE.search("".join(requests_in(question)[-1:])))
+
+
+@lru_cache(maxsize=64)
+def asked_scale(question: str) -> Fraction | None:
+    """The million of "What was revenue, in USD millions?". A table's own heading does not count."""
+    if not _SCALE.search(question):
+        return None
+    named = (match[1] for request in requests_in(question) for match in _SCALE.finditer(request))
+    sizes = {_LARGE_SCALES.get(word.lower()) for word in named}
+    return Fraction(size) if len(sizes) == 1 and (size := sizes.pop()) else None
+
+
+def requests_in(question: str) -> list[str]:
+    """The sentences that ask or instruct, or else the last one."""
+    sentences = _SENTENCE_END.split(question.strip())
+    return [sentence for sentence in sentences if _REQUEST.search(sentence)] or sentences[-1:]
