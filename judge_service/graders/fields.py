@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from judge_service.conversation import Message, is_message, label_imitated_calls, show_conversation
 from judge_service.errors import GradingError
 from judge_service.graders.base import Need
+from judge_service.graders.target_lists import target_vector
 from judge_service.sample import Sample
 from judge_service.text.thinking import after_opening_block, reply_text
 
@@ -89,6 +90,8 @@ def field_text(sample: Sample, name: str, letters: str = ascii_uppercase) -> str
     if name == "choices":
         return "\n".join(f"{letter}) {option}" for letter, option in zip(letters, value, strict=False))
     if name == "target":
+        if not sample.choices and (vector := target_vector(sample)):  # Beside options, numbers are indexes.
+            return vector
         targets = (_target(each, sample) for each in (value if isinstance(value, list) else [value]))
         return "\n".join(target for target in targets if target.strip()) or None  # a blank one is none
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

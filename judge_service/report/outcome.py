@@ -2,33 +2,33 @@
 
 import re
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Set
-from fractions import Fraction
-from functools import lru_cache
 from math import comb
-from statistics import fmean
 from typing import NamedTuple
 
+from judge_service.graders.target_lists import target_vector
 from judge_service.report.intervals import Column
 from judge_service.report.summary import Attempts, Dispute, Saved
 from judge_service.result import ANSWER_GRADERS, Result, Setup
+from judge_service.sample import Sample
 
 _NO_VOTE = 0
+_THE_TARGET = 1  # The vote of every right answer, where the question has only one.
 _SINGLE = (1, 0, 0.0), (1, 1, 1.0)  # The outcomes of a question with one attempt: wrong, or right.
-_DECIMAL = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30}|/[1-9][0-9]{0,29})?")
-_FRACTION = re.compile(r"\\[dt]?frac\{([0-9]+)\}\{([0-9]+)\}")
+_OPTIONS = re.compile("[A-Z]")
 
 MAX_DISPUTES = 100
 MAX_ANSWER = 200
 
 
 class Outcome(NamedTuple):
-    """A sample's value, whether that counts as right, and the answer that was read."""
+    """A sample's value, whether that counts as right, the answer that was read, and the sample."""
 
     value: float
     right: bool
     answer: str | None
+    sample: Sample
 
 
 def answer_metric(setup: Setup) -> str | None:
@@ -54,8 +54,9 @@ def outcome_of(result: Result, checked_by: str | None) -> Outcome | None:
     if checked_by and (metric := result.metrics[checked_by]).value is not None:
         # A panel that is asked to compare an answer decides by its majority.
         judged = metric.evidence and metric.evidence.comparison and metric.evidence.verdicts
-        return Outcome(metric.value, metric.value > 0.5 if judged else metric.value == 1, metric.answer)
-    return Outcome(result.score, passes(result.score, result.setup.pass_mark), None)
+        right = metric.value > 0.5 if judged else metric.value == 1
+        return Outcome(metric.value, right, metric.answer, result.sample)
+    return Outcome(result.score, passes(result.score, result.setup.pass_mark), None, result.sample)
 
 
 def passes(value: float, mark: float) -> bool:
@@ -69,10 +70,25 @@ class AttemptTally:
     def __init__(self) -> None:
         self._right = Column()
         self._votes = array("q")
+        self._answers: dict[int, str] = {}  # The text of each vote that may yet prove equal to another.
 
-    def add(self, key: int, right: bool, answer: str | None) -> None:
-        self._right.add(key, right)
-        self._votes.append(_NO_VOTE if answer is None else _vote(answer))
+    def add(self, key: int, outcome: Outcome) -> None:
+        self._right.add(key, outcome.right)
+        self._votes.append(self._vote(outcome))
+
+    def _vote(self, outcome: Outcome) -> int:
+        target = outcome.sample.target
+        has_alternatives = isinstance(target, list) and len(target) > 1 and not target_vector(outcome.sample)
+        if outcome.right and (outcome.answer is None or not has_alternatives):
+            return _THE_TARGET
+        if (answer := outcome.answer) is None:
+            return _NO_VOTE
+        if isinstance(target, str) and target.startswith(("'", '"')):
+            return hash(answer.strip("'\""))  # A quoted string is compared exactly.
+        vote = hash(answer)
+        if len(answer) <= MAX_ANSWER:
+            self._answers[vote] = answer
+        return vote
 
     def report(self, repeated: Set[int], voting: bool) -> Attempts | None:
         if not repeated:
@@ -104,27 +120,38 @@ class AttemptTally:
 
     def _outcome(self, rows: list[int]) -> tuple[int, int, float]:
         right = self._right.values
-        ballots = defaultdict(list)
-        for row in rows:
-            # A right attempt with no answer of its own was read by the judge, and still votes.
-            if self._votes[row] != _NO_VOTE or right[row]:
-                ballots[self._votes[row]].append(right[row])
-        top = max(map(len, ballots.values()), default=0)
+        for_right = Counter(self._votes[row] for row in rows if right[row])
+        for_wrong = Counter(
+            self._votes[row] for row in rows if not right[row] and self._votes[row] != _NO_VOTE
+        )
+        if not for_right or not for_wrong:
+            return len(rows), for_right.total(), float(bool(for_right))
+        right_sizes = self._group_sizes(for_right)
+        # Comparing formulas is slow, so it is done only where it can change the winner.
+        wrong_sizes = self._group_sizes(for_wrong) if for_wrong.total() >= max(right_sizes) else []
+        top = max(right_sizes + wrong_sizes)
         # A tie earns what a fair draw among the leaders would.
-        leaders = [fmean(ballot) for ballot in ballots.values() if len(ballot) == top]
-        return len(rows), int(sum(right[row] for row in rows)), fmean(leaders or [0])
+        return len(rows), for_right.total(), right_sizes.count(top) / (right_sizes + wrong_sizes).count(top)
+
+    def _group_sizes(self, votes: Counter[int]) -> list[int]:
+        """The number of votes in each group of answers that the answer grader finds equal."""
+        counts = {self._answers[vote]: count for vote, count in votes.items() if vote in self._answers}
+        if len(counts) < 2 or all(map(_OPTIONS.fullmatch, counts)):
+            return list(votes.values())
+        # This is imported on first use, since it compiles many patterns.
+        from judge_service.graders.answer.voting import group_answers
+
+        # A fixed order keeps the groups the same in whatever order the results came.
+        answers = sorted(counts, key=lambda answer: (-counts[answer], answer))
+        sizes: Counter[int] = Counter()
+        for answer, group in zip(answers, group_answers(answers), strict=True):
+            sizes[group] += counts[answer]
+        return [*sizes.values(), *(count for vote, count in votes.items() if vote not in self._answers)]
 
 
 def _pass_at(k: int, tries: int, right: int) -> float:
     """The chance that k of the attempts, drawn without replacement, hold a right one."""
     return 1 - comb(tries - right, k) / comb(tries, k)
-
-
-@lru_cache(maxsize=1024)
-def _vote(answer: str) -> int:
-    """Answers vote together if they differ only in case, spacing or how a plain number is written."""
-    text = _FRACTION.sub(r"\1/\2", "".join(answer.split()).strip("$").casefold())
-    return hash(str(Fraction(text)) if _DECIMAL.fullmatch(text) else text)
 
 
 def is_disputed(result: Result, outcome: Outcome) -> bool:

@@ -110,8 +110,8 @@ def test_a_unit_in_a_conclusion_counts(score):
 
 
 def test_a_formula_that_runs_out_of_time_says_so(score, monkeypatch):
-    pool = ProcessPool("judge_service.graders.answer.algebra:compare_with_algebra", cpu_seconds=0.1)
-    monkeypatch.setattr("judge_service.graders.answer.score_answer._MATH_WORKERS", pool)
+    pool = ProcessPool("judge_service.graders.answer.algebra:run_task", cpu_seconds=0.1)
+    monkeypatch.setattr("judge_service.graders.answer.score_answer.MATH_WORKERS", pool)
     result = score(output=r"\boxed{\prod_{k=1}^{100000000} (k^k + 1)}", target="1")
     assert (result.value, result.evidence.timed_out) == (0, True)
     assert "ran out of time" in result.reason
