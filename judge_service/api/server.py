@@ -61,7 +61,11 @@ class _HeaderTimeoutProtocol(HttpToolsProtocol):
 def run(app: str, host: str, port: int, workers: int = 1) -> None:
     """Serve the factory named `app` until a signal comes and the requests in flight are answered."""
     _check_free(host, port)
-    protocol = partial(_HeaderTimeoutProtocol, load_settings(ServiceSettings).max_header_seconds)
+    settings = load_settings(ServiceSettings)
+    protocol = partial(_HeaderTimeoutProtocol, settings.max_header_seconds)
+    if settings.budget is not None:
+        # Each worker counts its own spending, and together they must not pass the budget.
+        os.environ["JUDGE_BUDGET"] = str(settings.budget / workers)
     # uvicorn raises the signal again once it has stopped, which would skip all cleaning up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _shared_metrics(workers):

@@ -45,12 +45,10 @@ def clear(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask firs
     say("The cache is empty.")
 
 
-@app.command(options_metavar="")
+@app.command()
 def export(
     file: File,
-    more_results: Annotated[
-        list[Path] | None, typer.Argument(metavar="(--results RESULTS... | --all)", hidden=True)
-    ] = None,
+    more_results: Annotated[list[Path] | None, typer.Argument(metavar="RESULTS", hidden=True)] = None,
     results: Annotated[
         list[Path] | None, typer.Option(metavar="RESULTS...", help="The runs to export, as --out saved them.")
     ] = None,

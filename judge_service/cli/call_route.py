@@ -13,7 +13,7 @@ from judge_service.cli.terminal import SOME_ERRORS, STOPPED, note, say_json
 from judge_service.errors import GradingError, InputError
 from judge_service.files import check_outputs, write_whole
 from judge_service.judge import JudgePool, Panel
-from judge_service.judge.batch_format import FileTransport, holds_replies, key_of, read_replies
+from judge_service.judge.batch_format import FileTransport, holds_replies, read_replies
 from judge_service.judge.batches import Batches, fetch_if_ended, pending_batches
 from judge_service.judge.deferred import DeferredCalls, ScoreAll
 from judge_service.judge.dry_run import CallCounter
@@ -50,8 +50,8 @@ class CallRoute:
             raise InputError("--batch calls the judge", "go without {JUDGE_OFFLINE}")
         if same_model and not replies:
             raise InputError("--same-model is about the replies in a file", "give it with --replies")
-        if pay_again and (batch or requests or replies):
-            raise InputError("--pay-again is for live calls", "go without it")
+        if pay_again and (batch or replies):
+            raise InputError("--pay-again is for live calls and --requests", "go without it")
         self._pay_again = pay_again
         self._requests, self._reply_files = requests, list(replies)
         self._calls: DeferredCalls | None = None
@@ -76,23 +76,23 @@ class CallRoute:
     def warn_of_pending_batches(self) -> None:
         """See to the calls that an earlier run left in a batch, before this one can pay for them again.
 
-        A live run takes the replies of the batches that have ended, and stops at a call that is in another.
-        A run that only counts or writes calls gets a warning.
+        A live run takes the replies of the batches that have ended. A run that would make or write a call
+        that is in another batch stops there.
         """
         if (self._batches and not self.counter) or self._reply_files or self.panel.settings.offline:
             return
-        pending = pending_batches(self.panel)
-        if not (self.counter or self._requests):
-            for batch in pending:
-                if fetch_if_ended(batch, self.panel):
-                    note(f"Fetched batch {batch.batch_id}, which an earlier run submitted.")
-                elif not self._pay_again:
-                    self.panel.pool.awaited.update(batch.custom_ids)
-        elif calls := sum(len(batch.custom_ids) for batch in pending):
+        awaited = set()
+        for batch in pending_batches(self.panel):
+            if not (self.counter or self._requests) and fetch_if_ended(batch, self.panel):
+                note(f"Fetched batch {batch.batch_id}, which an earlier run submitted.")
+            else:
+                awaited.update(batch.custom_ids)
+        if awaited and not self._pay_again:
             note(
-                f"Warning: an earlier run left {count(calls, 'call')} to this judge in a batch. "
-                "Finish that run with --batch first, or any of them that are needed here count as new."
+                f"An earlier run left {count(len(awaited), 'call')} to this judge in a batch. "
+                "Add --batch to fetch their replies."
             )
+            self.panel.pool.awaited = awaited
 
     @contextmanager
     def answering(self, score_all: ScoreAll, as_json: bool = False) -> Iterator[None]:
@@ -118,14 +118,12 @@ class CallRoute:
         if self._reply_files and (damaged := self._replies.damaged):
             note(f"Warning: left out {count(len(damaged), 'damaged line')}. The first: {damaged[0]}")
         yield
-        if self._reply_files:
-            cache = self.panel.cache
-            if unknown := [name for name in self._replies.lines if not cache.get(key_of(name))]:
-                note(
-                    f"Warning: {count(len(unknown), 'custom id')} in the replies matched no call here. "
-                    "Give the same samples, rubric, judge, URL and options as with --requests. "
-                    f'The first: "{unknown[0][:80]}"'
-                )
+        if self._calls and (unread := self._calls.keep_unread_replies()):
+            note(
+                f"Warning: {count(len(unread), 'custom id')} in the replies matched no call here. "
+                "They serve a run with the same samples, rubric, judge, URL and options as with --requests. "
+                f'The first: "{unread[0][:80]}"'
+            )
 
     def _request_files(self) -> list[Path]:
         """A file holds one model's calls. Each judge keeps its file from round to round."""

@@ -186,11 +186,11 @@ class Account:
         self.owner = owner
         self.budget = budget
         self._share = share
-        self._sees_all_verdicts = sees_all_verdicts
+        self.sees_all_verdicts = sees_all_verdicts
         self._slots: dict[RateLimiter, asyncio.Semaphore] = {}
 
     def sees_verdicts_of(self, owner: str) -> bool:
-        return self._sees_all_verdicts or owner in ("", self.owner)
+        return self.sees_all_verdicts or owner in ("", self.owner)
 
     def concurrency(self, limiter: RateLimiter) -> int:
         """How many of a judge's slots this account may hold at once."""

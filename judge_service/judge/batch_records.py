@@ -4,6 +4,7 @@ A batch's replies are downloaded whole, but only a run that makes a call can rea
 """
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, Self, TypeVar
@@ -11,7 +12,7 @@ from typing import Literal, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from judge_service.errors import GradingError, StoreError
-from judge_service.judge.batch_format import FileTransport, custom_id
+from judge_service.judge.batch_format import FileTransport, custom_id, names_same_model
 from judge_service.judge.cache import VerdictCache
 from judge_service.judge.call import Call, CutOffError
 from judge_service.judge.endpoint import Endpoint
@@ -23,6 +24,7 @@ from judge_service.judge.provider_errors import (
 )
 from judge_service.judge.reply import BadReplyError
 from judge_service.result import Verdict
+from judge_service.sample import dig
 from judge_service.settings import Settings
 from judge_service.store import Store, open_store
 
@@ -71,6 +73,13 @@ class KeptReply(BaseModel):
 
     format_version: Literal[1] = 1
     lines: list[str]
+    # Set where the lines came from a user's file: the names that the user gave for the judge's model.
+    same_models: list[str] | None = None
+
+    def lines_of(self, transport: FileTransport) -> list[str]:
+        """The lines that this judge wrote. Whose call a file's line answers is not known when it is kept."""
+        names = self.same_models
+        return [line for line in self.lines if names is None or not other_model(line, transport, names)]
 
 
 class UnreadReplies:
@@ -95,7 +104,7 @@ class UnreadReplies:
         if retry := load(self._store, f"retry:{name}", Retry):
             retry.sent.restore(sent)
         kept = load(self._store, f"reply:{name}", KeptReply)
-        for line in kept.lines if kept else ():
+        for line in kept.lines_of(transport) if kept else ():
             with suppress(*REPLY_FAILURES):
                 transport.drop_refused(sent)
                 verdict = transport.verdict(sent, transport.read_row(json.loads(line), sent))
@@ -108,6 +117,14 @@ class UnreadReplies:
     def clear(self) -> None:
         for key, _ in list(self._store.items("reply:")):
             self._store.delete(key)
+
+
+def other_model(line: str, transport: FileTransport, same_models: Collection[str]) -> str | None:
+    """The model that a line of output names, if it is neither the judge's nor one of `same_models`."""
+    model = dig(json.loads(line), "response.body.model")
+    if not (model and isinstance(model, str)) or model in same_models:
+        return None
+    return None if names_same_model(model, transport.bare_name, transport.provider) else model
 
 
 def save(store: Store, key: str, record: BaseModel) -> None:

@@ -20,6 +20,7 @@ from judge_service.judge.batch_api import BatchApi, BatchApiError, back_off
 from judge_service.judge.batch_format import Replies
 from judge_service.judge.batch_records import KeptReply, load, save
 from judge_service.judge.deferred import DeferredCalls, ScoreAll, file_transport
+from judge_service.judge.endpoint import find_endpoint
 from judge_service.judge.panel import Panel
 from judge_service.sample import dig
 from judge_service.store import open_store
@@ -189,10 +190,8 @@ def pending_batches(panel: Panel) -> list[PendingBatch]:
 
 def fetch_if_ended(batch: PendingBatch, panel: Panel) -> bool:
     """Ask once about a batch of one of the panel's judges, and keep its replies if it has ended."""
-    judges = zip(
-        (*panel.settings.model, panel.settings.escalate), (*panel.judges, panel.strong_judge), strict=True
-    )
-    name = next(name for name, judge in judges if judge and judge.endpoint.identity == batch.identity)
+    names = filter(None, (*panel.settings.model, panel.settings.escalate))
+    name = next(name for name in names if find_endpoint(name, panel.settings).identity == batch.identity)
     calls = DeferredCalls(panel.settings.model_copy(update={"model": (name,), "escalate": None}))
     api = BatchApi(calls.judges[0])
     with suppress(BatchApiError):  # A run with --batch waits this out, or says what is wrong.

@@ -10,8 +10,9 @@ from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from judge_service.errors import STOPS_A_RUN, ErrorKind, GradingError, InputError, StoreError
-from judge_service.judge.batch_format import FileTransport, custom_id, key_of, names_same_model
-from judge_service.judge.batch_records import REPLY_FAILURES, KeptReply, Retry, Try, load, save
+from judge_service.judge.batch_format import FileTransport, custom_id, key_of
+from judge_service.judge.batch_records import REPLY_FAILURES, KeptReply, Retry, Try, load, other_model, save
+from judge_service.judge.cache import KEY
 from judge_service.judge.call import Call, CutOffError
 from judge_service.judge.panel import SET_A_JUDGE, Panel
 from judge_service.judge.pipeline import MAX_KEPT_REPLY, Judge
@@ -103,6 +104,16 @@ class DeferredCalls:
         """Whether the call with this custom id has a verdict, or a failure that this run will report."""
         return name in self._failures or self.panel.cache.get(key_of(name)) is not None
 
+    def keep_unread_replies(self) -> list[str]:
+        """Keep, for a later run, the replies that answer no call of this one. Return their custom ids."""
+        unread = [name for name in self.replies if not self.has_outcome(name)]
+        for name in unread:
+            lines = [line for line in self.replies[name] if dig(json.loads(line), "response.body.choices")]
+            if lines and KEY.fullmatch(key_of(name)):
+                kept = KeptReply(lines=lines, same_models=list(self._same_models))
+                self.store.add(f"reply:{name}", kept.model_dump_json().encode())
+        return unread
+
     def is_unreported(self, call: Call) -> bool:
         return not self._is_collecting and custom_id(call) in self._unreported
 
@@ -133,7 +144,7 @@ class DeferredCalls:
         name, transport = custom_id(call), file_transport(judge)
         self._check_model(transport, self.replies.get(name, []))
         kept = load(self.store, f"reply:{name}", KeptReply)
-        if not (lines := [*(kept.lines if kept else []), *self.replies.pop(name, [])]):
+        if not (lines := [*(kept.lines_of(transport) if kept else []), *self.replies.pop(name, [])]):
             return None
         retry = load(self.store, f"retry:{name}", Retry)
         sent = self._restore(judge, call, retry.sent if retry else None)
@@ -171,10 +182,7 @@ class DeferredCalls:
     def _check_model(self, transport: FileTransport, lines: list[str]) -> None:
         """A verdict is cached as the judge's, so another model's would pass for it in every later run."""
         for line in lines:
-            model = dig(json.loads(line), "response.body.model")
-            if not (model and isinstance(model, str)) or model in self._same_models:
-                continue
-            if not names_same_model(model, transport.bare_name, transport.provider):
+            if model := other_model(line, transport, self._same_models):
                 raise InputError(
                     f'the replies come from the model "{model[:200]}", '
                     f"but the judge is {transport.endpoint.name}",

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from judge_service.errors import GradingError, InputError
@@ -104,12 +105,34 @@ class Sender:
                     bill.usd = 0
                 raise
             usage.tokens += completion.input_tokens + completion.output_tokens
+            if not call.account.sees_all_verdicts:
+                completion = self._without_others_savings(call, completion)
             usage.cached_tokens += completion.cached_tokens
             if transport.price and completion.cost_usd is not None:
                 bill.usd = completion.cost_usd
                 bill.reply_usd = transport.price.of(0, min(completion.output_tokens, call.max_tokens))
                 usage.cost_usd = (usage.cost_usd or 0) + completion.cost_usd
         return completion
+
+    def _without_others_savings(self, call: Call, completion: Completion) -> Completion:
+        """Count as cached only the start that this owner has sent before.
+
+        All owners share the provider's prompt cache, so any further saving would show what another has sent.
+        """
+        prompt, transport, own_start = call.prompt, self.transport(), ""
+        schema = "" if prompt.answers else str(prompt.schema())
+        for length in sorted({0, prompt.shared_length, len(prompt.user)}):
+            start = schema + prompt.system + prompt.user[:length]
+            if self._seen_before("answered", call.account.owner, start):
+                own_start = start
+        if (
+            not completion.cached_tokens
+            or (own := transport.count_tokens(own_start)) >= completion.cached_tokens
+        ):
+            return completion
+        price = transport.price
+        cost = price.of(completion.input_tokens, completion.output_tokens, own) if price else None
+        return replace(completion, cached_tokens=own, cost_usd=cost)
 
     @asynccontextmanager
     async def _reserve(self, call: Call) -> AsyncIterator[Bill]:
@@ -172,5 +195,6 @@ def likely_output_tokens(call: Call) -> int:
 
 def _remember(memory: OrderedDict[Any, Any], key: object, value: object) -> None:
     memory[key] = value
+    memory.move_to_end(key)
     if len(memory) > MAX_REMEMBERED:
         memory.popitem(last=False)

@@ -7,6 +7,7 @@ import pytest
 
 from judge_service import Scorer
 from judge_service.api.app import create_app
+from judge_service.api.service_settings import ServiceSettings
 from tests.jobs.cluster import JUDGED, Caller, by_number, numbered, wait_for
 from tests.jobs.test_owners import callers, score
 from tests.scripted_judge import completion
@@ -85,3 +86,18 @@ def test_one_owners_long_prompt_raises_only_what_is_held_for_their_own(judge, mo
     ada, bob, _ = callers(create_app())
     judge.script.append(lambda request: completion(by_number(request), tokens=(600_000, 20)))
     assert [score(http, text).status_code for http, text in ((ada, "1"), (bob, "2"))] == [200, 200]
+
+
+def test_the_providers_prompt_cache_shows_an_owner_only_their_own_savings(judge):
+    def answer(request):
+        reply = completion(by_number(request))
+        reply.body["usage"]["prompt_tokens_details"] = {"cached_tokens": 64 if judge.calls > 1 else 0}
+        return reply
+
+    judge.default = answer
+    ada, bob, _ = callers(create_app(ServiceSettings(model="openai/gpt-4.1-mini", price=(1, 0))))
+    first, guess, own = (
+        score(http, text).json()["usage"] for http, text in ((ada, "1"), (bob, "1"), (bob, "2"))
+    )
+    assert guess == first
+    assert (own["cached_tokens"], own["cost_usd"] < first["cost_usd"]) == (64, True)

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from judge_service.api import server
 from judge_service.api.app import create_app
 from judge_service.errors import GradingError, StoreError
 from judge_service.judge import accounts
@@ -139,3 +141,14 @@ def test_processes_that_race_spend_the_budget_and_no_more(database):
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(spend_all, range(4))) == 46  # The next could cost $0.10, and $0.08 is left.
     assert budget().left_usd() == pytest.approx(0.08)
+
+
+@pytest.mark.parametrize(("workers", "share"), [(1, 10), (4, 2.5)])
+def test_a_servers_workers_divide_its_budget(monkeypatch, workers, share):
+    budgets = []
+    monkeypatch.setenv("JUDGE_BUDGET", "10")
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(server.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(server.uvicorn, "run", lambda *_, **__: budgets.append(Settings().budget))
+    server.run("judge_service.api.app:create_app", "127.0.0.1", 0, workers)
+    assert budgets == [share]

@@ -197,3 +197,19 @@ def test_requests_do_not_call_bad_samples_done(score, tmp_path, good, code, word
     (tmp_path / "samples.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     done = score("--requests", tmp_path / "calls.jsonl")
     assert (done.returncode, words in done.stderr, "No call is needed" in done.stderr) == (code, True, False)
+
+
+def test_requests_are_not_written_for_calls_in_a_batch(score, submitted, tmp_path):
+    flags = "--requests", tmp_path / "calls.jsonl"
+    assert (score(*flags).returncode, flags[1].exists()) == (2, False)
+    assert (score(*flags, "--pay-again").returncode, len(read_lines(flags[1]))) == (0, 4)
+
+
+def test_replies_that_a_smaller_run_did_not_read_serve_the_whole_one(server, score, replies_of):
+    assert score(*replies_of("tiny"), "--same-model", "tiny", "--limit", 1).scores == [1]
+    assert (score().scores, server.steps) == ([1] * 4, [])
+
+
+def test_another_models_unread_replies_do_not_pass_for_the_judges(server, score, replies_of):
+    assert score(*replies_of("tiny"), "--judge", "openai/tiny").scores == [None] * 4
+    assert (answered_by(score()), server.steps) == ({None}, ["live"] * 4)
