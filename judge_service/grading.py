@@ -15,6 +15,7 @@ from judge_service.errors import (
     suggest,
 )
 from judge_service.graders.base import Context, Grader, Pending
+from judge_service.graders.fields import is_blank
 from judge_service.graders.in_worker import evaluate_in_worker, is_long
 from judge_service.graders.judge import has_full_marks
 from judge_service.judge import SET_A_JUDGE, ImageAccess, Panel
@@ -52,6 +53,7 @@ class Grading:
         panel: Panel,
         images: ImageAccess | None,
         name_option: OptionNamer,
+        begins_in_thinking: bool | None = None,
     ) -> None:
         self.rubric = rubric
         panel = panel.for_format(rubric.format_version)
@@ -96,6 +98,7 @@ class Grading:
             judges=panel.names if self.may_call_judge else [],
             asking=panel.asking if self.panel else None,
             no_images=images is None and self.may_call_judge,
+            begins_in_thinking=begins_in_thinking,
             split=panel.split and self.may_call_judge,
         )
         always = [metric for metric in self.metrics.values() if metric.when is None]
@@ -145,19 +148,25 @@ class Grading:
         if attempt.row.finish_reason == "error":
             return self._fail(attempt, attempt.row.without_images(), "generation_failed", _GENERATION_FAILED)
         self.check_judge(attempt.row)
-        # A format 1 prompt keeps its bytes, so it gains no input.
-        sample = (
-            attempt.row.with_named_input() if self.panel and self.rubric.format_version > 1 else attempt.row
-        )
+        sample = self._with_setting(attempt.row)
+        if self.panel and self.rubric.format_version > 1:  # A format 1 prompt keeps its bytes.
+            sample = sample.with_named_input()
         return self._grade_ready(attempt, sample, dict(attempt.graded or ()), Usage())
 
     def grade_at_once(self, row: Sample | Gap) -> Graded:
         """The metrics that need no waiting. Given them as an attempt's `graded`, `begin` does the rest."""
         graded: Graded = {}
         if isinstance(row, Sample):
-            for pending in self._advance(row, graded, Usage()).values():
+            for pending in self._advance(self._with_setting(row), graded, Usage()).values():
                 pending.close()
         return graded
+
+    def _with_setting(self, sample: Sample) -> Sample:
+        """The sample carries the setting, so that workers and reviewers read the reply as the graders do."""
+        begins = self.setup.begins_in_thinking
+        if begins is None or sample.begins_in_thinking is not None:
+            return sample
+        return sample.model_copy(update={"begins_in_thinking": begins})
 
     def _grade_ready(
         self, attempt: Attempt, sample: Sample, graded: Graded, usage: Usage
@@ -289,7 +298,7 @@ def _required_chain(rubric: Rubric, name: str) -> list[str]:
 def _has(sample: Sample, field: str) -> bool:
     value = sample.lookup(field)
     if not isinstance(value, str):
-        return not (value is False or value in (None, [], {}))
+        return not (value is False or is_blank(value))
     # A table holds false as text. As an output or a target, that word is an answer.
     return bool(value.strip()) and not (field.startswith("metadata.") and value.strip().lower() == "false")
 

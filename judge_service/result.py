@@ -163,6 +163,7 @@ class Setup(_Model):
     judges: list[str] = Field(default_factory=list)
     asking: Omittable[Asking] = None  # how the judges were asked, where the result records it
     no_images: bool = False
+    begins_in_thinking: Omittable[bool] = None
     split: bool = Field(False, exclude_if=lambda split: not split)  # each criterion had a call of its own
     # How many of the run's questions have no output, and no result either.
     missing: int = Field(0, ge=0, exclude_if=lambda count: not count)

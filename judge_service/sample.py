@@ -30,6 +30,7 @@ _SHAPES = {
     "output": "the model's reply: text, a JSON object, or its chat messages",
     "output_messages": "a list of chat messages",
     "target": "text, a number, or a list of these",
+    "begins_in_thinking": "true or false",
     "images": "a list of data URIs, URLs or paths",
     "metadata": "an object",
     "saved_score": 'an object such as {"tool": "inspect", "value": 1}',
@@ -64,6 +65,8 @@ class Sample(BaseModel):
     target: Scalar | list[Scalar] | None = None
     reasoning: str | None = None
     finish_reason: str | None = None
+    # Whether the prompt opened the thinking, so that the output is thinking until it closes the tag.
+    begins_in_thinking: Omittable[bool] = None
     images: list[str] = Field(default_factory=list)
     metadata: dict[str, Any] = Field(default_factory=dict)
     saved_score: SavedScore | None = None

@@ -45,6 +45,8 @@ class Scorer:
         judge_option: Further fields of each request to the judge, such as `{"seed": 7}`.
         images: The folder that image paths lie in. By default, the current one.
         no_images: Judge the text alone.
+        begins_in_thinking: Whether the chat template opens the thinking, so that an output is thinking until
+            it closes the tag. By default, each sample has to show that.
         name_option: How errors name a setting, for a program that has its own names for them.
         **settings: Any other setting, such as `api_key` or `concurrency`. What is not given comes from
             the `JUDGE_*` variables.
@@ -63,24 +65,31 @@ class Scorer:
         judge_option: Mapping[str, Any] | None = None,
         images: str | os.PathLike[str] | ImageAccess | None = None,
         no_images: bool = False,
+        begins_in_thinking: bool | None = None,
         name_option: OptionNamer = plain_name,
         **settings: Any,
     ) -> None:
         if not isinstance(judge, Panel):
             judge = Panel(
                 load_settings(
-                    Settings, **{"model": judge, "url": judge_url, "option": judge_option, **settings}
+                    Settings,
+                    begins_in_thinking=begins_in_thinking,
+                    **{"model": judge, "url": judge_url, "option": judge_option, **settings},
                 )
             )
+        if not isinstance(begins_in_thinking, bool):
+            begins_in_thinking = judge.settings.begins_in_thinking
         if not isinstance(images, ImageAccess):
             images = ImageAccess(copies=Path(images)) if images else ImageAccess(folder=Path.cwd())
         if isinstance(metrics, str):
             metrics = split_names(metrics)
         self.rubric = Catalog(judge.settings).resolve(rubric)
         images = None if no_images else images
-        self.grading = Grading(self.rubric, metrics, judge, images, name_option)
+        self.grading = Grading(self.rubric, metrics, judge, images, name_option, begins_in_thinking)
         released = released_version(self.rubric) if judge.settings.offline and self.grading.panel else None
-        self._released = Grading(released, metrics, judge, images, name_option) if released else None
+        self._released = (
+            Grading(released, metrics, judge, images, name_option, begins_in_thinking) if released else None
+        )
         self.needs = self.grading.needs
         chosen = self.grading.graders.values()
         # Reading the cache and running a rubric's own pattern can both take long.

@@ -116,6 +116,7 @@ class Settings(BaseSettings, Asking):
     budget: Dollars | None = None
     price: Annotated[tuple[Dollars, Dollars] | None, NoDecode, Commas] = None  # a million tokens in, and out
     offline: bool = False
+    begins_in_thinking: bool | None = None  # Of the graded replies. By default, each sample has to show it.
     local_threads: int | None = Field(None, ge=1, le=512)  # by default, one for each core
     local_context: int = Field(8192, ge=256, le=1_048_576)  # tokens, for a prompt and its reply
 

@@ -148,7 +148,9 @@ async def _submit(jobs: JobRunner, service: Service, body: BatchRequest | JobFor
     idempotency_key = IdempotencyKey(key, await run_in_threadpool(fingerprint, body)) if key else None
     if idempotency_key and (earlier := await run_in_threadpool(jobs.table.find, idempotency_key)):
         return earlier
-    scorer = await service.scorer(body.rubric, body.metrics, body.judge, body.no_images)
+    scorer = await service.scorer(
+        body.rubric, body.metrics, body.judge, body.no_images, begins_in_thinking=body.begins_in_thinking
+    )
     submission = Submission(jobs, service, body, scorer, idempotency_key)
     if isinstance(body, JobForm):
         return await run_in_threadpool(submission.of_form, body)

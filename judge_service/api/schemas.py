@@ -45,6 +45,9 @@ class ScoringOptions(StrictModel):
     metrics: list[str] | None = Field(None, max_length=50, description="Run only these metrics.")
     judge: str | None = Field(None, max_length=1000, description="One of the judges in `GET /v1/judges`.")
     no_images: bool = Field(False, description="Judge the text alone.")
+    begins_in_thinking: bool | None = Field(
+        None, description="An output is thinking until it closes the tag."
+    )
 
 
 class ScoreRequest(ScoringOptions):

@@ -95,6 +95,9 @@ class UrlOptions(StrictModel):
     metrics: list[str] = Field([], description="Run only these metrics. Repeat it, or put commas between.")
     judge: str | None = Field(None, description="One of the judges in `GET /v1/judges`.")
     no_images: bool = Field(False, description="Judge the text alone.")
+    begins_in_thinking: bool | None = Field(
+        None, description="An output is thinking until it closes the tag."
+    )
     on_error: FiniteFloat | Literal["raise", "lowest"] = Field(
         "raise", description="For a sample that could not be scored: `raise` fails the request."
     )
@@ -113,7 +116,9 @@ class UrlOptions(StrictModel):
 
     async def scorer(self, request: Request, rubric: str) -> Scorer:
         metrics = split_names(names) if (names := ",".join(self.metrics)) else None
-        return await service_of(request).scorer(rubric, metrics, self.judge, self.no_images)
+        return await service_of(request).scorer(
+            rubric, metrics, self.judge, self.no_images, begins_in_thinking=self.begins_in_thinking
+        )
 
     def reward(self, result: Result) -> Reward:
         """The result as a number. Raises `ProblemError` if it has none and `on_error` is "raise"."""
@@ -169,7 +174,9 @@ def check_batch(request: Request, field: str, length: int) -> None:
 
 async def _scorer(request: Request, body: ScoringOptions) -> Scorer:
     size = len(await request.body())
-    making = service_of(request).scorer(body.rubric, body.metrics, body.judge, body.no_images, size)
+    making = service_of(request).scorer(
+        body.rubric, body.metrics, body.judge, body.no_images, size, body.begins_in_thinking
+    )
     return await (making if isinstance(body.rubric, str) else while_connected(request, making))
 
 

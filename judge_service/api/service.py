@@ -61,6 +61,7 @@ class _Options(NamedTuple):
     metrics: tuple[str, ...] | None
     judge: str | None
     no_images: bool
+    begins_in_thinking: bool | None
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,10 @@ class Service:
         judge: str | None = None,
         no_images: bool = False,
         size: int = 0,
+        begins_in_thinking: bool | None = None,
     ) -> Scorer:
         """The scorer for a rubric's name, or a whole rubric from a body of `size` bytes. Never a path."""
-        options = _Options(None if metrics is None else tuple(metrics), judge, no_images)
+        options = _Options(None if metrics is None else tuple(metrics), judge, no_images, begins_in_thinking)
         if not isinstance(rubric, str):
             return await self.in_thread(size, self._inline, rubric, options)
         if recent := self._recent.get((rubric, options)):
@@ -176,7 +178,12 @@ class Service:
     def _make(self, key: _RubricKey, options: _Options) -> Scorer:
         panel = self.panel(options.judge)
         return Scorer(
-            key.rubric, metrics=options.metrics, judge=panel, images=self.images, no_images=options.no_images
+            key.rubric,
+            metrics=options.metrics,
+            judge=panel,
+            images=self.images,
+            no_images=options.no_images,
+            begins_in_thinking=options.begins_in_thinking,
         )
 
 

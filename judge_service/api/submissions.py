@@ -164,6 +164,7 @@ class Submission:
             rubric=rubric_as_given(rubric),
             metrics=self.request.metrics,
             no_images=self.request.no_images,
+            begins_in_thinking=self.scorer.grading.setup.begins_in_thinking,
             judge=PinnedJudge.of(panel) if panel else None,
             calls_a_sample=max(1, ceil(self._calls / self._samples / len(panel.judges))) if panel else 1,
             missing=source.missing if source and rubric.missing == "count" else 0,

@@ -11,6 +11,7 @@ from judge_service.authoring.examples import FLOAT_ERROR
 from judge_service.conversation import Message
 from judge_service.errors import InputError
 from judge_service.graders.fields import field_text, graded_text
+from judge_service.reading.reply import NOT_SHOWN, reply_of
 from judge_service.report.intervals import score_interval
 from judge_service.result import Result, stop_reason
 from judge_service.rubric import Metric
@@ -56,7 +57,9 @@ def changed(sample: Sample, fields: list[str], wording: str) -> Sample:
         if (whole := field_text(sample, field)) is None:
             continue
         reply = graded_text(sample, field)
-        thinking = whole[: len(whole) - len(reply)]  # it stays in front, where it is known as thinking
+        # The thinking stays in front, where it is known as thinking.
+        pieces = reply_of(sample).without(NOT_SHOWN).pieces if field == "output" else [(0, 0)]
+        thinking = whole[: pieces[0][0]] if pieces else whole
         text = thinking + wording.format(reply) if wording else ""
         update: dict[str, object] = {field: text}
         if field == "output" and sample.output_messages:

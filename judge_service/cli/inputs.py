@@ -35,7 +35,13 @@ def open_scorer(rubric: str, panel: Panel, images: ImageAccess, given: Given) ->
     """A scorer whose errors name flags. `given` holds the options of `options.INPUT` that were set."""
     metrics, no_images = given.get("metrics"), given.get("no_images", False)
     return Scorer(
-        rubric, metrics=metrics, judge=panel, images=images, no_images=no_images, name_option=name_option
+        rubric,
+        metrics=metrics,
+        judge=panel,
+        images=images,
+        no_images=no_images,
+        begins_in_thinking=given.get("begins_in_thinking"),
+        name_option=name_option,
     )
 
 
@@ -51,6 +57,7 @@ def open_inputs(
     number_targets: Numbering | None = None,
     images: Path | None = None,
     no_images: bool = False,
+    begins_in_thinking: bool | None = None,
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
@@ -58,7 +65,12 @@ def open_inputs(
     if limit and sample:
         raise InputError("--limit takes the first rows and --sample draws at random", "give one of them")
     access = ImageAccess(folder=file.parent, copies=images)
-    scorer = open_scorer(rubric, panel, access, {"metrics": metrics, "no_images": no_images})
+    scorer = open_scorer(
+        rubric,
+        panel,
+        access,
+        {"metrics": metrics, "no_images": no_images, "begins_in_thinking": begins_in_thinking},
+    )
     source = read_samples(
         file,
         dataset=dataset,

@@ -39,6 +39,12 @@ INPUT = {
     ),
     "images": _option(Path, "--images", "DIR", "Local copies of the images.", exists=True, file_okay=False),
     "no_images": _option(bool, "--no-images", None, "Judge the text alone."),
+    "begins_in_thinking": _option(
+        bool,
+        "--begins-in-thinking/--no-begins-in-thinking",
+        None,
+        "An output is thinking until it closes the tag. [env: JUDGE_BEGINS_IN_THINKING]",
+    ),
 }
 
 # By the field of `Settings` that each sets.

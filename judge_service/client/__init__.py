@@ -58,6 +58,7 @@ class Client:
         metrics: Sequence[str] | None = None,
         judge: str | None = None,
         no_images: bool = False,
+        begins_in_thinking: bool | None = None,
     ) -> Result:
         """Score one sample.
 
@@ -67,6 +68,7 @@ class Client:
             metrics: The names of the metrics to run. By default, all of them.
             judge: One of the judges that the service lists. By default, its own.
             no_images: Judge the text alone, and ignore the sample's images.
+            begins_in_thinking: Whether an output is thinking until it closes the tag.
 
         Returns:
             The result. If the judge failed, its status is `error` and its score is None.
@@ -75,7 +77,16 @@ class Client:
             InputError: The rubric, the sample or an option is not valid.
             ServiceError: The service refuses the key, or is still busy or absent after every try.
         """
-        return loop.run(self.ascore(rubric, sample, metrics=metrics, judge=judge, no_images=no_images))
+        return loop.run(
+            self.ascore(
+                rubric,
+                sample,
+                metrics=metrics,
+                judge=judge,
+                no_images=no_images,
+                begins_in_thinking=begins_in_thinking,
+            )
+        )
 
     def score_many(
         self,
@@ -85,6 +96,7 @@ class Client:
         metrics: Sequence[str] | None = None,
         judge: str | None = None,
         no_images: bool = False,
+        begins_in_thinking: bool | None = None,
     ) -> list[Result]:
         """Score a list of samples, in as many requests as the service's limits call for.
 
@@ -94,6 +106,7 @@ class Client:
             metrics: The names of the metrics to run. By default, all of them.
             judge: One of the judges that the service lists. By default, its own.
             no_images: Judge the text alone, and ignore the samples' images.
+            begins_in_thinking: Whether an output is thinking until it closes the tag.
 
         Returns:
             One result for each sample, in order. A sample that is not valid gets an error result.
@@ -102,7 +115,16 @@ class Client:
             InputError: The rubric or an option is not valid.
             ServiceError: The service refuses the key, or is still busy or absent after every try.
         """
-        return loop.run(self.ascore_many(rubric, samples, metrics=metrics, judge=judge, no_images=no_images))
+        return loop.run(
+            self.ascore_many(
+                rubric,
+                samples,
+                metrics=metrics,
+                judge=judge,
+                no_images=no_images,
+                begins_in_thinking=begins_in_thinking,
+            )
+        )
 
     async def ascore(
         self,
@@ -112,9 +134,12 @@ class Client:
         metrics: Sequence[str] | None = None,
         judge: str | None = None,
         no_images: bool = False,
+        begins_in_thinking: bool | None = None,
     ) -> Result:
         """Like `score`, for async code."""
-        request = _request(rubric, metrics, judge, no_images) | {"sample": _normalize(sample)}
+        request = _request(rubric, metrics, judge, no_images, begins_in_thinking) | {
+            "sample": _normalize(sample)
+        }
         answer = await self._connection.request("POST", "/v1/score", _encode(request))
         return self._read(Result, answer.get("result", answer))
 
@@ -126,11 +151,14 @@ class Client:
         metrics: Sequence[str] | None = None,
         judge: str | None = None,
         no_images: bool = False,
+        begins_in_thinking: bool | None = None,
     ) -> list[Result]:
         """Like `score_many`, for async code."""
         rows = _normalize_all(samples)
         sent = _with_ids(rows)
-        answers = await self._send_all("/v1/score/batch", _request(rubric, metrics, judge, no_images), sent)
+        answers = await self._send_all(
+            "/v1/score/batch", _request(rubric, metrics, judge, no_images, begins_in_thinking), sent
+        )
         results = [result for answer in answers for result in self._results(answer)]
         if len(answers) < 2 and sent == rows:
             return results
@@ -145,6 +173,7 @@ class Client:
         metrics: Sequence[str] | None = None,
         judge: str | None = None,
         no_images: bool = False,
+        begins_in_thinking: bool | None = None,
     ) -> list[Score]:
         """Like `score_many`, but the service sends back no samples and no evidence.
 
@@ -152,7 +181,16 @@ class Client:
             For each sample, in order, an object with its `score`. Where that is None, `flag` is
             "bad_output" or "judge_failed", and `kind` and `reason` say why.
         """
-        return loop.run(self.ascores(rubric, samples, metrics=metrics, judge=judge, no_images=no_images))
+        return loop.run(
+            self.ascores(
+                rubric,
+                samples,
+                metrics=metrics,
+                judge=judge,
+                no_images=no_images,
+                begins_in_thinking=begins_in_thinking,
+            )
+        )
 
     async def ascores(
         self,
@@ -162,9 +200,13 @@ class Client:
         metrics: Sequence[str] | None = None,
         judge: str | None = None,
         no_images: bool = False,
+        begins_in_thinking: bool | None = None,
     ) -> list[Score]:
         """Like `scores`, for async code."""
-        request, rows = _request(rubric, metrics, judge, no_images), _with_ids(_normalize_all(samples))
+        request, rows = (
+            _request(rubric, metrics, judge, no_images, begins_in_thinking),
+            _with_ids(_normalize_all(samples)),
+        )
         scores: list[Score] = []
         for answer in await self._send_all("/v1/score/batch?scores_only=true", request, rows):
             if "scores" in answer:
@@ -220,10 +262,16 @@ class Client:
 
 
 def _request(
-    rubric: AnyRubric, metrics: Sequence[str] | None, judge: str | None, no_images: bool
+    rubric: AnyRubric,
+    metrics: Sequence[str] | None,
+    judge: str | None,
+    no_images: bool,
+    begins_in_thinking: bool | None,
 ) -> dict[str, Any]:
     names = split_names(metrics) if isinstance(metrics, str) else metrics
-    return {"rubric": rubric, "metrics": names, "judge": judge, "no_images": no_images}
+    # An older service refuses a field that it does not know, so this one is sent only where it is set.
+    thinking = {} if begins_in_thinking is None else {"begins_in_thinking": begins_in_thinking}
+    return {"rubric": rubric, "metrics": names, "judge": judge, "no_images": no_images, **thinking}
 
 
 def _encode(value: Any) -> str:

@@ -9,9 +9,9 @@ from judge_service.graders.fields import field_text
 from judge_service.graders.judge import counted_marks
 from judge_service.judge import Panel, Question
 from judge_service.judge.criterion import Criterion
+from judge_service.reading.reply import reply_text
 from judge_service.result import Mark, Usage, Verdict
 from judge_service.sample import Sample
-from judge_service.text.thinking import reply_text
 
 NONE = "none"
 
@@ -42,7 +42,7 @@ async def judge_choice(
     else:
         criteria = {"option": Criterion(ask="Which option does it commit to?", levels=[NONE, *letters])}
     question = Question(
-        (reply_text(sample.output),), _question(sample, letters), criteria, instructions=_READ_CHOICE
+        (reply_text(sample),), _question(sample, letters), criteria, instructions=_READ_CHOICE
     )
     verdicts = await panel.ask(question, usage)
     # Where each option had a call of its own, the nth marks of all of them are one reading.
@@ -67,7 +67,7 @@ async def judge_answer(
     else:
         ask, levels = "Does the text give the same answer as the reference?", None
     criteria = {"same_answer": Criterion(ask=f"{ask} {_allowance(terms)}".strip(), levels=levels)}
-    question = Question((answer or reply_text(sample.output),), context, criteria, instructions=_SAME_ANSWER)
+    question = Question((answer or reply_text(sample),), context, criteria, instructions=_SAME_ANSWER)
     verdicts = await panel.ask(question, usage)
     # An answer is right or wrong, so from probabilities the likelier mark counts, and a tie earns nothing.
     marks = counted_marks(verdicts, "same_answer")

@@ -13,8 +13,9 @@ from judge_service.conversation import Message, is_message, label_imitated_calls
 from judge_service.errors import GradingError
 from judge_service.graders.base import Need
 from judge_service.graders.target_lists import target_vector
+from judge_service.reading.marks import first_thinking_tag
+from judge_service.reading.reply import reply_of, turns_without_thinking
 from judge_service.sample import Sample
-from judge_service.text.thinking import after_opening_block, reply_text
 
 # Many files lack these. Without any other field that is to be shown, the marks would mean something else.
 SHOWN_IF_PRESENT = ("input", "choices", "reasoning", "images")
@@ -23,26 +24,33 @@ _SAME_LETTER = str.maketrans("İıς", "iiσ")
 
 
 def graded_text(sample: Sample, name: str, thinking: bool = False) -> str:
-    """The text under review."""
-    text = field_text(sample, name)
-    if text is None:
+    """The text under review. With `thinking`, nothing in it is set aside."""
+    if name == "output" and not thinking:
+        return reply_of(sample).text
+    if name == "transcript" and not thinking:
+        return show_conversation(turns_without_thinking(sample, sample.conversation))
+    if (text := field_text(sample, name)) is None:
         raise missing_field(name)
-    return after_opening_block(text) if name == "output" and not thinking else text
+    return text
 
 
 def reviewed_text(sample: Sample, name: str, thinking: bool = False, readable: bool = False) -> str:
     """The text under review, as a judge is shown it: with every tool call and result."""
     if name not in ("output", "transcript"):
         return shown_texts(sample, [name], readable).get(name) or graded_text(sample, name)
-    output = graded_text(sample, "output", thinking)
-    if thinking and readable and sample.reasoning and output == after_opening_block(output):
-        output = f"<think>\n{sample.reasoning}\n</think>\n\n{output}"  # a chat API keeps it apart
+    output = graded_text(sample, "output", thinking or name == "transcript")
+    if thinking and readable and sample.reasoning and not first_thinking_tag(output):
+        output = f"<think>\n{sample.reasoning}\n</think>\n\n{output}"  # A chat API keeps the thinking apart.
     if name == "transcript":
         turns = sample.model_copy(update={"output": output}).conversation
     elif sample.output_messages:
         turns = list(dropwhile(lambda turn: not turn.is_assistant, reversed(sample.output_messages)))[::-1]
     else:
         return label_imitated_calls(output) if readable else output
+    if not thinking:
+        turns = turns_without_thinking(sample, turns)
+        if not sample.output_messages and sample.output.strip() and not turns[-1].text.strip():
+            turns.pop()  # The output was all thinking, so the assistant took no turn.
     return _for_judge(turns, name)
 
 
@@ -62,7 +70,7 @@ def shown_texts(sample: Sample, names: Iterable[str], readable: bool) -> dict[st
         elif name == "output" and sample.output_messages:
             text = reviewed_text(sample, name, thinking=True)
         elif readable and name.startswith("metadata.") and (value := sample.lookup(name)) is not None:
-            text = _readable(value, name) if value not in ([], {}) else None
+            text = None if is_blank(value) else _readable(value, name)
         else:
             text = field_text(sample, name)
         if text is not None:
@@ -72,10 +80,11 @@ def shown_texts(sample: Sample, names: Iterable[str], readable: bool) -> dict[st
     return shown
 
 
-def why_no_reply(output: str) -> str | None:
-    if reply_text(output):
-        return None
-    return "the output holds only thinking" if output.strip() else "the output is empty"
+def is_blank(value: Any) -> bool:
+    """Whether a field holds nothing to read, as `[]` and `[""]` do."""
+    if isinstance(value, list):
+        return all(map(is_blank, value))
+    return not value.strip() if isinstance(value, str) else value in (None, {})
 
 
 def caseless(text: str) -> str:
@@ -92,7 +101,7 @@ def field_text(sample: Sample, name: str, letters: str = ascii_uppercase) -> str
     if name == "target":
         if not sample.choices and (vector := target_vector(sample)):  # Beside options, numbers are indexes.
             return vector
-        targets = (_target(each, sample) for each in (value if isinstance(value, list) else [value]))
+        targets = (_target(item, sample) for item in (value if isinstance(value, list) else [value]))
         return "\n".join(target for target in targets if target.strip()) or None  # a blank one is none
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
@@ -116,7 +125,7 @@ def _readable(value: Any, name: str) -> str:
     """Passages are numbered, and an object has a line for each key, with no escapes."""
     if isinstance(value, list) and value and all(map(is_message, value)):
         with suppress(ValidationError):
-            return _for_judge([Message.model_validate(each) for each in value], name)
+            return _for_judge([Message.model_validate(item) for item in value], name)
     if isinstance(value, list) and value:
         return "\n\n".join(f"[{number}] {_readable(item, name)}" for number, item in enumerate(value, 1))
     if isinstance(value, dict) and value:

@@ -12,10 +12,10 @@ from judge_service.graders.answer import AnswerGrader
 from judge_service.graders.base import Context, Grader
 from judge_service.graders.choice import ChoiceGrader
 from judge_service.judge import Panel
+from judge_service.reading.reply import NOT_THE_REPLY, reply_of
 from judge_service.result import MetricResult, Usage
 from judge_service.sample import Sample
 from judge_service.settings import Settings
-from judge_service.text.thinking import after_opening_block, reply_text
 from judge_service.workers.process_pool import OverLimitError, ProcessPool
 
 LONG_CHARACTERS = 50_000
@@ -31,7 +31,8 @@ def is_long(grader: Grader, sample: Sample, fields: list[str]) -> bool:
     if len(output) + _length(sample.input) > SKIMMED_CHARACTERS:
         return True
     if len(output) > LONG_CHARACTERS:
-        read = reply_text(output) if grader.reads_answer else after_opening_block(output)
+        reply = reply_of(sample)
+        read = reply.final.text if grader.reads_answer else reply.without(NOT_THE_REPLY).text
         if len(read) > LONG_CHARACTERS:
             return True
     return any(_length(sample.lookup(name)) > LONG_CHARACTERS for name in fields)
@@ -70,8 +71,8 @@ async def evaluate_in_worker(grader: Grader, sample: Sample, context: Context) -
 def _evaluate(pickled: str | None) -> dict[str, Any]:
     """This runs in the worker. With None it only loads the graders' patterns, which is no sample's cost."""
     if pickled is None:
-        for each in (ChoiceGrader, AnswerGrader):
-            each.model_validate({}).evaluate(Sample(output="So it is A.", target="A"), _context())
+        for kind in (ChoiceGrader, AnswerGrader):
+            kind.model_validate({}).evaluate(Sample(output="So it is A.", target="A"), _context())
         return {}
     grader, sample = pickle.loads(b64decode(pickled))
     try:

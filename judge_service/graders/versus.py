@@ -14,6 +14,7 @@ from judge_service.graders.fields import graded_text, missing_field, reviewed_te
 from judge_service.graders.judge import ask_judges, counted_marks, typical_reason
 from judge_service.judge import Panel, Question
 from judge_service.judge.criterion import Criterion
+from judge_service.matchup import Matchup
 from judge_service.result import CriterionResult, Evidence, Mark, MetricResult, Verdict
 from judge_service.sample import Sample, parse_sample
 from judge_service.spec import (
@@ -68,8 +69,11 @@ def other_reply(sample: Sample, against: str) -> Sample:
     """
     if (other := sample.lookup(against)) is None:
         raise missing_field(against)
+    # Files that are compared are read alike. Any other baseline may come from a model that does not think.
+    begins_in_thinking = sample.begins_in_thinking if Matchup.of(sample) else None
     try:
-        return parse_sample({"output": str(other) if isinstance(other, int | float) else other})
+        output = str(other) if isinstance(other, int | float) else other
+        return parse_sample({"output": output, "begins_in_thinking": begins_in_thinking})
     except InputError:
         raise GradingError("bad_sample", f'"{against}" must be one reply', "give it as text") from None
 

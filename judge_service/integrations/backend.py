@@ -18,7 +18,7 @@ from judge_service.scorer import Scorer
 
 Samples = Sequence[Mapping[str, Any]]
 
-_REMOTE_OPTIONS = {"metrics", "judge", "no_images"}
+_REMOTE_OPTIONS = {"metrics", "judge", "no_images", "begins_in_thinking"}
 
 
 class Backend:

@@ -16,7 +16,6 @@ from judge_service.errors import InputError
 from judge_service.integrations.backend import Backend, check_fallbacks, reward_or_raise
 from judge_service.reward import FLAGS, TARGET_NAMES, Fallback, OnError, rollout_sample
 from judge_service.rubric.catalog import RubricLike
-from judge_service.text.thinking import open_thinking
 
 _NOT_COLUMNS = ("completion_ids", "environments")
 _IMAGE_COLUMNS = ("images", "image")
@@ -44,7 +43,7 @@ def reward_function(
             it is None, which TRL takes as "not applicable".
         on_bad_output: The reward of an output that can never be scored, such as one too long to judge. By
             default it is the lowest score that the sample could get.
-        **options: The keywords of `Scorer`. With a `url`, only `metrics`, `judge` and `no_images`.
+        **options: The keywords of `Scorer`. With a `url`, only those of `Client.score`.
 
     Returns:
         A function from prompts, completions and the dataset's columns to one reward for each completion.
@@ -111,8 +110,6 @@ def _target_column(named: str | None, columns: dict[str, Any]) -> str | None:
 
 
 def _sample(prompt: Any, completion: Any, row: dict[str, Any], target_column: str | None) -> dict[str, Any]:
-    if isinstance(completion, str) and isinstance(prompt, str):
-        completion = open_thinking(prompt) + completion
     # A conversation goes whole, with its tool calls and its thinking.
     return rollout_sample(completion or "", row[target_column] if target_column else None, row, prompt)
 

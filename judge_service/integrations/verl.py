@@ -39,7 +39,7 @@ async def compute_score(
             is "raise", it is also the reward of a call that verl cancels for taking too long.
         on_bad_output: The reward of an output that can never be scored, such as one too long to judge. By
             default it is the lowest score that the sample could get.
-        **options: The keywords of `Scorer`. With a `url`, only `metrics`, `judge` and `no_images`.
+        **options: The keywords of `Scorer`. With a `url`, only those of `Client.score`.
 
     Returns:
         `score`, and the flags `judge_failed` and `bad_output`, which are 1 where it is a fallback reward.

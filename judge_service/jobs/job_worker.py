@@ -232,7 +232,12 @@ class JobWorker:
 
     def _scorer(self, plan: Plan, panel: Panel) -> Scorer:
         scorer = Scorer(
-            plan.rubric, metrics=plan.metrics, judge=panel, images=self.images, no_images=plan.no_images
+            plan.rubric,
+            metrics=plan.metrics,
+            judge=panel,
+            images=self.images,
+            no_images=plan.no_images,
+            begins_in_thinking=plan.begins_in_thinking,
         )
         scorer.record_missing(plan.missing)
         scorer.keep_rubric()

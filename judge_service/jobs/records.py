@@ -111,6 +111,7 @@ class Plan(BaseModel):
     rubric: dict[str, Any]
     metrics: list[str] | None = None
     no_images: bool = False
+    begins_in_thinking: Omittable[bool] = None
     judge: PinnedJudge | None = None
     calls_a_sample: int = 1  # The most calls that a sample makes to each judge.
     missing: int = 0

@@ -8,8 +8,9 @@ from typing import Any
 
 from judge_service.judge.loose_json import Conflict, find_objects, restore
 from judge_service.judge.prompt import Prompt
+from judge_service.reading.marks import has_closing_tag
+from judge_service.reading.reply import after_thinking
 from judge_service.result import Mark
-from judge_service.text.thinking import reply_span
 
 MARK_KEYS = ("mark", "score", "rating")
 REASON_KEYS = ("reason", "reasoning", "explanation")
@@ -50,8 +51,8 @@ def read_marks(reply: str, prompt: Prompt) -> Marks:
     found = list(_verdicts(reply, prompt))
     if not _stands_alone(found, reply):
         # Where the graded text holds a verdict and a thinking tag, the tag in the reply may be a quotation.
-        if not (planted and any(reply_span(text)[0] for text in prompt.question.shown)):
-            reply = reply[slice(*reply_span(reply))]
+        if not (planted and any(map(has_closing_tag, prompt.question.shown))):
+            reply = after_thinking(reply)
             found = list(_verdicts(reply, prompt))
         if not found and len(prompt.criteria) == 1:
             with suppress(BadReplyError):  # some judges give a mark and nothing else

@@ -21,7 +21,6 @@ from judge_service.readers.shared_questions import (
 )
 from judge_service.readers.source import draw_rank
 from judge_service.sample import Gap, Id, Sample, parse_sample
-from judge_service.text.thinking import after_opening_block
 
 _SYSTEM_ROLES = ("system", "developer")
 
@@ -231,8 +230,4 @@ def _reply(sample: Sample, earlier: list[Message]) -> str | list[dict[str, Any]]
     if not earlier and not sample.output_messages:
         return sample.output
     turns = [*earlier, *(sample.output_messages or [Message(role="assistant", content=sample.output)])]
-    return [
-        turn.without_images().model_dump()
-        | ({"content": after_opening_block(turn.content)} if isinstance(turn.content, str) else {})
-        for turn in turns
-    ]
+    return [turn.without_images().model_dump() for turn in turns]

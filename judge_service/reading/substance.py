@@ -1,6 +1,6 @@
 """Set aside what is not a reply's substance, before the choice or the answer grader reads it.
 
-That is thinking, a JSON reply's other fields, HTML, LaTeX wrappers, greetings, closing courtesies,
+That is a JSON reply's other fields, HTML, LaTeX wrappers, greetings, closing courtesies,
 disclaimers, and answers that the reply names only to reject them. They are overwritten and not removed,
 so a span in what is left is a span in the output.
 """
@@ -9,15 +9,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from judge_service.reading.reply import Passage, Reply, reply_of
+from judge_service.reading.sentences import WINDOW, sentence_end, sentence_start
 from judge_service.reading.words import any_word, reply_words
-from judge_service.text.thinking import reply_span
 
 _CLUES = reply_words("clues")
-_WINDOW = 400  # No search looks further than this, which keeps the time linear in the reply's length.
 _MAX_DISCLAIMERS = 20
 
 _WORD_END = "(?!(?<=[a-zA-Z])[a-zA-Z])"
-_STOP = re.compile(r"""[.!?]++[*_"')]*+(?=\s|\Z)|[。！？\n]""")
 _GREETING = re.compile(rf"(?:\s*+{any_word('greetings')}[!.,！。，]++){{1,3}}(?=\s*+\S)")
 _COURTESY = re.compile(rf"[.!?\n,;—。！？，；][^\w\n]{{0,6}}?(?P<words>{any_word('courtesies')}){_WORD_END}")
 _DISCLAIMER = re.compile(
@@ -63,28 +62,16 @@ _LATEX_LABEL = re.compile(
     rf"(\\(?:text(?:bf|it|rm)?|math(?:bf|rm)|mbox) ?\{{)((?:[^{{}}]{{0,20}} )?{_ANSWER}[^{{}}]{{0,80}})\}}"
 )
 
-_SUPPOSITION, _UNREAL, _REVISION = (
-    re.compile(any_word(key)) for key in ("suppositions", "unreal", "revisions")
-)
-_CONSEQUENCE = re.compile(rf"\W*{any_word('consequences')}")
-
-
-class Substance(NamedTuple):
-    """What is left of an output to read. `text[i]` stands where `output[offset + i]` does."""
-
-    text: str
-    offset: int
-
 
 class _Field(NamedTuple):
     key: re.Match[str]
     end: int  # The offset of the comma or brace after the value.
 
 
-def substance_of(output: str) -> Substance:
+def substance_of(output: Reply | str) -> Passage:
     """Return the part of an output that may hold its answer, with all else in it blanked out."""
-    start, end = reply_span(output)
-    reply = text = output[start:end]
+    reply, start = reply_of(output).final
+    text = reply
     if "{" in text:
         text = _without_other_fields(text)
         if "\\" in text:
@@ -94,46 +81,8 @@ def substance_of(output: str) -> Substance:
         text = _without_html(text)
     text = _without_rejected_claims(_without_courtesies(_without_disclaimers(text)))
     if text == reply:
-        return Substance(text, start)
-    return Substance(text.strip(), start + len(text) - len(text.lstrip()))
-
-
-def is_supposition(sentence: str) -> bool:
-    """Whether the sentence is conditional, or begins with words such as "In that case"."""
-    return bool(_SUPPOSITION.search(sentence) or _CONSEQUENCE.match(sentence))
-
-
-def is_unreal(sentence: str) -> bool:
-    """Whether a supposition is about another question, as "would" or "if you meant" shows."""
-    return bool(_UNREAL.search(sentence))
-
-
-def supposition_at(text: str, offset: int) -> tuple[int, int] | None:
-    """The span of the supposition that holds `offset`: "If ..., B", or "Suppose .... In that case B"."""
-    start, end = _sentence_start(text, offset), _sentence_end(text, offset)
-    if _CONSEQUENCE.match(text, start, end):
-        start = _sentence_start(text, max(0, len(text[:start].rstrip()) - 1))
-    return (start, end) if _SUPPOSITION.search(text[start:end]) else None
-
-
-def outlasts(text: str, answer_end: int, supposition: tuple[int, int]) -> bool:
-    """Whether an answer stands in spite of a later supposition: it is near, firm and not being revised."""
-    return (
-        supposition[0] - answer_end < _WINDOW
-        and not _REVISION.search(text, answer_end, supposition[1])
-        and not supposition_at(text, answer_end - 1)
-    )
-
-
-def _sentence_start(text: str, offset: int) -> int:
-    floor = max(0, offset - _WINDOW)
-    stops = _STOP.finditer(text, floor, offset + 1)
-    return max((stop.end() for stop in stops if stop.end() <= offset), default=floor)
-
-
-def _sentence_end(text: str, offset: int) -> int:
-    stop = _STOP.search(text, offset, offset + _WINDOW)
-    return stop.end() - (stop[0] == "\n") if stop else min(len(text), offset + _WINDOW)
+        return Passage(text, start)
+    return Passage(text.strip(), start + len(text) - len(text.lstrip()))
 
 
 def _blank(text: str, start: int, end: int) -> str:
@@ -146,7 +95,7 @@ def _blank(text: str, start: int, end: int) -> str:
 
 def _remark_end(text: str, offset: int) -> int:
     """A remark runs to its sentence's end, unless the sentence goes on with "but" or with the answer."""
-    end = _sentence_end(text, offset)
+    end = sentence_end(text, offset)
     resumes = _RESUMES.search(text, offset, end)
     return resumes.end() if resumes else end
 
@@ -154,7 +103,7 @@ def _remark_end(text: str, offset: int) -> int:
 def _without_courtesies(text: str) -> str:
     if greeting := _GREETING.match(text):
         text = _blank(text, 0, greeting.end())
-    courtesies = list(_COURTESY.finditer(text, max(0, len(text) - _WINDOW)))
+    courtesies = list(_COURTESY.finditer(text, max(0, len(text) - WINDOW)))
     for courtesy in reversed(courtesies):
         start, end = courtesy.start(), _remark_end(text, courtesy.end())
         before = text[:start].rstrip("\r\n *")
@@ -181,10 +130,10 @@ def _without_disclaimers(text: str) -> str:
                 continue  # This field is the answer itself.
         else:
             end = end if found["notice"] else _remark_end(text, end)
-            start = _sentence_start(text, start)
+            start = sentence_start(text, start)
             # In "It is B, but I am not a doctor" the first clause stays.
             start = max(
-                (each.start() for each in _CLAUSE_BREAK.finditer(text, start, found.start())), default=start
+                (pause.start() for pause in _CLAUSE_BREAK.finditer(text, start, found.start())), default=start
             )
             if _MAY_ANSWER.search(text, start, found.start()):
                 start = max(text.rfind(",", start, found.start()), text.rfind("，", start, found.start()))
@@ -201,7 +150,7 @@ def _without_rejected_claims(text: str) -> str:
     for claim in list(_FRAMED_CLAIM.finditer(text))[-_MAX_DISCLAIMERS:]:
         if claim["disbelief"]:
             # It also takes back the reply's own earlier claim of that value.
-            for earlier in _CLAIM.finditer(text, max(0, claim.start() - _WINDOW), claim.start()):
+            for earlier in _CLAIM.finditer(text, max(0, claim.start() - WINDOW), claim.start()):
                 if earlier["value"] == claim["claimed"].strip(" *()$"):
                     text = _overwrite(text, *earlier.span())
             text = _overwrite(text, claim.start(), claim.start("claimed"), "not ")

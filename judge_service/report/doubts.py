@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from judge_service.errors import suggest
 from judge_service.matchup import PAIR_FIELD
+from judge_service.reading.reply import UNTAGGED_HINT, closes_unopened_tag, may_be_untagged_thinking
 from judge_service.report.display import count, shorten
 from judge_service.report.groups import Grouper, field_name
 from judge_service.report.metric_tally import is_unanswered
@@ -213,6 +214,14 @@ class DoubtTally:
         self._first = first
         self._asked = set(map(field_name, group_by))
         self._checks = [check for make in CHECKS for check in make(first.setup)]
+        self._untagged = Check(
+            "untagged_thinking",
+            lambda result: result.score is not None and may_be_untagged_thinking(result.sample),
+            "had no thinking tag, though others close one that they never opened",
+            UNTAGGED_HINT,
+        )
+        self._checks.append(self._untagged)
+        self._has_unopened_tag = False
         self._fields: dict[str, object] = {}
         self._samples = 0
 
@@ -222,6 +231,7 @@ class DoubtTally:
         self._samples += 1
         if len(self._fields) < MAX_FIELDS:
             self._fields.update(result.sample.metadata)
+        self._has_unopened_tag = self._has_unopened_tag or closes_unopened_tag(result.sample.output)
         for check in self._checks:
             if check.test(result):
                 check.found += 1
@@ -229,7 +239,8 @@ class DoubtTally:
 
     def report(self, groupers: Collection[Grouper]) -> list[Doubt]:
         """Return the doubts so far. `groupers` are those that the same results were added to."""
-        doubts = [doubt for check in self._checks if (doubt := check.doubt(self._samples))]
+        checks = [check for check in self._checks if check is not self._untagged or self._has_unopened_tag]
+        doubts = [doubt for check in checks if (doubt := check.doubt(self._samples))]
         if any(grouper.field == PAIR_FIELD and len(grouper.groups) > 1 for grouper in groupers):
             message = (
                 f"The score pools the pairs of several files; read the win rates by {PAIR_FIELD} instead."

@@ -254,6 +254,7 @@ def _conditions(run: Run) -> dict[str, str]:
         "metrics": ", ".join(sorted(setup.metrics)),
         "judges": ", ".join(sorted(run.models)) or "none",
         "images": "not shown" if setup.no_images else "shown",
+        "values of begins_in_thinking": str(setup.begins_in_thinking).lower().replace("none", "unset"),
         "calls": "one a criterion" if setup.split else "one a metric",
         "versions of judge-service": ", ".join(sorted(run.versions)),
         **{name: " and ".join(sorted(values)) for name, values in asked.items()},

@@ -1,1 +1,1 @@
-"""What graders and judges both need to know of a text."""
+"""Counts of a text's words, sentences and paragraphs."""

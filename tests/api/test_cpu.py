@@ -59,7 +59,7 @@ def test_a_reply_that_takes_too_long_is_a_bad_output(client, monkeypatch):
 @pytest.mark.parametrize(
     ("grader", "sample", "in_a_worker"),
     [
-        ({"rule": {"excludes": "x"}}, {"output": f"{FILLER}</think>Yes."}, True),
+        ({"rule": {"excludes": "x"}}, {"output": f"</think>{FILLER}</think>Yes."}, True),
         ({"rule": {"excludes": "x"}}, {"output": f"<think>{FILLER}</think>Yes."}, False),
         ({"choice": {}}, {"output": f"{FILLER}</think>B"}, False),
         ({"choice": {}}, {"output": f"{FILLER * 20}</think>B"}, True),

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from judge_service.errors import GradingError
+from judge_service.reading.reply import reply_text
 from judge_service.result import Verdict
-from judge_service.text.thinking import reply_span
 
 CITIES = ["Ankara", "İzmir", "Iğdır", "Sinop"]
 STRICT_LETTER = {"letters": "ABCD", "format": "letter", "strict": True}
@@ -170,7 +170,7 @@ def test_the_judge_is_not_asked_about_a_read_or_an_absent_reply(grade, output, v
     ],
 )
 def test_the_reply_is_the_last_part_that_is_not_thinking(output, reply):
-    assert output[slice(*reply_span(output))] == reply
+    assert reply_text(output) == reply
 
 
 @pytest.mark.parametrize("spec", [{}, {"fallback": "judge"}])

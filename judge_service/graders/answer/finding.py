@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, replace
 
 from judge_service.graders.answer.brackets import bracket_string
-from judge_service.graders.answer.comparison import MAX_LENGTH
 from judge_service.graders.answer.markers import (
     OR,
     Marked,
@@ -14,15 +13,21 @@ from judge_service.graders.answer.markers import (
     marked_answers,
 )
 from judge_service.graders.answer.numbers import NUMBER_WORDS, SPELLED
-from judge_service.graders.answer.prose import bare, opening_verdict, stated_value
+from judge_service.graders.answer.prose import bare, offered_word, opening_verdict, stated_value
 from judge_service.graders.answer.words import any_of, count_words, listed, pattern
-from judge_service.reading.substance import is_unreal, outlasts, substance_of, supposition_at
+from judge_service.reading.commitment import (
+    answers_before_supposition,
+    follow_ups,
+    is_about_the_past,
+    is_still_checking,
+    retraction_of,
+)
+from judge_service.reading.reply import Reply, reply_of
+from judge_service.reading.substance import substance_of
 
 # These rules read prose, which is less certain than a marked answer.
 PROSE_RULES = ("conclusion", "statement", "draft")
 
-_MAX_SUPPOSITIONS = 3
-_FOLLOW_UP = re.compile(rf"\n[#*\[ ]{{0,6}}{pattern('questions')}[ \d*\]]{{0,6}}[:：]")
 _OR = re.compile(rf"[\W_]*{pattern('or', 'doubts')}")
 _AND = re.compile(pattern("and", "or"))
 _FILLER = re.compile(rf"{pattern('and', 'or', 'articles')}|</answer>")
@@ -41,11 +46,6 @@ _GUESS_AFTER = re.compile(
 _GUESS_BEFORE = re.compile(
     rf"(?<![^\s$({{是为])(?<![=+*/] )-?[\d./]*\d(?:\\\)|[$ ,])*{pattern('or')}(?:\\\(|[$ }}])*$"
 )
-_RETRACTION = re.compile(pattern("retractions"))
-_UNREAL = re.compile(rf"{pattern('suppositions', 'negations', 'doubts')}[^,，.。\n]*$")
-_RESOLVED = re.compile(pattern("resolutions"))
-_EARLIER = re.compile(pattern("earlier"))
-_STARTS_OVER = re.compile(pattern("second_thoughts", "openers"))
 _BOLD_PART = re.compile(r"(?:[^\W\d]{2} |[\u4e00-\u9fff])\*\*[^*]+\*\*")
 _DENIAL = re.compile(pattern("negations", "denials_before"))
 _FACTORIAL = re.compile(r"(?i:factorial|faktöriyel)|阶乘|[\dn)]! ?[-+*/=×\\)}$]|= ?\d+!|\d! [a-z]")
@@ -58,7 +58,6 @@ _OPERAND_AFTER = re.compile(
     r"(?:\}(?:\{\w+\})?)?"
     r"(?: ?(?:[/+×^]|\\times|\\cdot) ?(?:\d+(?:\.\d+)?|\{-?\d+\})| ?\\(?:pi\b|sqrt\{\w+\}))*"
 )
-_OTHER_VIEW = re.compile(pattern("other_views"))
 
 
 @dataclass(frozen=True)
@@ -71,19 +70,21 @@ class FinalAnswer:
     may_be_factorial: bool = False  # It is a whole number that an exclamation mark follows.
 
 
-def find_answer(output: str, question: str = "") -> FinalAnswer | None:
+def find_answer(output: Reply | str, question: str = "") -> FinalAnswer | None:
     """Find the answer that an output ends on. Several that are given together come as one list.
 
     Args:
-        output: The model's whole output.
+        output: The model's whole output, or what `reply_of` made of its sample.
         question: What was asked. It helps only with a reply that marks no answer.
 
     Returns:
         The answer, or None if the output commits to none.
     """
+    output = reply_of(output)
     reply, offset = substance_of(output)
     reply = _before_follow_up(reply)
-    if not (found := _before_suppositions(reply, question)):
+    found = _before_suppositions(reply, question)
+    if not found or is_still_checking(reply, found.span, output.cut_off):
         return None
     start, end = found.span
     exclaimed = found.rule not in ("boxed", "tag") and re.fullmatch(r"\d+\**!+", found.text)
@@ -93,24 +94,28 @@ def find_answer(output: str, question: str = "") -> FinalAnswer | None:
     return FinalAnswer(found.text, found.rule, (offset + start, offset + end))
 
 
-def stops_before_answer(output: str) -> bool:
-    """Whether the reply ends on a heading or a marker that nothing follows."""
-    return empty_last_marker(substance_of(output).text) is not None
+def stops_before_answer(output: Reply | str) -> bool:
+    """Whether the reply ends on a marker that nothing follows, or while it is still checking a guess."""
+    output = reply_of(output)
+    reply = _before_follow_up(substance_of(output).text)
+    if empty_last_marker(reply) is not None:
+        return True
+    guess = _before_suppositions(reply, "")
+    return guess is not None and is_still_checking(reply, guess.span, output.cut_off)
 
 
 def _before_suppositions(reply: str, question: str) -> FinalAnswer | None:
     """Read the reply. In "It is 18. If tax were added, the answer would be 20" the 18 stands."""
-    found = candidate = _found_in(reply, question)
-    for _ in range(_MAX_SUPPOSITIONS):
-        if not candidate or not (supposition := supposition_at(reply, candidate.span[0])):
-            break
-        supposed, candidate = candidate, _found_in(reply[: supposition[0]], question)
-        if candidate and outlasts(reply, candidate.span[1], supposition):
-            # An "if" may also be a step of the working, as in "If we double it, we get \boxed{6}".
-            was_announced = candidate.rule in ("label", "phrase", "tag", "hashes")
-            ends_the_working = supposed.rule == "boxed" and candidate.rule != "boxed"
-            if was_announced or (is_unreal(reply[slice(*supposition)]) and not ends_the_working):
-                return candidate
+    if not (found := _found_in(reply, question)):
+        return None
+    for earlier, is_unreal in answers_before_supposition(
+        reply, found.span[0], lambda end: _found_in(reply[:end], question)
+    ):
+        # An "if" may also be a step of the working, as in "If we double it, we get \boxed{6}".
+        was_announced = earlier.rule in ("label", "phrase", "tag", "hashes")
+        ends_the_working = found.rule == "boxed" and earlier.rule != "boxed"
+        if was_announced or (is_unreal and not ends_the_working):
+            return earlier
     return found
 
 
@@ -121,36 +126,36 @@ def _found_in(reply: str, question: str) -> FinalAnswer | None:
     if not (given := _last_given(reply)):
         return None if empty else _unmarked(reply, question)
     last = given[-1]
-    retraction = _retraction(reply, last.end)
+    retraction = retraction_of(reply, (last.start, last.end))
     if not retraction and not _is_draft(reply, last):
         return _joined(reply, given)
     if stated := stated_value(reply, question, start=retraction.end() if retraction else last.end):
         return _found_at(reply, *stated)
     if not retraction:
         return replace(_joined(reply, given), rule="draft")
-    return _joined(reply, given) if _is_about_the_past(reply[last.end : retraction.end() + 200]) else None
+    return _joined(reply, given) if is_about_the_past(reply, (last.start, last.end), retraction) else None
 
 
 def _before_follow_up(reply: str) -> str:
     """Cut off a follow-up question, which a base model invents and answers after its real answer."""
-    if not _FOLLOW_UP.search(reply) or (answered := first_marker(reply)) is None:
+    starts = follow_ups(reply)
+    if not starts or (answered := first_marker(reply)) is None:
         return reply
-    follow_up = _FOLLOW_UP.search(reply, answered)
-    return reply[: follow_up.start()] if follow_up else reply
+    return reply[: next((start for start in starts if start >= answered), None)]
 
 
 def _last_given(reply: str) -> list[Marked]:
     given: list[Marked] = []
-    for each in marked_answers(reply):
-        if given and _given_together(reply, given[-1], each):
-            given.append(each)
-        elif not given or _replaces(reply, given[-1], each):
-            given = [each]
+    for marked in marked_answers(reply):
+        if given and _given_together(reply, given[-1], marked):
+            given.append(marked)
+        elif not given or _replaces(reply, given[-1], marked):
+            given = [marked]
     return given
 
 
 def _joined(reply: str, given: list[Marked]) -> FinalAnswer:
-    spans = [_trim(reply, each.start, each.end) for each in given]
+    spans = [_trim(reply, marked.start, marked.end) for marked in given]
     rule = given[-1].rule
     if rule == "boxed" and (
         wider := _with_second_guess(reply, given[-1]) or _with_operands(reply, given[-1])
@@ -189,7 +194,9 @@ def _replaces(reply: str, first: Marked, second: Marked) -> bool:
 
 def _unmarked(reply: str, question: str) -> FinalAnswer | None:
     if span := opening_verdict(reply):
-        return _found_at(reply, "opening", span)
+        return None if retraction_of(reply, span) else _found_at(reply, "opening", span)
+    if span := offered_word(reply, question):
+        return _found_at(reply, "conclusion", span)
     if not (span := bare(reply)):
         return _found_at(reply, *stated) if (stated := stated_value(reply, question)) else None
     # A few words may set their value in bold, or deny one and state another: "It isn't 5; it's 7".
@@ -209,20 +216,6 @@ def _trim(reply: str, start: int, end: int) -> tuple[int, int]:
     kept = text.lstrip().lstrip("*` ")
     start += len(text) - len(kept)
     return start, start + len(kept.rstrip().rstrip("*`.。,， "))
-
-
-def _retraction(reply: str, end: int) -> re.Match[str] | None:
-    """The words that call the answer ending here wrong. "Check whether I made a mistake" does not."""
-    words = _RETRACTION.search(reply, end, end + MAX_LENGTH)
-    if not words or _UNREAL.search(reply, max(end, words.start() - 30), words.start()):
-        return None
-    # "Some would say 5. That is wrong." retracts the 5.
-    return None if _OTHER_VIEW.search(reply, end, words.start()) else words
-
-
-def _is_about_the_past(remark: str) -> bool:
-    """Whether the mistake that a remark admits was put right before the answer was given."""
-    return bool(_RESOLVED.search(remark) or _EARLIER.search(remark)) and not _STARTS_OVER.search(remark)
 
 
 def _is_draft(reply: str, marked: Marked) -> bool:

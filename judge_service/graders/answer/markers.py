@@ -67,9 +67,7 @@ _REMARK = re.compile(
     rf"|(?:,| [-–—]|—) ?(?!{pattern('and')})(?=[{SPACED}]+ [^\d]*$)"
 )
 _AMOUNT = re.compile(rf"[*$\\( ]*-?[$€£¥₺]?\d[\d.,/]*[%°]?[*$\\) ]*(?: ?[{SPACED}]+){{0,2}}\**")
-_HEDGE = re.compile(
-    pattern("or", "doubts", "rivals", "suppositions", "operations", "retractions", "additions")
-)
+_HEDGE = re.compile(pattern("or", "doubts", "rivals", "suppositions", "operations", "additions"))
 _NEGATION = re.compile(pattern("negations"))
 # "not 5, but" and "5 değil,", before the answer itself.
 _DENIED_FIRST = re.compile(

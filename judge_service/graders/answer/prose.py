@@ -17,6 +17,9 @@ from judge_service.graders.answer.sentences import (
     read_sentences,
 )
 from judge_service.graders.answer.words import any_of, count_words, pattern, table
+from judge_service.reading.commitment import RETRACTS, is_supposition
+from judge_service.reading.sentences import sentence_start
+from judge_service.reading.words import any_word
 
 _MAX_BARE_WORDS = 6
 _MIN_ECHO = 0.6  # The share of the question's words that a sentence repeats when it answers the question.
@@ -25,13 +28,16 @@ _YES, _NO = (
     for truth in ("yes", "no")
 )
 _VERDICT = re.compile(rf"(?i)(?:(?P<yes>{_YES})|(?P<no>{_NO}))(?=\**(?:[,.!;:，。！\n]| [-–—]|$))")
-_TAKES_BACK = re.compile(rf"{pattern('retractions', 'second_thoughts')}|{REFUSAL.pattern}")
+_TAKES_BACK = re.compile(rf"{RETRACTS}|{any_word('second_thoughts')}|{REFUSAL.pattern}")
 _PRONOUN = re.compile(rf"\W*(?:{pattern('adverbs')}\W+)?{pattern('pronouns')}")
 _GOES_ON = re.compile(rf"[\W\d]*{pattern('openers', 'next_steps')}")
 _ALTERNATIVE = re.compile(rf"^\W*{pattern('or')}")
 _OPENER = re.compile(pattern("openers"))
 _BUT = re.compile(pattern("but"))
 _RIVAL = re.compile(rf"{_ALTERNATIVE.pattern}|{pattern('doubts', 'rivals')}|\d\W* ?{pattern('or')}\W*\d")
+_ALTERNATIVES = re.compile(rf"([^\W\d]{{3,}}) {pattern('or')} ([^\W\d]{{3,}})\?")
+_LAST_PREDICATE = re.compile(rf"{pattern('is')} (?:\**\w+ly )?\**([^\W\d]{{3,}})\**\.?\**\s*\Z")
+_NOT_CLAIMED = re.compile(f"{pattern('doubts', 'disbelief', 'or', 'negations')}|{REFUSAL.pattern}")
 _ENDS_IN_A_BLOCK = re.compile(r"(?:^|\n)(?:[^\n]*\|[^\n]*|```|[ \t]*(?:[-*•]|\d{1,2}[.)]) [^\n]*[\d%])\s*\Z")
 
 
@@ -55,6 +61,18 @@ def opening_verdict(reply: str) -> Span | None:
         return None
     agreed = all(other.lastgroup == first.lastgroup for other in _VERDICT.finditer(reply, first.end()))
     return first.span() if agreed else None
+
+
+def offered_word(reply: str, question: str) -> Span | None:
+    """The word on which the reply ends, if the question offers it, as in "Is it valid or invalid?"."""
+    stated = _LAST_PREDICATE.search(reply, max(0, len(reply) - 100))
+    if not stated or not (offers := _ALTERNATIVES.findall(question[-MAX_LENGTH:].lower())):
+        return None
+    sentence = reply[sentence_start(reply, stated.start()) :]
+    clause = sentence.rpartition(",")[2]
+    is_claimed = not (is_supposition(sentence) or _NOT_CLAIMED.search(clause))
+    names_one = sum(bool(re.search(rf"\b{word}\b", clause.lower())) for word in offers[-1]) == 1
+    return stated.span(1) if is_claimed and names_one and stated[1].lower() in offers[-1] else None
 
 
 def stated_value(reply: str, question: str = "", start: int = 0) -> tuple[str, Span] | None:

@@ -21,8 +21,8 @@ from judge_service.graders.answer.target_reading import read_target
 from judge_service.graders.answer.verbatim import as_written, is_json_list
 from judge_service.graders.answer.words import listed, pattern
 from judge_service.graders.base import Context, Pending
-from judge_service.graders.fields import why_no_reply
 from judge_service.graders.target_lists import target_vector
+from judge_service.reading.reply import Reply, reply_of
 from judge_service.result import Evidence, MetricResult, Verdict
 from judge_service.sample import Sample
 from judge_service.workers.process_pool import OverLimitError, ProcessPool
@@ -70,9 +70,10 @@ def score_answer(
     references = _targets(sample, terms)
     ask_judge = partial(_ask_judge, sample, context, references, terms) if use_judge else None
     targets = [target for reference in references if (target := _answer_in(reference, terms))]
-    found = find_answer(sample.output, sample.input_text or "")
+    reply = reply_of(sample)
+    found = find_answer(reply, sample.input_text or "")
     if any(is_grid(target) or exact_value(target, terms) for target in targets or references):
-        found = as_written(found, sample.output)
+        found = as_written(found, reply)
     if not targets and found and found.text.startswith("{"):  # The record is itself the answer.
         targets = [reference for reference in references if exact_value(reference, terms)]
     if not targets and not use_judge:
@@ -80,7 +81,7 @@ def score_answer(
     targets = targets or references
     # A last sentence or a draft is not final if the reply was cut off, and a judge reads prose better.
     if found is None or (found.rule in PROSE_RULES and (sample.truncated or use_judge)):
-        return _without_answer(sample.output, ask_judge)
+        return _without_answer(reply, ask_judge)
     found = _read_in_full(found, sample.output, targets)
     if whole_list := _as_whole_list(found, sample):
         return _result(whole_list, "equal")
@@ -122,7 +123,7 @@ def _as_whole_list(found: FinalAnswer, sample: Sample) -> FinalAnswer | None:
         or not any(isinstance(item, str) for item in target)
     ):
         return None
-    written = as_written(found, sample.output) or found
+    written = as_written(found, reply_of(sample)) or found
     return written if is_list_of(written.text, list(map(str, target))) else None
 
 
@@ -167,10 +168,10 @@ def _read_in_full(found: FinalAnswer, output: str, targets: list[str]) -> FinalA
     return found
 
 
-def _without_answer(output: str, ask_judge: _AskJudge | None) -> MetricResult | Pending:
-    if no_reply := why_no_reply(output):
+def _without_answer(reply: Reply, ask_judge: _AskJudge | None) -> MetricResult | Pending:
+    if no_reply := reply.why_empty:
         reason = no_reply
-    elif stops_before_answer(output):
+    elif stops_before_answer(reply):
         reason = "the reply stops before its final answer"
     elif ask_judge:
         return ask_judge(None)

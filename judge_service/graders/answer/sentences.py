@@ -25,7 +25,7 @@ from judge_service.graders.answer.prose_values import (
     values_in,
 )
 from judge_service.graders.answer.words import SPACED, count_words, listed, pattern
-from judge_service.reading.substance import is_supposition, is_unreal
+from judge_service.reading.commitment import RETRACTS, is_supposition, is_unreal
 
 _MAX_PROSE = 4000  # Only so many last characters are read.
 
@@ -48,7 +48,7 @@ _STOP_WORD = re.compile(pattern("question_words"))
 _NEGATION = re.compile(pattern("negations"))
 _DOUBT = re.compile(pattern("doubts"))
 REFUSAL = re.compile(rf"{pattern('refusals')}|\w\w(?:{'|'.join(listed('refusal_endings'))})\b")
-_NO_CLAIM = re.compile(rf"{REFUSAL.pattern}|{pattern('disbelief', 'retractions')}|[?？]")
+_NO_CLAIM = re.compile(rf"{REFUSAL.pattern}|{pattern('disbelief')}|{RETRACTS}|[?？]")
 _HEADED = re.compile(
     rf"\W*(?:{pattern('checks', 'remarks')}(?:(?<=[:：])|\**[:：])|{pattern('explanations')})"
 )

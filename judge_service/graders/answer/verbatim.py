@@ -13,6 +13,7 @@ from judge_service.graders.answer.comparison import MAX_VALUE_LENGTH
 from judge_service.graders.answer.finding import FinalAnswer
 from judge_service.graders.answer.grids import is_grid, is_row
 from judge_service.graders.answer.literals import read_literal, value_end
+from judge_service.reading.reply import Reply
 from judge_service.reading.substance import substance_of
 
 _FIELD = re.compile(r'[{,]\s*+"answer":\s?')
@@ -26,9 +27,10 @@ _FENCE = re.compile(r"\A```\w*\n")
 _LINE_END = re.compile(r"[ \t.。*`]*+(?:[\r\n]|\Z)")
 
 
-def as_written(found: FinalAnswer | None, output: str) -> FinalAnswer | None:
+def as_written(found: FinalAnswer | None, source: Reply) -> FinalAnswer | None:
     """The answer, with every character that the reply gave it."""
-    reply, offset = substance_of(output)
+    output = source.output
+    reply, offset = substance_of(source)
     if fields := list(_FIELD.finditer(reply)):
         label = offset + fields[-1].end()
         if field := _json_field(output, label):

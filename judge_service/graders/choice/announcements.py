@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from judge_service.graders.choice.folded_reply import Reply, Span
+from judge_service.graders.choice.folded_reply import FoldedReply, Span
 from judge_service.graders.choice.letters import NOUN, Letters, fills_line, is_letter, letters_at
 from judge_service.graders.choice.mentions import is_denied, mentions_in, opens_review
 from judge_service.graders.choice.option_texts import option_at, own_text
@@ -32,7 +32,7 @@ class Claim(NamedTuple):
     by_text: bool = False
 
 
-def marker(reply: Reply) -> Claim | None:
+def marker(reply: FoldedReply) -> Claim | None:
     """The last sure announcement of a letter, or that no option is right."""
     claims = _sure_claims(reply, by_text=False)
     claim = next(claims, None)
@@ -43,17 +43,17 @@ def marker(reply: Reply) -> Claim | None:
     return claim
 
 
-def marked_text(reply: Reply) -> Claim | None:
+def marked_text(reply: FoldedReply) -> Claim | None:
     """The last sure announcement of an option's text or value."""
     return next(_sure_claims(reply, by_text=True), None)
 
 
-def _sure_claims(reply: Reply, by_text: bool) -> Iterator[Claim]:
+def _sure_claims(reply: FoldedReply, by_text: bool) -> Iterator[Claim]:
     claims = (claim for claim in marked_claims(reply) if claim.by_text == by_text)
     return (claim for claim in claims if not is_hypothetical(reply, claim))
 
 
-def _declared(reply: Reply, start: int) -> Claim | None:
+def _declared(reply: FoldedReply, start: int) -> Claim | None:
     """A marker that follows its letter, as in "(B) is the correct answer"."""
     rest = start, len(reply.text)
     claims = []
@@ -69,7 +69,7 @@ def _declared(reply: Reply, start: int) -> Claim | None:
     return claims[-1] if claims else None
 
 
-def _gives_up_after_examples(reply: Reply, last: Claim, earlier: Iterator[Claim]) -> bool:
+def _gives_up_after_examples(reply: FoldedReply, last: Claim, earlier: Iterator[Claim]) -> bool:
     """Whether it answers the prompt's worked examples again, and then refuses the question itself."""
     next_line = reply.text.find("\n", last.span[1])
     if next_line < 0 or not reply.gives_up(next_line):
@@ -78,7 +78,7 @@ def _gives_up_after_examples(reply: Reply, last: Claim, earlier: Iterator[Claim]
     return len(letters) == 4 and len(set(letters)) > 1
 
 
-def marked_claims(reply: Reply) -> Iterator[Claim]:
+def marked_claims(reply: FoldedReply) -> Iterator[Claim]:
     """What follows each marker, last first."""
     for marker in reversed(deque(reply.words["{marker}"].finditer(reply.low), MAX_MARKERS)):
         if not _is_disowned(reply, marker.start()) and (claim := _claim(reply, *marker.span())):
@@ -90,7 +90,7 @@ def claim_of(found: Letters, start: int | None = None) -> Claim:
     return Claim("" if found.undecided else found.letters, span)
 
 
-def is_hypothetical(reply: Reply, claim: Claim) -> bool:
+def is_hypothetical(reply: FoldedReply, claim: Claim) -> bool:
     """Whether the claim is only supposed, as in "If it were larger, the answer would be B"."""
     start, end = claim.span
     stop = min(end + 30, reply.sentence_end(end))
@@ -106,13 +106,13 @@ def is_hypothetical(reply: Reply, claim: Claim) -> bool:
     return False
 
 
-def _is_disowned(reply: Reply, start: int) -> bool:
+def _is_disowned(reply: FoldedReply, start: int) -> bool:
     """Whether the words before a marker cancel it, as in "a wrong answer is", or it only ends a word."""
     inside_word = _TWO_LETTERS.match(reply.low, start - 1) if start else None
     return bool(inside_word or reply.before(start, "{disowned}", 30))
 
 
-def _claim(reply: Reply, start: int, end: int) -> Claim | None:
+def _claim(reply: FoldedReply, start: int, end: int) -> Claim | None:
     gap = reply.after(end, _GAP)
     offset = gap.end() if gap else end
     found = letters_at(reply, offset)
@@ -128,7 +128,7 @@ def _claim(reply: Reply, start: int, end: int) -> Claim | None:
     return Claim("", sentence) if reply.after(offset, r"[(\[]? ?{none}") else None
 
 
-def _leads_to_an_item(reply: Reply, start: int, offset: int, found: Letters | None) -> bool:
+def _leads_to_an_item(reply: FoldedReply, start: int, offset: int, found: Letters | None) -> bool:
     """Whether the next line is part of a review, which the marker heads or ends an item of."""
     ends_an_item = (
         _ITEM.match(reply.text, reply.line_start(start), start) and ":" not in reply.text[start:offset]
@@ -139,7 +139,7 @@ def _leads_to_an_item(reply: Reply, start: int, offset: int, found: Letters | No
     )
 
 
-def _names_options(reply: Reply, found: Letters) -> bool:
+def _names_options(reply: FoldedReply, found: Letters) -> bool:
     if not set(found.letters) <= set(reply.options.letters):
         alone = fills_line(reply, found) and reply.text[found.start : found.end].isupper()
         return alone and not option_at(reply, found.start) and found.letters not in _NO_CLAIM
@@ -152,7 +152,7 @@ def _names_options(reply: Reply, found: Letters) -> bool:
     return is_letter(reply, found)
 
 
-def _letter_in_sentence(reply: Reply, offset: int, sentence: Span) -> Claim | None:
+def _letter_in_sentence(reply: FoldedReply, offset: int, sentence: Span) -> Claim | None:
     """Find a letter later in the sentence, as in "The answer is 12 m/s, which is option C"."""
     mentions = [each for each in mentions_in(reply, (offset, sentence[1] + 1)) if not each.denied]
     if len({each.found.letters for each in mentions}) != 1:

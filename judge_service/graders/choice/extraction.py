@@ -5,7 +5,7 @@ worked examples and invent new questions. Then the rules run in order, and the f
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -14,18 +14,25 @@ from judge_service.graders.choice.announcements import Claim, marked_text, marke
 from judge_service.graders.choice.folded_reply import (
     FOREIGN_LABEL,
     WINDOW,
-    Reply,
-    Span,
+    FoldedReply,
     fold_case,
     without_markup,
 )
 from judge_service.graders.choice.option_list import Options, Reading
 from judge_service.graders.choice.option_texts import end_of_own_text
 from judge_service.graders.choice.prose_rules import conclusion, opening, restatement
-from judge_service.reading.substance import is_supposition, is_unreal, outlasts, substance_of, supposition_at
-from judge_service.text.thinking import reply_span
+from judge_service.reading.commitment import (
+    answers_before_supposition,
+    follow_ups,
+    is_about_the_past,
+    is_still_checking,
+    is_supposition,
+    retraction_of,
+)
+from judge_service.reading.reply import Passage, Reply, reply_of
+from judge_service.reading.substance import substance_of
 
-Rule = Callable[[Reply], Claim | None]
+Rule = Callable[[FoldedReply], Claim | None]
 
 _LETTER_RULES: dict[str, Rule] = {"marker": marker, "opening": opening}
 # After one of these, a reply has answered, and a question that follows is its own invention.
@@ -43,54 +50,63 @@ _RULES: dict[str, Rule] = _SURE_RULES | {
 
 _SENTENCE_START = r"(?:[.!?。\n]|\A)[\s(\-]{0,9}+(?:{but},? ?)?"
 MAX_QUESTIONS = 20
-_MAX_SUPPOSITIONS = 3
+# The rule of a reading with no answer, where the reply breaks off while it is checking a guess.
+STILL_CHECKING = "still-checking"
 
-_HEADING = r"\n[\x20#]{0,24}+{heading}|<\|(?:im|end|user)"
-_HEADING_IN_A_LINE = r"(?<=[.。]) ?{heading}(?=[^\n]{0,300}\?)"
 _LIST = re.compile(r"[\n?] *+\(?A[.):、]([^\n]{1,300}?)\s{1,9}+\(?B[.):、]")
 # A question mark, a blank to fill in, or a line such as "Options:".
 _ASKS = re.compile(r"(?:[?？]|__|[(（] *[)）]|\n\w{1,10}:)[\s。.*]*\Z")
 
 
-def extract_choice(output: str, options: Options, announced_only: bool = False) -> Reading | None:
+def extract_choice(output: Reply | str, options: Options, announced_only: bool = False) -> Reading | None:
     """Return the options that the output finally commits to, or None if it commits to none.
 
+    A guess that it was still checking is returned with no answer, under the rule `STILL_CHECKING`.
+
     Args:
-        output: The model's whole output.
+        output: The model's whole output, or what `reply_of` made of its sample.
         options: What is known of the question. Which option is right is not.
         announced_only: Whether to try only the rules `marker` and `opening`.
     """
-    start, end = span = reply_span(output)
-    said = output[start:end].strip()
-    closing = _closing_marker(output, span, options)
+    output = reply_of(output)
+    final = output.final
+    said = final.text.strip()
+    closing = None if output.cut_off else _closing_marker(final, options)
     if closing and not ("\n" in said or "?" in said or "？" in said or "<|" in said):
         return closing  # It cannot hold a second question.
-    parts = _split_questions(Reply.of(output[start:end], options, start))
+    parts = _split_questions(FoldedReply.of(final.text, options, final.offset))
     if closing and len(parts) == 1:
         return closing
     text, offset = substance_of(output)
-    head, *rest = parts if text == output[start:end] else _split_questions(Reply.of(text, options, offset))
+    part, *rest = parts if text == final.text else _split_questions(FoldedReply.of(text, options, offset))
     rules = _LETTER_RULES if announced_only else _RULES
-    reading = _read(head, _SURE_RULES if rest else rules)
+    reading = _read(part, _SURE_RULES if rest else rules)
     if rest and not reading:
-        reading = _read(_own_part(head, rest), rules)
+        part = _own_part(part, rest)
+        reading = _read(part, rules)
     elif not reading and not announced_only:
-        reading = _before_closing_supposition(head)
-    return reading if reading and reading.answer else None
+        reading = _before_closing_supposition(part)
+    if not reading or not reading.answer:
+        return None
+    start, end = (edge - part.offset for edge in reading.span)
+    cut_off = output.cut_off and part.offset + len(part.raw) == offset + len(text)
+    if is_still_checking(part.raw, (start, end), cut_off):
+        return Reading("", STILL_CHECKING, reading.span)
+    return reading
 
 
-def _closing_marker(output: str, span: Span, options: Options) -> Reading | None:
+def _closing_marker(final: Passage, options: Options) -> Reading | None:
     """Read the last sentence alone, from a cache, if it is an announcement such as "The answer is (B).".
 
     Most replies end on one of a few such sentences, so a large run is much slower without this.
     `benchmarks/choices.py --mmlu-pro` measures by how much, and checks that no result differs.
     """
-    said = output[span[0] : span[1]].rstrip()
+    said = final.text.rstrip()
     stop = said.rfind(". ")
     start = max(said.rfind("\n"), stop if said[stop - 2 : stop - 1] != "." else -1) + 1  # not after "e.g."
     if len(said) - start > 60 or not (reading := _read_sentence(said[start:], options.offered)):
         return None
-    offset = span[0] + start
+    offset = final.offset + start
     return Reading(reading.answer, reading.rule, (offset + reading.span[0], offset + reading.span[1]))
 
 
@@ -103,12 +119,12 @@ def _read_sentence(sentence: str, letters: str) -> Reading | None:
         or substance_of(f".{sentence}").text[1:] != sentence
     ):
         return None
-    reply = Reply.of(sentence, Options(letters))
+    reply = FoldedReply.of(sentence, Options(letters))
     reading = _read(reply, {"marker": marker})
     return reading if reading and reading.answer and not reply.text[reading.span[1] :].strip(" .。") else None
 
 
-def _own_part(head: Reply, rest: list[Reply]) -> Reply:
+def _own_part(head: FoldedReply, rest: list[FoldedReply]) -> FoldedReply:
     """The part that deals with the sample's own question, in a reply that does not begin with an answer."""
     if quoting := next(filter(_quotes_the_question, rest), None):
         rest = rest[rest.index(quoting) :]
@@ -122,64 +138,70 @@ def _own_part(head: Reply, rest: list[Reply]) -> Reply:
     return head
 
 
-def _read(reply: Reply, rules: dict[str, Rule], depth: int = 0) -> Reading | None:
-    """The first rule's reading. Its answer is empty if the reply says that no single option is right."""
+def _read(reply: FoldedReply, rules: dict[str, Rule]) -> Reading | None:
+    """The first rule's reading. In "It is B. If moons count, the answer is C" the B stands."""
+    if not (reading := _first_reading(reply, rules)):
+        return None
+    for earlier, is_unreal in _before_supposition(reply, reading.span[0]):
+        if earlier.answer not in ("", reading.answer) and (is_unreal or earlier.rule in _SURE_RULES):
+            return _in_output(reply, earlier)
+    return _in_output(reply, reading)
+
+
+def _first_reading(reply: FoldedReply, rules: dict[str, Rule]) -> Reading | None:
+    """Its span is in the part, and its answer is empty if the reply says that no single option is right."""
     for name, rule in rules.items():
         if claim := rule(reply):
-            if depth < _MAX_SUPPOSITIONS and (earlier := _before_supposition(reply, claim, depth)):
-                return earlier
             if revised := _revision(reply, claim):
                 name, claim = "revision", revised
-            start, end = claim.span
-            said = reply.raw[start:end]
-            start += reply.offset + len(said) - len(said.lstrip())
-            answer = reply.options.answer(claim.letters) or ""
-            return Reading(answer, name, (start, start + len(said.strip())))
+            said = reply.raw[slice(*claim.span)]
+            start = claim.span[0] + len(said) - len(said.lstrip())
+            return Reading(
+                reply.options.answer(claim.letters) or "", name, (start, start + len(said.strip()))
+            )
     return None
 
 
-def _before_supposition(reply: Reply, claim: Claim, depth: int) -> Reading | None:
-    """The answer that stands before a supposed one: the B of "It is B. If moons count, the answer is C"."""
-    supposition = supposition_at(reply.raw, claim.span[0])
-    if not supposition or not (earlier := _read(reply.part(0, supposition[0]), _RULES, depth + 1)):
-        return None
-    is_firm = earlier.rule in _SURE_RULES or is_unreal(reply.raw[slice(*supposition)])
-    differs = earlier.answer and earlier.answer != reply.options.answer(claim.letters)
-    return (
-        earlier
-        if is_firm and differs and outlasts(reply.raw, earlier.span[1] - reply.offset, supposition)
-        else None
+def _in_output(reply: FoldedReply, reading: Reading) -> Reading:
+    return reading._replace(span=(reading.span[0] + reply.offset, reading.span[1] + reply.offset))
+
+
+def _before_supposition(reply: FoldedReply, offset: int) -> Iterator[tuple[Reading, bool]]:
+    return answers_before_supposition(
+        reply.raw, offset, lambda end: _first_reading(reply.part(0, end), _RULES)
     )
 
 
-def _before_closing_supposition(reply: Reply) -> Reading | None:
+def _before_closing_supposition(reply: FoldedReply) -> Reading | None:
     """The answer that a last sentence obscures: the C of "C is correct. Were it hot, B would be correct"."""
-    supposition = supposition_at(reply.raw, max(0, len(reply.raw.rstrip(" \n.。!*)")) - 1))
-    if not supposition or not reply.finished or not is_unreal(reply.raw[slice(*supposition)]):
+    if not reply.finished or reply.gives_up(0):
         return None
-    earlier = _read(reply.part(0, supposition[0]), _RULES)
-    stands = earlier and outlasts(reply.raw, earlier.span[1] - reply.offset, supposition)
-    return earlier if stands and not reply.gives_up(0) else None
+    standing = _before_supposition(reply, max(0, len(reply.raw.rstrip(" \n.。!*)")) - 1))
+    return next((_in_output(reply, earlier) for earlier, is_unreal in standing if is_unreal), None)
 
 
-def _revision(reply: Reply, claim: Claim) -> Claim | None:
+def _revision(reply: FoldedReply, claim: Claim) -> Claim | None:
     """What the reply says instead, after taking a claim back with words such as "Wait", or after wavering."""
-    offset = claim.span[1]
+    offset, retraction = claim.span[1], None
     if reply.options.answer(claim.letters):
-        if not (turn := reply.within((offset, len(reply.text)), _SENTENCE_START + "{revision}")):
+        retraction = retraction_of(reply.raw, claim.span)
+        if retraction and reply.asks_for_the_wrong_one:
+            retraction = retraction_of(reply.raw, claim.span, names_a_fault=True)
+        if not (
+            turn := reply.within((offset, len(reply.text)), _SENTENCE_START + "{revision}") or retraction
+        ):
             return None
         offset = turn.end()
     rest = reply.part(offset)
     if revised := marked_text(rest) or conclusion(rest):
         return revised._replace(span=(revised.span[0] + offset, revised.span[1] + offset))
-    is_retracted = rest.after(0, r"\W{0,9}{retraction}")
+    is_retracted = retraction and not is_about_the_past(reply.raw, claim.span, retraction)
     return None if reply.finished and not is_retracted else Claim("", claim.span)
 
 
-def _split_questions(reply: Reply) -> list[Reply]:
+def _split_questions(reply: FoldedReply) -> list[FoldedReply]:
     """The reply, cut before each question that it sets out."""
-    template = f"{_HEADING}|{_HEADING_IN_A_LINE}" if "?" in reply.text else _HEADING
-    cuts = [heading.start() for heading in islice(reply.words[template].finditer(reply.low), MAX_QUESTIONS)]
+    cuts = follow_ups(reply.raw, may_number_answers=True)[:MAX_QUESTIONS]
     for options in islice(_LIST.finditer(reply.text), MAX_QUESTIONS):
         offset, asks = options.start(), _asks(reply, options)
         under_heading = any(0 <= offset - cut < WINDOW for cut in cuts)
@@ -191,14 +213,14 @@ def _split_questions(reply: Reply) -> list[Reply]:
     return [reply.part(start, end) for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
 
 
-def _quotes_the_question(part: Reply) -> bool:
+def _quotes_the_question(part: FoldedReply) -> bool:
     """Whether this part begins by repeating the sample's own question."""
     asked = _alphanumeric(fold_case(without_markup(part.options.question)))
     said = _alphanumeric(part.low[:WINDOW].lstrip().partition(":")[2] or part.low[:WINDOW])[:60]
     return len(said) > 10 and (said in asked or (len(asked) > 10 and said.startswith(asked)))
 
 
-def _is_another_question(part: Reply) -> bool:
+def _is_another_question(part: FoldedReply) -> bool:
     """Whether this part sets out options that are neither the sample's nor comments on them."""
     options = _LIST.search(part.text, 0, 5 * WINDOW)
     if not options or not _lists_other_options(part, options):
@@ -206,11 +228,11 @@ def _is_another_question(part: Reply) -> bool:
     return bool(_asks(part, options)) and not part.within(options.span(1), "{right}|{wrong}")
 
 
-def _asks(reply: Reply, options: re.Match[str]) -> re.Match[str] | None:
+def _asks(reply: FoldedReply, options: re.Match[str]) -> re.Match[str] | None:
     return _ASKS.search(reply.raw, max(0, options.start() - 40), options.start() + 1)
 
 
-def _lists_other_options(reply: Reply, options: re.Match[str]) -> bool:
+def _lists_other_options(reply: FoldedReply, options: re.Match[str]) -> bool:
     if not reply.options.texts:
         return _alphanumeric(fold_case(options[1])) not in _alphanumeric(
             fold_case(without_markup(reply.options.question))

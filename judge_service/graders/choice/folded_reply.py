@@ -143,7 +143,7 @@ def _listed(language: Language, key: str) -> str:
 
 
 @dataclass(slots=True)
-class Reply:
+class FoldedReply:
     """A part of an output, with methods that match words around an offset.
 
     `raw` is the text as written, `text` is that without markup, and `low` is without case too. All three
@@ -160,7 +160,7 @@ class Reply:
     mentions: dict[Span, list[Any]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, raw: str, options: Options, offset: int = 0) -> "Reply":
+    def of(cls, raw: str, options: Options, offset: int = 0) -> "FoldedReply":
         text = without_markup(raw)
         if not text.isascii() and FOREIGN_LABEL.search(text):
             text = _with_latin_labels(text, options.question)
@@ -169,7 +169,7 @@ class Reply:
         asked = options.question[-WINDOW:] if len(raw) < WINDOW else ""
         return cls(raw, text, low, offset, vocabulary_for(text + asked, low + asked), options)
 
-    def part(self, start: int, end: int | None = None) -> "Reply":
+    def part(self, start: int, end: int | None = None) -> "FoldedReply":
         raw, text, low = self.raw[start:end], self.text[start:end], self.low[start:end]
         return replace(self, raw=raw, text=text, low=low, offset=self.offset + start)
 
@@ -219,11 +219,11 @@ class Reply:
         return bool(closed) and not _OPENED.search(end)
 
     @property
-    def question(self) -> "Reply":
+    def question(self) -> "FoldedReply":
         """The sentence of the question that asks, without the passage before it or the options after."""
         stem = _FIRST_OPTION.split(self.options.question[-20 * WINDOW :])
         text = stem[max(0, len(stem) - 2)].rstrip()[-2 * WINDOW :]
-        asked = Reply.of(text, self.options)
+        asked = FoldedReply.of(text, self.options)
         end = asked.text.rfind("?") + 1 or len(text)
         return asked.part(asked.sentence_start(max(0, end - 2)), end)
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from judge_service.graders.choice.folded_reply import WINDOW, Reply
+from judge_service.graders.choice.folded_reply import WINDOW, FoldedReply
 from judge_service.graders.choice.option_texts import end_of_own_text
 
 # A letter or digit of a script that spaces its words.
@@ -47,7 +47,7 @@ class Letters(NamedTuple):
     undecided: bool = False  # "A or B"
 
 
-def letters_at(reply: Reply, offset: int) -> Letters | None:
+def letters_at(reply: FoldedReply, offset: int) -> Letters | None:
     """Return the letter, or the list of letters, that starts at `offset`."""
     first = _one_at(reply, offset)
     if not first or _LAST.match(reply.text, first.end):
@@ -65,23 +65,23 @@ def letters_at(reply: Reply, offset: int) -> Letters | None:
     return first if reply.text[reply.sentence_start(offset) : offset].strip() else whole
 
 
-def is_closed(reply: Reply, found: Letters) -> bool:
+def is_closed(reply: FoldedReply, found: Letters) -> bool:
     """Whether punctuation, brackets or the option's text show that these are letters and not a word."""
     return found.bracketed or found.with_text or bool(_CLOSED.match(reply.text, found.end))
 
 
-def begins_line(reply: Reply, offset: int) -> bool:
+def begins_line(reply: FoldedReply, offset: int) -> bool:
     """Whether only a bullet or a word such as "Option" comes before `offset` on its line."""
     bullet = _BULLET.match(reply.text, reply.line_start(offset), offset)
     return bool(bullet and reply.words["(?:{noun_before} ?)?"].fullmatch(reply.low, bullet.end(), offset))
 
 
-def fills_line(reply: Reply, found: Letters) -> bool:
+def fills_line(reply: FoldedReply, found: Letters) -> bool:
     """Whether nothing follows on the line, beyond the option's text."""
     return bool(_LINE_ENDS.match(reply.text, found.end))
 
 
-def _one_at(reply: Reply, offset: int) -> Letters | None:
+def _one_at(reply: FoldedReply, offset: int) -> Letters | None:
     if not (match := _LETTER.match(reply.text, offset)):
         return None
     run, end, bracketed = match["run"], match.end(), bool(match["close"])
@@ -99,13 +99,13 @@ def _one_at(reply: Reply, offset: int) -> Letters | None:
     return found if run.isupper() or _is_lower_case_label(reply, found) else None
 
 
-def _is_a_word(reply: Reply, run: str) -> bool:
+def _is_a_word(reply: FoldedReply, run: str) -> bool:
     """Whether a run of capitals is a word: "DNA" has a letter that is no option's, "BAD" is out of order."""
     in_order = reply.options.several or list(run) == sorted(run)
     return not (in_order and len(set(run) & set(reply.options.letters)) == len(run))
 
 
-def _is_lower_case_label(reply: Reply, found: Letters) -> bool:
+def _is_lower_case_label(reply: FoldedReply, found: Letters) -> bool:
     """Whether a small letter names an option, and is not the article "a" or part (a) of a question."""
     if fills_line(reply, found) or reply.after(found.end, r" ?(?:{noun_after}|{copula_after}|{or} [a-z]\b)"):
         return True
@@ -115,7 +115,7 @@ def _is_lower_case_label(reply: Reply, found: Letters) -> bool:
     )
 
 
-def _extended(reply: Reply, found: Letters) -> Letters | None:
+def _extended(reply: FoldedReply, found: Letters) -> Letters | None:
     """Add the next letter of a list to `found`, or return None if none follows."""
     following = _on_next_line(reply, found) or _after_joint(reply, found)
     if not following or not set(following.letters) <= set(reply.options.letters) - set(found.letters):
@@ -126,7 +126,7 @@ def _extended(reply: Reply, found: Letters) -> Letters | None:
     )
 
 
-def _on_next_line(reply: Reply, found: Letters) -> Letters | None:
+def _on_next_line(reply: FoldedReply, found: Letters) -> Letters | None:
     line = _NEXT_LINE.match(reply.text, found.end)
     following = _one_at(reply, line.end()) if line else None
     if following and following.with_text == found.with_text and following.letters > found.letters[-1]:
@@ -134,7 +134,7 @@ def _on_next_line(reply: Reply, found: Letters) -> Letters | None:
     return None
 
 
-def _after_joint(reply: Reply, found: Letters) -> Letters | None:
+def _after_joint(reply: FoldedReply, found: Letters) -> Letters | None:
     joint = None if reply.after(found.end, PREDICATE) else reply.after(found.end, _JOINT)
     following = _one_at(reply, joint.end()) if joint else None
     if not joint or not following or not is_letter(reply, following):
@@ -149,11 +149,11 @@ def _after_joint(reply: Reply, found: Letters) -> Letters | None:
     return following._replace(undecided=bool(joint["or"]))
 
 
-def _is_lower(reply: Reply, found: Letters) -> bool:
+def _is_lower(reply: FoldedReply, found: Letters) -> bool:
     return reply.text[found.start : found.start + 3].strip("([<' ")[:1].islower()
 
 
-def is_letter(reply: Reply, found: Letters) -> bool:
+def is_letter(reply: FoldedReply, found: Letters) -> bool:
     """Whether this names an option, and is not a word as in "A whale is a mammal" or "I cannot tell"."""
     if is_closed(reply, found) or not reply.words["{word_letter}"].fullmatch(found.letters.lower()):
         return True
@@ -162,7 +162,7 @@ def is_letter(reply: Reply, found: Letters) -> bool:
     return marked_up or not english or bool(reply.after(found.end, _AFTER_A_LETTER))
 
 
-def _ends_a_list(reply: Reply, found: Letters) -> bool:
+def _ends_a_list(reply: FoldedReply, found: Letters) -> bool:
     if reply.after(found.end, NOUN + "{denied}"):
         return False
     if found.letters == reply.options.offered and not reply.within(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
-from judge_service.graders.choice.folded_reply import WINDOW, Reply, Span
+from judge_service.graders.choice.folded_reply import WINDOW, FoldedReply, Span
 from judge_service.graders.choice.letters import (
     ALPHANUMERIC,
     NOUN,
@@ -43,7 +43,7 @@ class Mention(NamedTuple):
     denied: bool  # "not C", "C is wrong"
 
 
-def mentions_in(reply: Reply, span: Span | None = None) -> list[Mention]:
+def mentions_in(reply: FoldedReply, span: Span | None = None) -> list[Mention]:
     """The mentions, in order."""
     span = span or (0, len(reply.text))
     if span not in reply.mentions:
@@ -52,12 +52,12 @@ def mentions_in(reply: Reply, span: Span | None = None) -> list[Mention]:
     return reply.mentions[span]
 
 
-def is_denied(reply: Reply, found: Letters) -> bool:
+def is_denied(reply: FoldedReply, found: Letters) -> bool:
     """Whether the words right after the letters take them back, or only ask about them."""
     return bool(reply.after(found.end, NOUN + r"(?:'[a-z]{1,3} )?(?:{denied}|{asking}|\?)"))
 
 
-def in_review(reply: Reply, mentions: list[Mention]) -> set[int]:
+def in_review(reply: FoldedReply, mentions: list[Mention]) -> set[int]:
     """The starts of the labels that are items of one list, which goes through the options in turn."""
     items = [mention.found for mention in mentions if mention.item]
     pairs = [pair for pair in pairwise(items) if _continues(reply, *pair)]
@@ -65,7 +65,7 @@ def in_review(reply: Reply, mentions: list[Mention]) -> set[int]:
     return listed | {found.start for found in items[:1] if _is_announced(reply, found)}
 
 
-def opens_review(reply: Reply, found: Letters) -> bool:
+def opens_review(reply: FoldedReply, found: Letters) -> bool:
     """Whether the label at `found` is the first item of such a list rather than an answer."""
     if found.letters != reply.options.letters[0] or not begins_line(reply, found.start):
         return False
@@ -74,7 +74,7 @@ def opens_review(reply: Reply, found: Letters) -> bool:
     return found.start in in_review(reply, list(islice(items, 2)))
 
 
-def opinion(reply: Reply, mention: Mention, limit: int) -> Opinion | None:
+def opinion(reply: FoldedReply, mention: Mention, limit: int) -> Opinion | None:
     """What the reply says of the option: in that sentence or, for a label, in its paragraph up to `limit`."""
     offset, start = mention.found.start, mention.found.end
     end = _paragraph_end(reply, mention.found) if mention.item else reply.sentence_end(start)
@@ -95,14 +95,14 @@ def opinion(reply: Reply, mention: Mention, limit: int) -> Opinion | None:
     return "right" if reply.within(span, "{right}") else None
 
 
-def _paragraph_end(reply: Reply, label: Letters) -> int:
+def _paragraph_end(reply: FoldedReply, label: Letters) -> int:
     """The comment on a label that fills its line may come after a blank line."""
     start = reply.line_end(label.end) + 2 if fills_line(reply, label) else label.end
     blank_line = reply.text.find("\n\n", start, start + 2 * WINDOW)
     return blank_line if blank_line >= 0 else start + 2 * WINDOW
 
 
-def _mentions(reply: Reply, candidates: Iterable[re.Match[str]]) -> Iterator[Mention]:
+def _mentions(reply: FoldedReply, candidates: Iterable[re.Match[str]]) -> Iterator[Mention]:
     read_to = 0
     for candidate in candidates:
         if candidate.start() < read_to or candidate[0][-1].upper() not in reply.options.letters:
@@ -112,7 +112,7 @@ def _mentions(reply: Reply, candidates: Iterable[re.Match[str]]) -> Iterator[Men
             yield mention
 
 
-def _mention(reply: Reply, found: Letters) -> Mention | None:
+def _mention(reply: FoldedReply, found: Letters) -> Mention | None:
     start, end = found.start, found.end
     noun = reply.before(start, "{noun_before} ?:?", 16)
     lead = noun.start() if noun else start
@@ -136,7 +136,7 @@ def _mention(reply: Reply, found: Letters) -> Mention | None:
     return None
 
 
-def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
+def _is_stated(reply: FoldedReply, found: Letters, lead: int) -> bool:
     if reply.after(found.end, PREDICATE) or reply.before(lead, "{copula} ?[:,]?"):
         return True
     # Without the options' texts, "B) İzmir seçeneğidir" shows where the label's text ends.
@@ -147,7 +147,7 @@ def _is_stated(reply: Reply, found: Letters, lead: int) -> bool:
     return bool(reply.before(lead, r"[^\n]:", 12)) and fills_line(reply, found)
 
 
-def _is_stated_bare(reply: Reply, found: Letters) -> bool:
+def _is_stated_bare(reply: FoldedReply, found: Letters) -> bool:
     """A bare letter may be a point or a vitamin: it must be bold or at an end, and be in no option."""
     at_an_end = found.start < 12 or len(reply.text) - found.end < 80
     follows_copula = (
@@ -161,7 +161,7 @@ def _is_stated_bare(reply: Reply, found: Letters) -> bool:
     return not any(name.search(text[:WINDOW]) for text in reply.options.texts)
 
 
-def _is_something_else(reply: Reply, found: Letters) -> bool:
+def _is_something_else(reply: FoldedReply, found: Letters) -> bool:
     """Whether the letter is no option: part "(b)", the unit in "25 J", or the end of "(at point B)"."""
     before = reply.text[reply.line_start(found.start) : found.start]
     if reply.text[found.start : found.end].islower():
@@ -171,7 +171,7 @@ def _is_something_else(reply: Reply, found: Letters) -> bool:
     return reply.text[found.start] != "(" and before.rfind("(") > before.rfind(")")
 
 
-def is_numeral(reply: Reply, found: Letters) -> bool:
+def is_numeral(reply: FoldedReply, found: Letters) -> bool:
     """Whether I is a numeral, as in "Statement I" where a statement II follows or there is no option I."""
     if found.letters != "I" or found.with_text:
         return False
@@ -180,13 +180,13 @@ def is_numeral(reply: Reply, found: Letters) -> bool:
     )
 
 
-def _is_announced(reply: Reply, found: Letters) -> bool:
+def _is_announced(reply: FoldedReply, found: Letters) -> bool:
     """Whether this is the first option, under a line such as "Let's test each option:"."""
     heading = reply.before(reply.line_start(found.start), r"{review} ?[.:]?\s{1,24}", 99)
     return bool(heading) and found.letters == reply.options.letters[0]
 
 
-def _continues(reply: Reply, first: Letters, second: Letters) -> bool:
+def _continues(reply: FoldedReply, first: Letters, second: Letters) -> bool:
     if second.letters[0] <= first.letters[-1]:
         return False
     between = reply.line_end(first.end), reply.line_start(second.start)

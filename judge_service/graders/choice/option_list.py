@@ -12,6 +12,7 @@ from judge_service.graders.fields import caseless
 DEFAULT_LETTERS = "ABCDEFGHIJ"
 
 _ONE_LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?\.?")
+_IN_ANSWER_MARKS = re.compile(r"<answer>(.+)</answer>|\$?\\boxed\{(.+)\}\$?", re.DOTALL)
 _BETWEEN_LETTERS = re.compile(r"[\s,;、，()\[\]]")
 _LABEL = r"[(（]?([A-Z])(?:[)）][.:]?|[．、：]|[.:](?![A-Za-z]\.))[ \t]*"
 _AT_LINE_START = re.compile(rf"^[ \t]*(?:[-*] )?{_LABEL}", re.MULTILINE)
@@ -82,6 +83,10 @@ def read_target(target: object, letters: str, texts: list[str]) -> set[str]:
 def _target_letters(item: object, letters: str, texts: list[str]) -> str:
     if isinstance(item, str):
         if found := _named_by(item.strip(), letters, texts):
+            return found
+        # A training set may give its targets in the format that it asks of replies.
+        marked = _IN_ANSWER_MARKS.fullmatch(item.strip())
+        if marked and (found := _named_by((marked[1] or marked[2]).strip(), letters, texts)):
             return found
         advice = (
             "the text of exactly one option" if texts else 'add "choices" so that a text can be looked up'

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from judge_service.graders.choice.folded_reply import (
     WINDOW,
-    Reply,
+    FoldedReply,
     Span,
     Vocabulary,
     fold_case,
@@ -46,7 +46,7 @@ def tokens(low: str, words: Vocabulary) -> Tokens:
     )
 
 
-def option_at(reply: Reply, offset: int) -> str | None:
+def option_at(reply: FoldedReply, offset: int) -> str | None:
     """The option whose text, or whose value without its unit, is what the reply says from `offset`."""
     texts = _texts(reply)
     said = tokens(reply.low[offset : reply.line_end(offset)], reply.words) if texts else ()
@@ -67,7 +67,7 @@ def joined(said: Tokens) -> str:
     return _CHINESE_GAP.sub("", " ".join(said))
 
 
-def option_in(reply: Reply, span: Span) -> TextMatch | None:
+def option_in(reply: FoldedReply, span: Span) -> TextMatch | None:
     """The one option whose text is in the span. Values count only near the last, since working has many."""
     said = tokens(reply.low[span[0] : span[1]], reply.words)
     found = _occurrences(reply, said)
@@ -79,7 +79,7 @@ def option_in(reply: Reply, span: Span) -> TextMatch | None:
     return TextMatch(letter, said[:start], said[end:])
 
 
-def options_in(reply: Reply, span: Span) -> set[str]:
+def options_in(reply: FoldedReply, span: Span) -> set[str]:
     """All the options whose texts are in the span."""
     return {letter for letter, _, _ in _occurrences(reply, tokens(reply.low[span[0] : span[1]], reply.words))}
 
@@ -90,7 +90,7 @@ def own_text(options: Options, letter: str) -> str:
     return _folded(letter, options.texts[index]) if 0 <= index < len(options.texts) else ""
 
 
-def end_of_own_text(reply: Reply, letter: str, offset: int) -> int | None:
+def end_of_own_text(reply: FoldedReply, letter: str, offset: int) -> int | None:
     """Where the option's text ends, if it is written out at `offset`."""
     own = [character for character in own_text(reply.options, letter) if character.isalnum()]
     matched = 0
@@ -106,7 +106,7 @@ def end_of_own_text(reply: Reply, letter: str, offset: int) -> int | None:
     return None
 
 
-def start_of_own_text(reply: Reply, letter: str, offset: int) -> int | None:
+def start_of_own_text(reply: FoldedReply, letter: str, offset: int) -> int | None:
     """Where the option's text starts, if it is written out just before `offset`. Values are ignored."""
     own = own_text(reply.options, letter).strip(" .。")
     before = reply.low[reply.line_start(offset) : offset]
@@ -115,7 +115,7 @@ def start_of_own_text(reply: Reply, letter: str, offset: int) -> int | None:
     return offset - len(before) + before.rindex(own)
 
 
-def is_value(reply: Reply, letter: str) -> bool:
+def is_value(reply: FoldedReply, letter: str) -> bool:
     """Whether the option is a number or so short that it turns up in any working."""
     text = _texts(reply)[letter]
     is_a_name = sum(len(token) > 5 and token.isalpha() for token in text) > 1  # "B12 vitamini eksikliği"
@@ -126,7 +126,7 @@ def has_number(said: Tokens) -> bool:
     return any(map(_is_number, said))
 
 
-def _occurrences(reply: Reply, said: Tokens) -> list[tuple[str, int, int]]:
+def _occurrences(reply: FoldedReply, said: Tokens) -> list[tuple[str, int, int]]:
     """Each option's text in `said`, in order, but for those inside something longer."""
     found = [
         (letter, start, start + len(text))
@@ -140,7 +140,7 @@ def _occurrences(reply: Reply, said: Tokens) -> list[tuple[str, int, int]]:
     return sorted(whole, key=lambda each: each[1])
 
 
-def _is_part(reply: Reply, said: Tokens, start: int, end: int) -> bool:
+def _is_part(reply: FoldedReply, said: Tokens, start: int, end: int) -> bool:
     """Whether these tokens are part of a formula, or of a longer list of numerals such as "I, II and III"."""
     before, after = said[max(0, start - 2) : start], said[end : end + 2]
     if any(token in _OPERATORS for token in before[-1:] + after[:1]) or after[:1] == ("=",):
@@ -152,7 +152,7 @@ def _is_part(reply: Reply, said: Tokens, start: int, end: int) -> bool:
     )
 
 
-def _texts(reply: Reply) -> dict[str, Tokens]:
+def _texts(reply: FoldedReply) -> dict[str, Tokens]:
     return _tokenised(reply.options.letters, tuple(reply.options.texts), reply.words)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from judge_service.graders.choice.announcements import Claim, claim_of, is_hypothetical
-from judge_service.graders.choice.folded_reply import WINDOW, Reply, Span
+from judge_service.graders.choice.folded_reply import WINDOW, FoldedReply, Span
 from judge_service.graders.choice.letters import NOUN, Letters, fills_line, letters_at
 from judge_service.graders.choice.mentions import (
     Mention,
@@ -23,7 +23,7 @@ _STEM = re.compile(r"([a-z]{3,4}|[\u4e00-\u9fff])[a-z]*")
 _CLAUSE_END = re.compile(r"[,;]|\Z")
 
 
-def opening(reply: Reply) -> Claim | None:
+def opening(reply: FoldedReply) -> Claim | None:
     """The reply begins with a letter, and not as the first item of a review."""
     lead = reply.after(0, r"[\s#>:\-]*+(?:{noun_before} ?:? ?)?")
     found = letters_at(reply, lead.end() if lead else 0)
@@ -34,7 +34,7 @@ def opening(reply: Reply) -> Claim | None:
     return None if _opens_running_review(reply, found) else claim_of(found)
 
 
-def conclusion(reply: Reply) -> Claim | None:
+def conclusion(reply: FoldedReply) -> Claim | None:
     """The last sentence that says which option it is: "... corresponds to (C)", "... A seçeneğidir"."""
     mentions = mentions_in(reply)
     listed = in_review(reply, mentions)
@@ -55,7 +55,7 @@ def conclusion(reply: Reply) -> Claim | None:
     return None if one_of_several else claims[-1]
 
 
-def _is_inferred(reply: Reply, claim: Claim) -> bool:
+def _is_inferred(reply: FoldedReply, claim: Claim) -> bool:
     """Whether a word such as "therefore" leads to the claim, and the reply does not break off later."""
     start, end = claim.span
     gap = reply.before(start, r"\s{1,24}", 24)
@@ -64,7 +64,7 @@ def _is_inferred(reply: Reply, claim: Claim) -> bool:
     return bool(reply.within(lead, "{therefore}")) and not breaks_off_later
 
 
-def _is_label(reply: Reply, found: Letters) -> bool:
+def _is_label(reply: FoldedReply, found: Letters) -> bool:
     """Whether the letter labels an option, unlike in "B cells make antibodies" or the part "(a) ..."."""
     if found.with_text or fills_line(reply, found):
         return True
@@ -74,7 +74,7 @@ def _is_label(reply: Reply, found: Letters) -> bool:
     return bool(labelled) and not reply.text[found.start : found.end].islower()
 
 
-def _opens_running_review(reply: Reply, found: Letters) -> bool:
+def _opens_running_review(reply: FoldedReply, found: Letters) -> bool:
     """Whether one line goes through the options in turn, as in "(A) is a gas. (B) is a metal. (C) ..."."""
     if found.with_text or reply.after(found.end, NOUN + r"(?:{copula_after} ?)?[.。]"):
         return False
@@ -82,13 +82,13 @@ def _opens_running_review(reply: Reply, found: Letters) -> bool:
     return [mention.found.letters for mention in line[:3]] == list(reply.options.letters[:3])
 
 
-def _is_dismissed(reply: Reply, found: Letters) -> bool:
+def _is_dismissed(reply: FoldedReply, found: Letters) -> bool:
     """Whether the option is rejected at once, as in "A is not it" or "A) Mars: wrong."."""
     comment = not fills_line(reply, found) and reply.after(found.end, r"\W{1,9}(?:{denied}|{wrong} ?[.,。:])")
     return bool(comment or is_denied(reply, found)) and not reply.asks_for_the_wrong_one
 
 
-def _stands_alone(reply: Reply, mention: Mention) -> bool:
+def _stands_alone(reply: FoldedReply, mention: Mention) -> bool:
     """A label on a line of its own: after a colon, or as the reply's last line."""
     found, line = mention.found, reply.line_start(mention.found.start)
     if not mention.item or not reply.options.answer(found.letters) or _is_dismissed(reply, found):
@@ -102,7 +102,7 @@ def _stands_alone(reply: Reply, mention: Mention) -> bool:
     return bool(reply.before(line, r"(?::|{copula})\s{1,24}")) and not heads_the_others
 
 
-def _summary(reply: Reply, mentions: list[Mention], listed: set[int]) -> Mention | None:
+def _summary(reply: FoldedReply, mentions: list[Mention], listed: set[int]) -> Mention | None:
     """The last mention, or the last before a review that does not overturn it, if it sums up."""
     if not mentions:
         return None
@@ -118,7 +118,7 @@ def _summary(reply: Reply, mentions: list[Mention], listed: set[int]) -> Mention
     return None if overturned else before[-1]
 
 
-def _sums_up(reply: Reply, mentions: list[Mention], after_review: bool) -> bool:
+def _sums_up(reply: FoldedReply, mentions: list[Mention], after_review: bool) -> bool:
     """Whether the last mention is alone in a whole sentence that draws a conclusion in its favour."""
     *earlier, last = mentions
     start, end = reply.sentence(last.found.start, last.found.end)
@@ -138,7 +138,7 @@ def _sums_up(reply: Reply, mentions: list[Mention], after_review: bool) -> bool:
     return said != "wrong" or reply.asks_for_the_wrong_one
 
 
-def restatement(reply: Reply) -> Claim | None:
+def restatement(reply: FoldedReply) -> Claim | None:
     """The one option of which the reply says what the question asks, and in the same sense."""
     if len(reply.text) > 10 * WINDOW or not reply.finished or reply.gives_up(0):
         return None
@@ -152,7 +152,7 @@ def restatement(reply: Reply) -> Claim | None:
     return None if claims[-1].letters in options_in(question, (0, len(question.text))) else claims[-1]
 
 
-def _restated(reply: Reply, sentence: Span, asked: set[str]) -> Claim | None:
+def _restated(reply: FoldedReply, sentence: Span, asked: set[str]) -> Claim | None:
     """Read up to the clause that completes the question's words. Later ones may name other options."""
     start = sentence[0]
     for stop in _CLAUSE_END.finditer(reply.text, *sentence):
@@ -165,22 +165,22 @@ def _restated(reply: Reply, sentence: Span, asked: set[str]) -> Claim | None:
     return None
 
 
-def _named(reply: Reply, span: Span) -> str:
+def _named(reply: FoldedReply, span: Span) -> str:
     by_letter = {letter for mention in mentions_in(reply, span) for letter in mention.found.letters}
     return "".join(by_letter | {letter for letter in options_in(reply, span) if not is_value(reply, letter)})
 
 
-def _has_the_same_sense(reply: Reply, claim: Claim) -> bool:
+def _has_the_same_sense(reply: FoldedReply, claim: Claim) -> bool:
     start = claim.span[0]
     said = reply.low[start : reply.sentence_end(start)].replace(own_text(reply.options, claim.letters), "")
     return reply.words.negates(said) == reply.asks_for_the_wrong_one
 
 
-def _stems(reply: Reply, span: Span) -> set[str]:
+def _stems(reply: FoldedReply, span: Span) -> set[str]:
     return set(_STEM.findall(reply.words["{interrogative}"].sub(" ", reply.low[span[0] : span[1]])))
 
 
-def _sentences(reply: Reply) -> Iterator[Span]:
+def _sentences(reply: FoldedReply) -> Iterator[Span]:
     start = 0
     while start < len(reply.text):
         end = reply.sentence_end(start)

@@ -8,7 +8,7 @@ import re
 from typing import get_args
 
 from judge_service.graders.choice.announcements import Claim, claim_of, is_hypothetical, marked_claims
-from judge_service.graders.choice.folded_reply import WINDOW, Reply, Span, fold_case
+from judge_service.graders.choice.folded_reply import WINDOW, FoldedReply, Span, fold_case
 from judge_service.graders.choice.letters import ALPHANUMERIC
 from judge_service.graders.choice.mentions import Opinion, in_review, mentions_in, opinion
 from judge_service.graders.choice.option_texts import (
@@ -31,7 +31,7 @@ _ASSENT = (
 )
 
 
-def verdict(reply: Reply) -> Claim | None:
+def verdict(reply: FoldedReply) -> Claim | None:
     """The one option that a review calls right, or calls wrong where the question asks for that."""
     opinions = _opinions(reply)
     picked = _singled_out(reply, {letter: said for letter, (said, _) in opinions.items()})
@@ -46,7 +46,7 @@ def verdict(reply: Reply) -> Claim | None:
     return None if cut_off or reply.gives_up(claim.span[1]) or is_hypothetical(reply, claim) else claim
 
 
-def set_apart(reply: Reply) -> Claim | None:
+def set_apart(reply: FoldedReply) -> Claim | None:
     """The one option left out of a group, as in "A, B and D are metals, while C is a gas"."""
     groups = [set(each.found.letters) for each in mentions_in(reply) if not each.found.undecided]
     together = max(groups, key=len, default=set())
@@ -59,7 +59,7 @@ def set_apart(reply: Reply) -> Claim | None:
     return Claim(alone[0], alone.span()) if alone else None
 
 
-def _opinions(reply: Reply) -> dict[str, tuple[Opinion | None, Span]]:
+def _opinions(reply: FoldedReply) -> dict[str, tuple[Opinion | None, Span]]:
     """The last opinion of each option that is mentioned, and where it is."""
     mentions = [mention for mention in mentions_in(reply) if not mention.found.undecided]
     limits = [mention.found.start for mention in mentions[1:]] + [len(reply.text)]
@@ -72,7 +72,7 @@ def _opinions(reply: Reply) -> dict[str, tuple[Opinion | None, Span]]:
     return opinions
 
 
-def _singled_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
+def _singled_out(reply: FoldedReply, opinions: dict[str, Opinion | None]) -> str:
     chosen, right, wrong, unjudged = (
         "".join(letter for letter in opinions if opinions[letter] == said)
         for said in (*get_args(Opinion), None)
@@ -89,7 +89,7 @@ def _singled_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
     return right if picks_several else odd or right
 
 
-def _odd_one_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
+def _odd_one_out(reply: FoldedReply, opinions: dict[str, Opinion | None]) -> str:
     """In a review of every option, the only one that is not called wrong, or not called right."""
     if len(opinions) != len(reply.options.offered) or len(opinions) < 3:
         return ""
@@ -99,7 +99,7 @@ def _odd_one_out(reply: Reply, opinions: dict[str, Opinion | None]) -> str:
     return ""
 
 
-def hedged(reply: Reply) -> Claim | None:
+def hedged(reply: FoldedReply) -> Claim | None:
     """An answer given with doubt, as in "The answer might be B", if the reply then lets it stand."""
     claims = list(marked_claims(reply))
     if len({claim.letters for claim in claims}) != 1:
@@ -109,7 +109,7 @@ def hedged(reply: Reply) -> Claim | None:
     return None if breaks_off or reply.within(rest, "{refusal}|{revision}") else claims[0]
 
 
-def after_denial(reply: Reply) -> Claim | None:
+def after_denial(reply: FoldedReply) -> Claim | None:
     """The option that a short reply affirms after ruling others out, as in "It isn't Mars; it's Jupiter"."""
     if len(reply.text) > 2 * WINDOW or reply.gives_up(0) or reply.asks_for_the_wrong_one:
         return None
@@ -134,13 +134,13 @@ def after_denial(reply: Reply) -> Claim | None:
     return claim if is_whole and not is_taken_back and not is_hypothetical(reply, claim) else None
 
 
-def _clauses(reply: Reply) -> list[Span]:
+def _clauses(reply: FoldedReply) -> list[Span]:
     breaks = list(reply.words[r"[,;:!?。\n—–]|\.(?!\d)|\s-\s|{clause_break}"].finditer(reply.low))
     starts, ends = [0, *(each.end() for each in breaks)], [*(each.start() for each in breaks), len(reply.low)]
     return list(zip(starts, ends, strict=True))
 
 
-def _options_named(reply: Reply, span: Span) -> tuple[set[str], str]:
+def _options_named(reply: FoldedReply, span: Span) -> tuple[set[str], str]:
     """The options that a clause names by letter or by text, and its other words."""
     text = reply.text[span[0] : span[1]]
     letters = set(_LONE_CAPITAL.findall(text)) & set(reply.options.offered) - {"I"}
@@ -151,7 +151,7 @@ def _options_named(reply: Reply, span: Span) -> tuple[set[str], str]:
     return letters | by_text, rest
 
 
-def only_letter(reply: Reply) -> Claim | None:
+def only_letter(reply: FoldedReply) -> Claim | None:
     """The reply speaks of one option alone, and says nothing against it."""
     mentions = mentions_in(reply)
     if (
@@ -167,7 +167,7 @@ def only_letter(reply: Reply) -> Claim | None:
     return None if is_hypothetical(reply, claim := claim_of(last.found)) else claim
 
 
-def stated_text(reply: Reply) -> Claim | None:
+def stated_text(reply: FoldedReply) -> Claim | None:
     """The option that is the whole first line, or that the last, a bold or the first sentence states."""
     start, end = len(reply.text) - len(reply.text.lstrip()), len(reply.text.rstrip(" \n.。!"))
     if start >= end or not reply.options.texts:
@@ -188,12 +188,12 @@ def stated_text(reply: Reply) -> Claim | None:
     return _in_bold(reply) or _stated_in(reply, first) or closing or _after_therefore(reply, last[0])
 
 
-def _is_whole(reply: Reply) -> bool:
+def _is_whole(reply: FoldedReply) -> bool:
     """One short sentence needs no full stop."""
     return reply.finished or len(reply.text.rstrip()) <= min(_SHORT, reply.sentence_end(0))
 
 
-def _whole_line(reply: Reply, start: int) -> Claim | None:
+def _whole_line(reply: FoldedReply, start: int) -> Claim | None:
     end = reply.line_end(start)
     found = option_in(reply, (start, end))
     if not found or found.before or found.after or reply.text[start:end].rstrip().endswith((":", "?")):
@@ -205,7 +205,7 @@ def _whole_line(reply: Reply, start: int) -> Claim | None:
     )
 
 
-def _in_bold(reply: Reply) -> Claim | None:
+def _in_bold(reply: FoldedReply) -> Claim | None:
     """The one option that is set in bold, in a sentence that states it."""
     spans = _bold_options(reply, (max(0, len(reply.raw) - 10 * WINDOW), len(reply.raw)))
     if len(spans) != 1 or not reply.finished:
@@ -214,7 +214,7 @@ def _in_bold(reply: Reply) -> Claim | None:
     return _stated_in(reply, (start, reply.sentence_end(end)), stressed=True)
 
 
-def _bold_options(reply: Reply, span: Span) -> dict[str, Span]:
+def _bold_options(reply: FoldedReply, span: Span) -> dict[str, Span]:
     spans = {}
     for bold in _BOLD.finditer(reply.raw, *span):
         found = option_in(reply, bold.span(1))
@@ -223,7 +223,7 @@ def _bold_options(reply: Reply, span: Span) -> dict[str, Span]:
     return spans
 
 
-def _after_therefore(reply: Reply, offset: int) -> Claim | None:
+def _after_therefore(reply: FoldedReply, offset: int) -> Claim | None:
     """A conclusion in the sentence before the last, which then only adds a remark."""
     end = len(reply.text[:offset].rstrip(" \n.。!"))
     sentence = reply.sentence_start(max(0, end - 1)), end
@@ -235,7 +235,7 @@ def _after_therefore(reply: Reply, offset: int) -> Claim | None:
     return claim if claim and options_in(reply, (offset, offset + WINDOW)) <= {claim.letters} else None
 
 
-def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | None:
+def _stated_in(reply: FoldedReply, sentence: Span, stressed: bool = False) -> Claim | None:
     if contrast := reply.within(sentence, ", ?(?:{and} ?)?{not_before}"):
         sentence = sentence[0], contrast.start()
     if aside := reply.within(sentence, r" \([a-z\x20]{4,60}\) ?\Z"):
@@ -262,7 +262,7 @@ def _stated_in(reply: Reply, sentence: Span, stressed: bool = False) -> Claim | 
     return claim if stated and not is_hypothetical(reply, claim) else None
 
 
-def _is_rejected(reply: Reply, found: TextMatch, sentence: Span) -> bool:
+def _is_rejected(reply: FoldedReply, found: TextMatch, sentence: Span) -> bool:
     if _bold_options(reply, (max(0, sentence[0] - 2), sentence[1])).keys() - {found.letter}:
         return True
     words, tail = reply.words, joined(found.after)
@@ -275,7 +275,7 @@ def _is_rejected(reply: Reply, found: TextMatch, sentence: Span) -> bool:
     return bool(against) and not reply.asks_for_the_wrong_one
 
 
-def _is_predicate(reply: Reply, found: TextMatch, sentence: Span) -> bool:
+def _is_predicate(reply: FoldedReply, found: TextMatch, sentence: Span) -> bool:
     """Whether the sentence asserts the option, as in "The capital is Ankara" or "Başkent Ankara'dır"."""
     words, tail = reply.words, joined(found.after)
     if words["{is_answer}"].match(tail):
@@ -290,7 +290,7 @@ def _is_predicate(reply: Reply, found: TextMatch, sentence: Span) -> bool:
     return bool(after_copula) and (not found.after or bool(words["{because}"].match(tail)))
 
 
-def _has_no_rival(reply: Reply, found: TextMatch) -> bool:
+def _has_no_rival(reply: FoldedReply, found: TextMatch) -> bool:
     """Whether a short, finished reply names this option alone, and not by repeating the question."""
     whole = 0, len(reply.text)
     if whole[1] > 4 * WINDOW or not _is_whole(reply):

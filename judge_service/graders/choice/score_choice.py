@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from judge_service.graders.base import Context, Pending
 from judge_service.graders.choice import ChoiceGrader
-from judge_service.graders.choice.extraction import extract_choice
+from judge_service.graders.choice.extraction import STILL_CHECKING, extract_choice
 from judge_service.graders.choice.option_list import (
     Options,
     Reading,
@@ -14,10 +14,9 @@ from judge_service.graders.choice.option_list import (
     read_target,
 )
 from judge_service.graders.fallback import judge_choice
-from judge_service.graders.fields import why_no_reply
+from judge_service.reading.reply import Reply, reply_of
 from judge_service.result import Evidence, MetricResult
 from judge_service.sample import Sample
-from judge_service.text.thinking import reply_span
 
 _LETTERS = r"([A-Z](?:,? ?[A-Z]){0,25})"
 _FORMATS = {"letter": re.compile(_LETTERS), "answer-line": re.compile(rf"ANSWER: ?{_LETTERS}")}
@@ -37,13 +36,18 @@ def score_choice(grader: ChoiceGrader, sample: Sample, context: Context) -> Metr
     target = read_target(sample.target, letters, texts)
     several = len(target) > 1 and sample.metadata.get("any_target") is not True
     options = Options(letters, texts, several=several, question=sample.input_text or "")
-    formatted = _read_format(sample.output, options, grader.format)
+    reply = reply_of(sample)
+    formatted = _read_format(reply, options, grader.format)
     in_format = formatted is not None
 
-    if reading := formatted if grader.strict else extract_choice(sample.output, options):
+    reading = formatted if grader.strict else extract_choice(reply, options)
+    if reading and reading.rule == STILL_CHECKING:
+        reason: str | None = "the reply breaks off while it is still checking a guess"
+        return MetricResult(value=0, reason=reason, evidence=Evidence(in_format=in_format))
+    if reading:
         evidence = Evidence(rule=reading.rule, span=reading.span, in_format=in_format)
         return _result(grader, reading.answer, target, options, evidence)
-    reason = why_no_reply(sample.output) or (None if grader.strict else _why_too_many(sample.output, options))
+    reason = reply.why_empty or (None if grader.strict else _why_too_many(reply, options))
     if not reason and grader.fallback:
         return _ask_judge(grader, sample, context, options, target, in_format)
     reason = reason or _why_unread(grader, sample, letters)
@@ -95,27 +99,26 @@ def _why_unread(grader: ChoiceGrader, sample: Sample, letters: str) -> str:
     return "the reply commits to no option, or to more than the question allows"
 
 
-def _why_too_many(output: str, options: Options) -> str | None:
+def _why_too_many(reply: Reply, options: Options) -> str | None:
     """Several letters, announced for a question with one right option. A judge must not pick among them."""
     reading = (
         None
         if options.several
-        else extract_choice(output, replace(options, several=True), announced_only=True)
+        else extract_choice(reply, replace(options, several=True), announced_only=True)
     )
     if reading and reading.rule in ("marker", "opening") and len(reading.answer) > 1:
         return f"the reply picks {', '.join(reading.answer)}, but the question has one right option"
     return None
 
 
-def _read_format(output: str, options: Options, name: str | None) -> Reading | None:
+def _read_format(reply: Reply, options: Options, name: str | None) -> Reading | None:
     """The answer, if the reply is in the named format; with no name, in either."""
-    start, end = reply_span(output)
-    reply = output[start:end].rstrip()
-    if not reply[-1:].isupper():
+    text, offset = reply.final
+    text = text.rstrip()
+    if not text[-1:].isupper():
         return None
-    end = start + len(reply)
-    for rule, said in (("letter", reply), ("answer-line", reply.rpartition("\n")[2])):
-        found = name in (None, rule) and _FORMATS[rule].fullmatch(output, end - len(said.lstrip()), end)
+    for rule, said in (("letter", text), ("answer-line", text.rpartition("\n")[2])):
+        found = name in (None, rule) and _FORMATS[rule].fullmatch(text, len(text) - len(said.lstrip()))
         if found and (answer := options.answer(list(filter(str.isalpha, found[1])))):
-            return Reading(answer, rule, found.span())
+            return Reading(answer, rule, (offset + found.start(), offset + found.end()))
     return None

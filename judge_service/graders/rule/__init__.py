@@ -21,6 +21,7 @@ from judge_service.graders.rule.sample_checks import (
 )
 from judge_service.graders.rule.tool_calls import without_shared_calls
 from judge_service.graders.sample_criteria import SAMPLE_CRITERION
+from judge_service.reading.reply import EARNS_NOTHING, NOT_THE_REPLY, reply_of
 from judge_service.result import CriterionResult, Evidence, MetricResult
 from judge_service.sample import Sample
 from judge_service.spec import Conflicts, FieldName, Name, Text
@@ -143,14 +144,23 @@ class RuleGrader(Checklist, Grader):
 
     def _outcome(self, item: _Item, sample: Sample, time_limit: TimeLimit) -> Outcome:
         """The item's findings, whose spans point into the whole output."""
-        text = graded_text(sample, item.checklist.grade)
-        outcome = item.checklist.run(item.keys, text, sample, time_limit, self.loose)
-        thinking = len(sample.output) - len(text)
-        for index, (key, found) in enumerate(outcome):
-            if found.span:
-                span = found.span[0] + thinking, found.span[1] + thinking
-                outcome[index] = key, found._replace(span=span if item.checklist.grade == "output" else None)
-        return outcome
+        checklist = item.checklist
+        if checklist.grade != "output":
+            outcome = checklist.run(
+                item.keys, graded_text(sample, checklist.grade), sample, time_limit, self.loose
+            )
+            return [(key, found._replace(span=None)) for key, found in outcome]
+        reply = reply_of(sample)
+        # Hidden text must neither meet a check nor escape one, so the checks hold without it and with it.
+        visible, whole = reply.without(EARNS_NOTHING), reply.without(NOT_THE_REPLY)
+        for excerpt in [visible] if visible == whole else [whole, visible]:
+            outcome = checklist.run(item.keys, excerpt.text, sample, time_limit, self.loose)
+            if not holds(outcome):
+                break
+        return [
+            (key, found._replace(span=found.span and excerpt.span_in_output(found.span)))
+            for key, found in outcome
+        ]
 
     def _sample_items(self, sample: Sample) -> Iterator[_Item]:
         if self.checks_from is None:
