@@ -45,8 +45,10 @@ def result(question: int | str, *values: float | None) -> Result:
     }
     score = weighted_mean((value, 1) for value in values if value is not None)
     setup = SETUPS[len(values)]
+    _, is_turn, turn = str(question).partition("-turn-")
+    sample = SAMPLE.model_copy(update={"metadata": {"turn": int(turn)}}) if is_turn else SAMPLE
     return Result(
-        id=question, rubric="", status="scored", score=score, metrics=metrics, sample=SAMPLE, setup=setup
+        id=question, rubric="", status="scored", score=score, metrics=metrics, sample=sample, setup=setup
     )
 
 

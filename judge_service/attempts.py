@@ -1,12 +1,14 @@
 """Giving each row its id, and its number among the attempts at that question."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from judge_service.errors import InputError
+from judge_service.questions import MatchBy, Wording, settle_samples
 from judge_service.result import MetricResult
 from judge_service.rubric import Rubric
-from judge_service.sample import Gap, Sample, parse_sample
+from judge_service.sample import Gap, Sample, dig, parse_sample
 
 
 class Attempt(NamedTuple):
@@ -19,10 +21,24 @@ class Attempt(NamedTuple):
 Row = Sample | Gap | Attempt | Mapping[str, Any]
 
 
+def settle_rows(rows: Iterable[Row], match_by: MatchBy | None = None) -> list[Row]:
+    """Give each question among rows that fit in memory an id of its own, as a file's reader does.
+
+    Raises:
+        InputError: If the rows do not show whether an id stands for one question.
+    """
+    parsed = [
+        row if isinstance(row, Sample | Gap | Attempt) else _parse(row, index)
+        for index, row in enumerate(rows)
+    ]
+    return list(settle_samples(parsed, match_by))
+
+
 def number_attempts(rows: Iterable[Row], rubric: Rubric) -> Iterator[Attempt]:
     """A row that is no valid sample becomes a gap, so that it fails alone. An `Attempt` passes as it is."""
     seen: dict[str, int] = {}
     stand_ins: set[str] = set()  # indexes that stand for ids
+    apart = _ApartQuestions(rubric) if rubric.attempts == "apart" else None
     for index, given in enumerate(rows):
         if isinstance(given, Attempt):
             yield given
@@ -46,9 +62,29 @@ def number_attempts(rows: Iterable[Row], rubric: Rubric) -> Iterator[Attempt]:
                 f'id "{id_}" is repeated in row {index + 1}, and {rubric.name} takes one answer a question; '
                 "remove one of the two"
             )
-        if number and rubric.attempts == "apart":
-            id_, number = f"{id_}#{number + 1}", 0
+        if apart:
+            id_, number = apart.number(id_, row)
         yield Attempt(id_, number, row)
+
+
+class _ApartQuestions:
+    """Under `attempts: apart`, rows are attempts at one question only if they bring the same criteria."""
+
+    def __init__(self, rubric: Rubric) -> None:
+        needs = (need.field for metric in rubric.metrics.values() for need in metric.spec.needs())
+        self._paths = [field.removeprefix("metadata.") for field in needs if field.startswith("metadata.")]
+        self._attempts: defaultdict[str, dict[int, int]] = defaultdict(dict)  # By id, then by question.
+
+    def number(self, id_: int | str, row: Sample | Gap) -> tuple[int | str, int]:
+        """The row's id, which is `7#2` for the second question of id 7, and its number among the attempts."""
+        # A failed generation keeps only its metadata, and still belongs to its question.
+        asked = [dig(row.metadata, path) for path in self._paths]
+        if not any(asked) and isinstance(row, Sample):
+            asked = [Wording.of(vars(row)).question, row.target]
+        attempts, question = self._attempts[str(id_)], hash(repr(asked))
+        number = attempts[question] = attempts.get(question, -1) + 1
+        place = list(attempts).index(question)
+        return f"{id_}#{place + 1}" if place else id_, number
 
 
 def _parse(given: Any, index: int) -> Sample | Gap:

@@ -23,6 +23,7 @@ Scalar = Annotated[bool, Strict()] | Id | Annotated[float, Strict()]
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 INPUT_NAMES = ("question", "problem", "prompt", "instruction", "query", "user_input")
+MODEL_NAMES = ("model", "model_id", "model_name", "generator", "Model")
 _SHAPES = {
     "id": "a string or an integer",
     "input": 'text, or a list of chat messages such as {"role": "user", "content": "..."}',
@@ -119,6 +120,11 @@ class Sample(BaseModel):
         return shown + [image for image in self.images if image not in shown]
 
     @property
+    def model(self) -> str | None:
+        """The model that the metadata names, in a field such as `model`."""
+        return model_in(self.metadata)
+
+    @property
     def truncated(self) -> bool:
         return self.finish_reason is not None and self.finish_reason.lower() in CUT_OFF
 
@@ -185,6 +191,14 @@ def instructed_input(fields: Mapping[str, Any]) -> str | None:
     # A short input, such as a number, may stand in the instruction by chance.
     is_quoted = len(material.split()) > 3 and material.strip() in instruction
     return instruction if is_quoted else f"{instruction}\n\n{material}"
+
+
+def model_in(metadata: Mapping[str, Any]) -> str | None:
+    """The model that a sample's or a gap's metadata names."""
+    for name in MODEL_NAMES:
+        if isinstance(value := metadata.get(name), str | int | float) and value != "":
+            return str(value)
+    return None
 
 
 def dig(value: Any, path: str) -> Any:

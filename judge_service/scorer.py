@@ -14,11 +14,12 @@ from time import monotonic
 from typing import Any
 
 from judge_service import loop
-from judge_service.attempts import Attempt, Row, number_attempts
+from judge_service.attempts import Attempt, Row, number_attempts, settle_rows
 from judge_service.errors import InputError, OptionNamer, plain_name
 from judge_service.grading import Grading, PendingResult
 from judge_service.judge import ImageAccess, Panel
-from judge_service.result import Result
+from judge_service.questions import MatchBy
+from judge_service.result import Dataset, Result
 from judge_service.rubric.catalog import Catalog, RubricLike, released_version
 from judge_service.sample import Sample, parse_sample
 from judge_service.settings import Settings, load_settings
@@ -47,6 +48,8 @@ class Scorer:
         no_images: Judge the text alone.
         begins_in_thinking: Whether the chat template opens the thinking, so that an output is thinking until
             it closes the tag. By default, each sample has to show that.
+        match_by: What makes two samples one question, `id` or `question`. By default it is the id, where
+            their questions bear it out.
         name_option: How errors name a setting, for a program that has its own names for them.
         **settings: Any other setting, such as `api_key` or `concurrency`. What is not given comes from
             the `JUDGE_*` variables.
@@ -66,9 +69,13 @@ class Scorer:
         images: str | os.PathLike[str] | ImageAccess | None = None,
         no_images: bool = False,
         begins_in_thinking: bool | None = None,
+        match_by: MatchBy | None = None,
         name_option: OptionNamer = plain_name,
         **settings: Any,
     ) -> None:
+        if match_by not in (None, "id", "question"):
+            raise InputError(f"match_by is {match_by!r}", 'give "id" or "question"')
+        self._match_by = match_by
         if not isinstance(judge, Panel):
             judge = Panel(
                 load_settings(
@@ -130,14 +137,15 @@ class Scorer:
         """Score many samples, with their judge calls under way at the same time.
 
         Args:
-            samples: Samples, or mappings like them. Those that share an id are attempts at one question.
+            samples: Samples, or mappings like them. Those with one id and question are attempts at it.
 
         Returns:
             One result for each sample, in order. A sample that is not valid gets an error result.
 
         Raises:
-            InputError: An id is repeated and the rubric takes one answer a question, or a sample needs a
-                judge and none is set. Nothing has been paid for by then.
+            InputError: It is unclear whether an id stands for one question, an id is repeated and the rubric
+                takes one answer a question, or a sample needs a judge and none is set. Nothing has been paid
+                for by then.
         """
         return loop.run(self._finish(self._begin(self._checked(samples))))
 
@@ -149,8 +157,11 @@ class Scorer:
     def stream(self, samples: Iterable[Row]) -> Iterator[Result]:
         """Like `score_many`, but it yields the results and holds only the samples under way.
 
-        It checks no sample ahead, so an `InputError` can come after some results.
+        An `InputError` can come after some results. An iterator cannot be read ahead, so its ids are
+        taken as they are.
         """
+        if isinstance(samples, Sequence):
+            samples = settle_rows(samples, self._match_by)
         held: deque[Result | Future[Result]] = deque()
         slots = threading.Semaphore(self._width)
         try:
@@ -179,10 +190,10 @@ class Scorer:
                 self.grading.check_judge(attempt.row)
             yield attempt
 
-    def record_missing(self, count: int) -> None:
+    def record_missing(self, count: int, dataset: Dataset | None = None) -> None:
         """Have each later result say that `count` questions of the run have no output and no result."""
         for grading in filter(None, (self.grading, self._released)):
-            grading.setup = grading.setup.model_copy(update={"missing": count})
+            grading.setup = grading.setup.model_copy(update={"missing": count, "dataset": dataset})
 
     def keep_rubric(self) -> None:
         """Never give way to `NAME@1`, since these samples are part of a run whose version is chosen."""
@@ -208,7 +219,7 @@ class Scorer:
     def _checked(self, samples: Iterable[Row]) -> list[Attempt]:
         if isinstance(samples, str | Mapping | Sample):
             raise InputError("give a list of samples, or score a single one with `score`")
-        return list(self.attempts(samples))
+        return list(self.attempts(settle_rows(samples, self._match_by)))
 
     async def _finish(self, begun: list[Result | PendingResult]) -> list[Result]:
         results = {index: each for index, each in enumerate(begun) if isinstance(each, Result)}

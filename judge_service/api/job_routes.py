@@ -154,7 +154,7 @@ async def _submit(jobs: JobRunner, service: Service, body: BatchRequest | JobFor
     submission = Submission(jobs, service, body, scorer, idempotency_key)
     if isinstance(body, JobForm):
         return await run_in_threadpool(submission.of_form, body)
-    return await run_in_threadpool(submission.of_rows, body.samples)
+    return await run_in_threadpool(submission.of_batch, body)
 
 
 async def _small_body(request: Request) -> bytearray:

@@ -7,7 +7,10 @@ from fastapi.openapi.models import Example
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, SkipValidation, model_validator
 
 from judge_service.errors import suggest
+from judge_service.questions import MatchBy
 from judge_service.sample import Sample
+
+MATCH_BY = "What makes two rows one question. By default it is the id, where the questions bear it out."
 
 
 def _name_or_rubric(given: Any) -> Any:
@@ -56,6 +59,7 @@ class ScoreRequest(ScoringOptions):
 
 class BatchRequest(ScoringOptions):
     samples: list[RawSample]
+    match_by: MatchBy | None = Field(None, description=MATCH_BY)
 
 
 # Each example runs as it is, with no judge.

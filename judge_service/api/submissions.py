@@ -16,11 +16,12 @@ from pydantic import BaseModel, Field
 from starlette.datastructures import FormData
 
 from judge_service.api.problems import ProblemError
-from judge_service.api.schemas import ScoringOptions
+from judge_service.api.schemas import MATCH_BY, BatchRequest, ScoringOptions
 from judge_service.api.service import Service
-from judge_service.attempts import Attempt, Row
+from judge_service.attempts import Attempt, Row, settle_rows
 from judge_service.errors import InputError
 from judge_service.jobs import IdempotencyKey, Job, JobRunner, PinnedJudge, Plan
+from judge_service.questions import MatchBy
 from judge_service.readers import Source, read_samples
 from judge_service.readers.mapping import parse_mapping
 from judge_service.readers.targets import Numbering
@@ -39,6 +40,7 @@ class Upload(BaseModel):
     dataset: UploadFile | None = Field(None, description="Questions and targets, joined by id.")
     encoding: str | None = Field(None, max_length=100)
     number_targets: Numbering | None = None
+    match_by: MatchBy | None = Field(None, description=MATCH_BY)
 
 
 @contextmanager
@@ -53,6 +55,7 @@ def open_upload(
             mapping=parse_mapping(pairs),
             encoding=upload.encoding,
             number_targets=upload.number_targets,
+            match_by=upload.match_by,
             has_options=has_options,
             needs_target=needs_target,
             transcripts=transcripts,
@@ -128,6 +131,9 @@ class Submission:
         grading, attempts = self.scorer.choose_grading(self._checked(rows))
         return self.jobs.submit(attempts, lambda: self._plan(grading.rubric, source), self.idempotency_key)
 
+    def of_batch(self, batch: BatchRequest) -> Job:
+        return self.of_rows(settle_rows(batch.samples, batch.match_by))
+
     def of_form(self, form: JobForm) -> Job:
         needs = self.scorer.needs
         try:
@@ -168,6 +174,7 @@ class Submission:
             judge=PinnedJudge.of(panel) if panel else None,
             calls_a_sample=max(1, ceil(self._calls / self._samples / len(panel.judges))) if panel else 1,
             missing=source.missing if source and rubric.missing == "count" else 0,
+            dataset=source.dataset if source and rubric.missing == "count" else None,
             notes=form_notes(source) if source else [],
             owner=self.service.owner,
         )

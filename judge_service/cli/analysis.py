@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from judge_service.cli.options import MatchBy
 from judge_service.cli.reporting import GroupByOption, JsonFlag, check_share, finish_gates
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import InputError
@@ -23,7 +24,10 @@ def compare(
         Path | None, Option(metavar="FILE", help="Write a page with the changed samples side by side.")
     ] = None,
     fail_on_regression: Annotated[
-        bool, Option("--fail-on-regression", help="Exit 1 if a run's score is significantly lower.")
+        bool,
+        Option(
+            "--fail-on-regression", help="Exit 1 if a score is significantly lower, with new errors as 0."
+        ),
     ] = False,
     max_drop: Annotated[
         float | None,
@@ -32,15 +36,16 @@ def compare(
     junit: Annotated[
         Path | None, Option(metavar="FILE", help="Write the gates as JUnit XML for a CI server.")
     ] = None,
+    match_by: MatchBy = None,
 ) -> None:
     """Compare later runs with the first, question by question.
 
     Example: judge-service compare baseline.jsonl new.jsonl --changed --max-drop 0.02
     """
     from judge_service.cli.results_file import check_whole
-    from judge_service.report import read_results
     from judge_service.report.ci_gates import max_drop_gate, regression_gate, write_junit
     from judge_service.report.groups import parse_grouping
+    from judge_service.report.read import read_run
     from judge_service.report.run_comparison import NothingPairedError, compare_runs, comparison_table
     from judge_service.report.sections import doubt_lines
 
@@ -51,23 +56,29 @@ def compare(
     check_outputs([html, junit], results)
     check_whole(results, is_gate=fail_on_regression or max_drop is not None)
     groupings = [parse_grouping(text) for text in group_by or ()]
-    runs = [(str(path), read_results(path)) for path in results]
+    runs = [(str(path), read_run(path, match_by)) for path in results]
     try:
-        found = compare_runs(runs, groupings, changes=changed or html is not None)
+        found = compare_runs(runs, groupings, changes=changed or html is not None, match_by=match_by)
     except NothingPairedError as error:  # A run of nothing but errors has no comparison, but it has dropped.
-        if max_drop is None or (gate := max_drop_gate(error.run, error.drop, max_drop)).status == "passed":
+        gates = [] if max_drop is None else [max_drop_gate(error.run, error.drop, max_drop)]
+        if fail_on_regression and error.drop > 0:
+            gates.append(regression_gate(error.run, False, "none of its questions could be compared"))
+        if all(gate.status == "passed" for gate in gates):
             raise
         if junit:
-            write_junit(junit, "compare", [gate])
+            write_junit(junit, "compare", gates)
         note(f"Warning: {error}")
-        raise typer.Exit(finish_gates([gate])) from None
+        raise typer.Exit(finish_gates(gates)) from None
     gates = []
-    for each in found.comparisons:
-        each.changed = each.changed if changed else None
+    regressions = [regression_gate(run.run, run.regression, run.untested) for run in found.comparisons]
+    for comparison, regression in zip(found.comparisons, regressions, strict=True):
+        comparison.changed = comparison.changed if changed else None
         if max_drop is not None:
-            gates.append(max_drop_gate(each.run, each.drop, max_drop))
+            gates.append(
+                max_drop_gate(comparison.run, comparison.drop, max_drop, comparison.baseline_untested)
+            )
         if fail_on_regression:
-            gates.append(regression_gate(each.run, each.regression))
+            gates.append(regression)
     if as_json:
         say_json(found.model_dump_json(indent=2))
     else:
@@ -79,8 +90,7 @@ def compare(
 
         write_comparison_page(html, found)
     if junit:
-        cases = gates or [regression_gate(each.run, each.regression) for each in found.comparisons]
-        write_junit(junit, "compare", cases, found.doubts)
+        write_junit(junit, "compare", gates or regressions, found.doubts)
     raise typer.Exit(finish_gates(gates))
 
 

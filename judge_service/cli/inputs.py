@@ -9,6 +9,7 @@ from judge_service.cli.options import Given, name_option
 from judge_service.cli.terminal import note
 from judge_service.errors import InputError
 from judge_service.judge import ImageAccess, Panel
+from judge_service.questions import MatchBy
 from judge_service.readers import Source, read_samples
 from judge_service.readers.mapping import parse_mapping
 from judge_service.readers.targets import Numbering
@@ -55,6 +56,7 @@ def open_inputs(
     mapping: list[str] | None = None,
     encoding: str | None = None,
     number_targets: Numbering | None = None,
+    match_by: MatchBy | None = None,
     images: Path | None = None,
     no_images: bool = False,
     begins_in_thinking: bool | None = None,
@@ -77,6 +79,7 @@ def open_inputs(
         mapping=parse_mapping(mapping or []),
         encoding=encoding,
         number_targets=number_targets,
+        match_by=match_by,
         has_options=scorer.needs.options,
         needs_target=scorer.needs.target,
         transcripts=scorer.needs.transcript,
@@ -85,7 +88,7 @@ def open_inputs(
     if sample:
         source = source.draw(sample, seed, with_missing=scorer.rubric.missing == "zero")
     if limit is None and scorer.rubric.missing == "count":
-        scorer.record_missing(source.missing)
+        scorer.record_missing(source.missing, source.dataset)
     inputs = Inputs(scorer, source, limit)
     # A repeated id, or a sample that needs the judge when none is set, is refused before any work.
     if scorer.rubric.attempts == "one" or (scorer.needs.judge and not panel.judges):

@@ -1,8 +1,9 @@
 """From the files of `versus` to the pairs that it judges, and what could not be paired."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from judge_service.cli.inputs import Inputs, open_inputs, open_scorer
@@ -11,20 +12,19 @@ from judge_service.errors import InputError
 from judge_service.graders.base import Grader
 from judge_service.judge import ImageAccess, Panel
 from judge_service.matchup import PAIR_FIELD
-from judge_service.readers import read_samples
 from judge_service.readers.file_rows import Note
 from judge_service.readers.mapping import parse_mapping
 from judge_service.readers.pairs import Pairs, run_names
 from judge_service.readers.same_replies import refuse_same_replies
-from judge_service.readers.shared_questions import OutputFile, Wording
+from judge_service.readers.shared_questions import OutputFile
 from judge_service.report.display import count, shorten
+from judge_service.report.models import Answered, are_several_models
 from judge_service.report.summary import Doubt
 from judge_service.result import Grouping
-from judge_service.sample import Gap, Id, Sample
+from judge_service.sample import Gap, Id, Sample, model_in
 from judge_service.scorer import Scorer
 
 _EXAMPLES = 5
-_MODEL_FIELDS = ("model", "model_id", "model_name", "generator")
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,16 @@ def open_pairs(
         OutputFile(name, [_failed_as_gap(row, name) for row in source.present()], source.has_ids)
         for name, source in zip(run_names(paths), sources, strict=True)
     ]
-    if reading.get("dataset"):
-        for path, file in zip(paths, files, strict=True):
-            _check_dataset_ids(path, file, reading)
+    runs = [_by_model(file) for file in files]
+    if len(runs[0]) > 1 and not all_pairs:
+        raise InputError(
+            f"the baseline {files[0].name} holds the replies of several models",
+            "give the baseline a file of its own, or rank them all with {all_pairs}",
+        )
     shown = [need.field for need in grader.needs() if need.field not in ("output", "input", against)]
-    pairs = Pairs(files, against, shown, all_pairs)
+    pairs = Pairs(list(chain(*runs)), against, shown, all_pairs, reading.get("match_by"))
+    for name, finding in pairs.joined.unsettled.items():
+        raise finding.refusal(f"{name} and {files[0].name} do not agree on their questions")
     if "output" not in parse_mapping(reading.get("mapping", [])):
         refuse_same_replies(pairs)
     notes = [
@@ -95,7 +100,7 @@ def open_pairs(
         grouped = [Grouping(field=PAIR_FIELD), *setup.group_by]
         scorer.grading.setup = setup.model_copy(update={"group_by": grouped})
     source = replace(sources[0], notes=notes, files=[path for each in sources for path in each.files])
-    return PairedInputs(scorer, source, limit, pairs, metric, list(_doubts(pairs, files)))
+    return PairedInputs(scorer, source, limit, pairs, metric, list(_doubts(pairs, list(chain(*runs)))))
 
 
 def _pairwise_metric(scorer: Scorer, all_pairs: bool) -> tuple[str, str, Grader]:
@@ -143,21 +148,22 @@ def _has_images(file: OutputFile) -> bool:
     return any(isinstance(row, Sample) and row.all_images for row in file.rows)
 
 
-def _check_dataset_ids(path: Path, file: OutputFile, reading: Given) -> None:
-    """A dataset's question replaces the row's own, which would hide ids that are only row numbers."""
-    given = {str(row.id): text for row in file.rows if (text := Wording.of(row, ()).text)}
-    mapping = {key: each for key, each in parse_mapping(reading.get("mapping", [])).items() if "." not in key}
-    own: list[Sample | Gap] = []
-    with suppress(InputError):  # Some files cannot be read without their dataset.
-        if str(path) != "-" and (source := read_samples(path, mapping=mapping)).has_ids:
-            own = list(source)
-    texts = set(given.values())
-    for row in own:
-        if (text := Wording.of(row, ()).text) in texts and text != given.get(str(row.id), text):
-            raise InputError(
-                f'{path} gives the id {shorten(row.id)} to "{shorten(text)}", unlike the dataset',
-                "correct the ids, or go without {dataset} to join the files by their questions",
-            )
+def _by_model(file: OutputFile) -> list[OutputFile]:
+    """A file in which several models answer the same questions is a run for each."""
+    rows: defaultdict[str | None, list[Sample | Gap]] = defaultdict(list)
+    answered: defaultdict[str, Answered] = defaultdict(Answered)
+    for row in file.rows:
+        rows[model := model_in(row.metadata)].append(row)
+        if model and isinstance(row, Sample):
+            answered[model].add(row.id, row)
+    if not are_several_models(answered):
+        return [file]
+    # A broken row may name no model, and must still be counted as an error.
+    unnamed = rows.pop(None, [])
+    return [
+        OutputFile(f"{file.name} ({shorten(model)})", own + unnamed, file.has_ids)
+        for model, own in rows.items()
+    ]
 
 
 def _doubts(pairs: Pairs, files: Sequence[OutputFile]) -> Iterator[Doubt]:
@@ -165,7 +171,7 @@ def _doubts(pairs: Pairs, files: Sequence[OutputFile]) -> Iterator[Doubt]:
         message = (
             f"{name} gives {count(len(ids), 'id')} of an earlier file to other questions ({_examples(ids)}), "
             "so its rows were paired by their questions alone; if only the wording differs, "
-            "give the questions once, as a dataset."
+            "give --match-by id."
         )
         yield Doubt(kind="different_questions", count=len(ids), message=message)
     for file in files:
@@ -189,29 +195,12 @@ def _doubts(pairs: Pairs, files: Sequence[OutputFile]) -> Iterator[Doubt]:
                 "a judge marks those down, so generate them again with a higher limit."
             )
             yield Doubt(kind="cut_off", count=len(ids), message=message)
-        yield from _several_models(pairs, file.name)
     if differing := pairs.with_other_system_prompts():
         message = (
             f"The files have different system prompts for {count(differing, 'question')}, and the judge "
             "is shown neither; if they set the task, say so in the rubric's instructions."
         )
         yield Doubt(kind="different_system_prompts", count=differing, message=message)
-
-
-def _several_models(pairs: Pairs, name: str) -> Iterator[Doubt]:
-    """Only attempts at one question are compared, since a provider may rename a model during a run."""
-    named = (
-        {str(row.metadata[key]) for row in rows if row.metadata.get(key)}
-        for question in pairs.joined.questions
-        if len(rows := question.attempts.get(name, [])) > 1
-        for key in _MODEL_FIELDS
-    )
-    if mixed := [models for models in named if len(models) > 1]:
-        message = (
-            f"{name} holds replies of several models ({shorten(', '.join(sorted(mixed[0])), 100)}), "
-            "which are averaged as one model's attempts; give each model a file of its own."
-        )
-        yield Doubt(kind="pooled_runs", count=len(mixed), message=message)
 
 
 def _examples(ids: Sequence[Id]) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
 
+from judge_service.cli.options import MatchBy
 from judge_service.cli.terminal import CHECK_FAILED, SOME_ERRORS, note, say, say_json
 from judge_service.errors import InputError, suggest
 from judge_service.files import check_outputs
@@ -67,18 +68,19 @@ def report(
     group_by: GroupByOption = None,
     min_score: MinScoreOption = None,
     junit: JunitOption = None,
+    match_by: MatchBy = None,
 ) -> None:
     """Report on saved results, with no new scoring.
 
     Example: judge-service report results.jsonl --group-by category --html report.html
     """
     from judge_service.cli.results_file import check_whole
-    from judge_service.report import read_results
+    from judge_service.report.read import read_run
 
     check_outputs([html, csv, junit], [results])
     check_whole([results], is_gate=bool(min_score))
     with Reporting(as_json, html, csv, group_by, min_score, junit) as reporting:
-        for result in read_results(results):
+        for result in read_run(results, match_by):
             reporting.add(result)
         raise typer.Exit(reporting.finish())
 
@@ -133,7 +135,7 @@ class Reporting:
 
     def finish(self) -> int:
         """Print the report, write the files, and return the exit code."""
-        from judge_service.report.ci_gates import min_score_gate
+        from judge_service.report.ci_gates import min_score_gates
         from judge_service.report.sections import MAX_ROWS, doubt_lines, report_table
 
         report = self._tally.report()
@@ -145,9 +147,8 @@ class Reporting:
             say(report_table(report, MAX_ASKED_GROUPS if self._group_by else MAX_ROWS))
         if self._html:
             self._page.write(self._html, report)
-        return self._conclude(
-            report, [min_score_gate(report, least, metric) for metric, least in self._minimums]
-        )
+        gates = [gate for metric, least in self._minimums for gate in min_score_gates(report, least, metric)]
+        return self._conclude(report, gates)
 
     def _conclude(self, report: "Report", gates: list["Case"]) -> int:
         """Write the spreadsheet and the JUnit file, and return the exit code."""

@@ -155,4 +155,4 @@ def _gate(run: "Standing", least: float) -> "Case":
     gate = min_score_gate(
         Report(score=Score(floor=run.floor), errors=run.errors, missing=run.unpaired), least
     )
-    return gate._replace(name=f"{run.run}: {gate.name}", message=f"{run.run}: {gate.message}")
+    return gate.of(run.run)

@@ -14,6 +14,7 @@ from judge_service import loop
 from judge_service.attempts import Attempt, number_attempts
 from judge_service.client.connection import Connection, TooLargeError
 from judge_service.errors import InputError, ServiceError
+from judge_service.questions import MatchBy, settle_samples
 from judge_service.result import Result
 from judge_service.reward import Score
 from judge_service.rubric import Rubric
@@ -97,6 +98,7 @@ class Client:
         judge: str | None = None,
         no_images: bool = False,
         begins_in_thinking: bool | None = None,
+        match_by: MatchBy | None = None,
     ) -> list[Result]:
         """Score a list of samples, in as many requests as the service's limits call for.
 
@@ -107,6 +109,7 @@ class Client:
             judge: One of the judges that the service lists. By default, its own.
             no_images: Judge the text alone, and ignore the samples' images.
             begins_in_thinking: Whether an output is thinking until it closes the tag.
+            match_by: What makes two samples one question, as for `Scorer`.
 
         Returns:
             One result for each sample, in order. A sample that is not valid gets an error result.
@@ -123,6 +126,7 @@ class Client:
                 judge=judge,
                 no_images=no_images,
                 begins_in_thinking=begins_in_thinking,
+                match_by=match_by,
             )
         )
 
@@ -152,10 +156,12 @@ class Client:
         judge: str | None = None,
         no_images: bool = False,
         begins_in_thinking: bool | None = None,
+        match_by: MatchBy | None = None,
     ) -> list[Result]:
         """Like `score_many`, for async code."""
-        rows = _normalize_all(samples)
-        sent = _with_ids(rows)
+        rows = settle_samples(_normalize_all(samples), match_by)
+        # The service sees only one batch at a time, so it is told that the ids are settled.
+        sent = _with_ids(settle_samples(rows, "id"))
         answers = await self._send_all(
             "/v1/score/batch", _request(rubric, metrics, judge, no_images, begins_in_thinking), sent
         )
@@ -324,8 +330,9 @@ def _renumber(result: Result, attempt: Attempt) -> Result:
             "metrics": {name: each.model_copy(update=reason) for name, each in result.metrics.items()},
             "sample": result.sample.model_copy(update={"id": attempt.id}),
         }
-    elif attempt.row.id is None:
-        changes["sample"] = result.sample.model_copy(update={"id": None})
+    else:
+        own = {"id": attempt.row.id, "metadata": attempt.row.metadata}
+        changes["sample"] = result.sample.model_copy(update=own)
     return result.model_copy(update=changes)
 
 

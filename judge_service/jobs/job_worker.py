@@ -239,7 +239,7 @@ class JobWorker:
             no_images=plan.no_images,
             begins_in_thinking=plan.begins_in_thinking,
         )
-        scorer.record_missing(plan.missing)
+        scorer.record_missing(plan.missing, plan.dataset)
         scorer.keep_rubric()
         return scorer
 

@@ -14,7 +14,7 @@ from judge_service.errors import InputError
 from judge_service.judge import Panel
 from judge_service.judge.endpoint import Endpoint, find_endpoint
 from judge_service.report import Report
-from judge_service.result import Omittable, Result
+from judge_service.result import Dataset, Omittable, Result
 from judge_service.sample import Gap, Sample
 from judge_service.settings import Asking, Settings
 
@@ -115,6 +115,7 @@ class Plan(BaseModel):
     judge: PinnedJudge | None = None
     calls_a_sample: int = 1  # The most calls that a sample makes to each judge.
     missing: int = 0
+    dataset: Omittable[Dataset] = None
     notes: list[str] = Field(default_factory=list)
     owner: str | None = None
 

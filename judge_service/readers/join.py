@@ -4,13 +4,16 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from hashlib import sha256
 from itertools import islice
 
 from judge_service.errors import InputError
+from judge_service.questions import Evidence, MatchBy, QuestionIndex, SharedId, Wording
 from judge_service.readers.drafts import Drafts, Located, read_drafts
 from judge_service.readers.file_rows import MAX_EXPANSION, Document, Note, repeat_budget
 from judge_service.readers.layouts.layout import Draft, bad_sample
 from judge_service.readers.layouts.plain_tables import Questions
+from judge_service.result import Dataset
 
 Key = Callable[[int, Draft], str | None]
 
@@ -21,11 +24,17 @@ _NAME_THE_IDS = "name the ids with {map=id=COLUMN} or {map=dataset.id=COLUMN}"
 class Join:
     """Outputs with their questions. Calling it starts a pass, which ends with the unanswered questions.
 
-    Rows join by id. Without ids they join by the question's text, or else by position.
+    Rows join by id. Without ids they join by the question's text, or else by position. Where the outputs' own
+    questions show that the ids or the order are wrong, they join by those questions.
     """
 
     def __init__(
-        self, outputs: Drafts, document: Document, layout: Questions, mapping: Mapping[str, str]
+        self,
+        outputs: Drafts,
+        document: Document,
+        layout: Questions,
+        mapping: Mapping[str, str],
+        match_by: MatchBy | None = None,
     ) -> None:
         self.outputs, self.layout = outputs, layout
         self.name, self.dataset = document.name, layout.document.name
@@ -34,9 +43,26 @@ class Join:
         for location, _, draft in rows:
             if "gap" in draft:
                 raise InputError(f"{location}: {draft['gap'][1]}")
-        self.key = self._choose_key(rows)
+        self._match_by = match_by
+        self._by_question = match_by == "question"
+        # Ids that the user has set aside need not be unique, so the dataset's rows are known by position.
+        self.key = _by_position if self._by_question else self._choose_key(rows)
         self.questions = self._index(rows)
+        if self.key is not _by_text and match_by != "id":
+            self._check_questions()
         self._match(repeat_budget(document.size + layout.document.size))
+
+    @property
+    def has_attempts(self) -> bool:
+        """Whether several outputs may have one id."""
+        return self._by_question or self.total > len(self.questions)
+
+    @property
+    def identity(self) -> Dataset:
+        digest = sha256()
+        for _, _, draft in self.questions.values():
+            digest.update(ascii([str(draft.get(field)) for field in ("id", "input", "target")]).encode())
+        return Dataset(hash=digest.hexdigest()[:16], questions=len(self.questions))
 
     def __call__(self) -> Iterator[Located]:
         for location, index, draft in self.outputs():
@@ -44,13 +70,10 @@ class Join:
                 # An id spelt in a second way must not pass for another question.
                 yield location, index, _merge(draft, found[2], self.answered[key])
             elif "gap" in draft:
-                yield location, index, draft
-            elif self.key is _by_text:
-                yield (
-                    location,
-                    index,
-                    draft | bad_sample(f"its question is not in the dataset; copy it from {self.dataset}"),
-                )
+                yield location, index, draft | {"id": None} if self._by_question else draft
+            elif self.key is _by_text or self._by_question:
+                stray = bad_sample(f"its question is not in the dataset; copy it from {self.dataset}")
+                yield location, index, draft | stray | ({"id": None} if self._by_question else {})
             else:
                 what = "the row has no id" if draft.get("id") is None else "its id is not in the dataset"
                 yield location, index, draft | bad_sample(f"{what}; give it an id from {self.dataset}")
@@ -85,6 +108,53 @@ class Join:
         )
         return _by_position
 
+    def _check_questions(self) -> None:
+        """Join by the questions instead, if those that the outputs bring contradict the dataset's."""
+        if not self._by_question and not any(self._brings_other_words(*row[1:]) for row in self.outputs()):
+            return
+        given_key = self.key
+        wordings = {key: Wording.of(draft) for key, (_, _, draft) in self.questions.items()}
+        questions = QuestionIndex(wordings)
+
+        def shared(index: int, draft: Draft) -> SharedId | None:
+            key = given_key(index, draft)
+            return SharedId(key, key, wordings[key], Wording.of(draft)) if key in wordings else None
+
+        pairs = (shared(index, draft) for _, index, draft in self.outputs() if _has_question(draft))
+        evidence = Evidence(filter(None, pairs), questions, "dataset")
+        finding = evidence.weigh()
+        if self._by_question:
+            self.key = lambda _, draft: questions.find(Wording.of(draft))
+            if not any(self.key(index, draft) for _, index, draft in self.outputs()):
+                raise InputError(f"no question in {self.name} is in {self.dataset}", "check the dataset")
+            return
+        if finding.verdict in ("same", "presumed") or finding.example is None:
+            return
+        found = sum(questions.find(pair.other) is not None for pair in evidence.differing)
+        if finding.verdict == "unsettled" or not (evidence.most_agree or 2 * found > len(evidence.differing)):
+            raise finding.refusal(f"{self.name} and {self.dataset} do not agree on their questions")
+
+        def by_question(index: int, draft: Draft) -> str | None:
+            key, pair = questions.find(Wording.of(draft)), shared(index, draft)
+            if pair is None:
+                return key
+            agrees = not evidence.differs(pair)
+            if evidence.most_agree:
+                is_sound = agrees or (key is None and not pair.first.has_other_target(pair.other))
+            else:  # The text of its id may be in the prompt only as a worked example.
+                is_sound = agrees and key is None and bool(pair.other.text)
+            return given_key(index, draft) if is_sound else key
+
+        self.key, self._by_question = by_question, True
+        why = finding.example.describe()
+        self.notes.append(Note(f"Outputs were joined to the dataset by their questions, since {why}"))
+
+    def _brings_other_words(self, index: int, draft: Draft) -> bool:
+        """Most outputs bring no question, or the dataset's to the letter, and then need no weighing."""
+        if not _has_question(draft) or (found := self.questions.get(self.key(index, draft) or "")) is None:
+            return False
+        return any(draft.get(field) not in (None, found[2].get(field)) for field in ("input", "target"))
+
     def _index(self, rows: list[Located]) -> dict[str, Located]:
         questions: dict[str, Located] = {}
         for row in rows:
@@ -95,7 +165,8 @@ class Join:
             if first != draft:
                 raise InputError(
                     f'{location}: the id "{key[:80]}" is also at {first_location}',
-                    "give each question its own, or name another column with {map=dataset.id=COLUMN}",
+                    "give each question its own, name another column with {map=dataset.id=COLUMN}, "
+                    "or set the ids aside with {match_by=question}",
                 )
         return questions
 
@@ -107,8 +178,8 @@ class Join:
         self._unknown = self.total = 0
         for _, index, draft in self.outputs():
             self.total += 1
-            if (key := self.key(index, draft)) in self.questions:
-                self.answered.setdefault(key, draft.get("id"))
+            if (key := self.key(index, draft)) is not None and key in self.questions:
+                self.answered.setdefault(key, self._id_of(key) if self._by_question else draft.get("id"))
                 attempts[key] += 1
             elif key is not None:
                 self._unknown += 1
@@ -134,7 +205,12 @@ class Join:
         missing = [key for key in self.questions if key not in self.answered]
         self.unanswered = [self.questions[key] for key in missing]
         self.total += len(missing)
+        self._check_numbering(unknown_ids, missing)
         self._note(unknown_ids, missing)
+
+    def _id_of(self, key: str) -> object:
+        _, index, question = self.questions[key]
+        return index if question.get("id") is None else question["id"]
 
     def _note(self, unknown_ids: list[str], missing: list[str]) -> None:
         if unknown_ids:
@@ -148,10 +224,27 @@ class Join:
             self.notes.append(
                 Note(f"No output for {len(missing):,} {what} in {self.dataset}: {_examples(missing)}")
             )
-        if unknown_ids and missing and sorted(unknown_ids + missing) == ["0", str(len(self.questions))]:
-            self.notes.append(
-                Note("The ids may be off by one", "check that both files count from the same number")
+
+    def _check_numbering(self, unknown_ids: list[str], missing: list[str]) -> None:
+        """Ids that count from 0 in one file and from 1 in the other give each output the next question."""
+        is_shifted = (
+            unknown_ids and missing and sorted(unknown_ids + missing) == ["0", str(len(self.questions))]
+        )
+        if not is_shifted or self._match_by or self._by_question:
+            return
+        if not all(
+            any(draft.get("input") for _, _, draft in side)
+            for side in (self.outputs(), self.questions.values())
+        ):
+            raise InputError(
+                f"the ids may be off by one: only {self.name} has id {unknown_ids[0]}, "
+                f"and only {self.dataset} has id {missing[0]}",
+                "count both from the same number, or give {match_by=id} if the ids are right",
             )
+
+
+def _has_question(draft: Draft) -> bool:
+    return bool(draft.get("input")) or draft.get("target") is not None
 
 
 def _by_id(index: int, draft: Draft) -> str | None:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from judge_service.conversation import Message
+from judge_service.conversation import Message, show_conversation
 from judge_service.errors import InputError
 from judge_service.matchup import Matchup
+from judge_service.questions import MatchBy, Wording
 from judge_service.readers.shared_questions import (
     OutputFile,
     Row,
@@ -47,16 +48,22 @@ class Pairs:
         against: The metadata field in which the rubric looks for the other reply.
         shown: The other fields that the judge is shown, beside the input.
         all_pairs: Whether every file meets every other, and not only the baseline.
+        match_by: What makes two rows one question, where the files' own evidence is not to decide.
 
     Raises:
         InputError: If a file has no question in common with the baseline; with `all_pairs`, if no two have.
     """
 
     def __init__(
-        self, files: Sequence[OutputFile], against: str, shown: Sequence[str] = (), all_pairs: bool = False
+        self,
+        files: Sequence[OutputFile],
+        against: str,
+        shown: Sequence[str] = (),
+        all_pairs: bool = False,
+        match_by: MatchBy | None = None,
     ) -> None:
         self.names = [file.name for file in files]
-        self.joined = SharedQuestions(files, list(dict.fromkeys(["choices", "images", *shown])))
+        self.joined = SharedQuestions(files, list(dict.fromkeys(["choices", "images", *shown])), match_by)
         self._against = against.removeprefix("metadata.")
         every = [(run, baseline) for baseline, run in combinations(self.names, 2)]
         self.matchups = every if all_pairs else every[: len(files) - 1]
@@ -67,7 +74,7 @@ class Pairs:
         if apart and not (all_pairs and met):
             raise InputError(
                 f"{apart[0][0]} has no question in common with {apart[0][1]}{self._example(*apart[0])}",
-                "if they word the same questions differently, give those once with {dataset}; "
+                "if they word the same questions differently, give {match_by=id}; "
                 "or name the right column with {map=id=COLUMN} or {map=input=COLUMN}",
             )
 
@@ -213,11 +220,19 @@ def _split_input(
     if not all(sides):
         turns = sides[0] or sides[1] or (input_turns(known) if known else [])
         return turns or None, [], []
+    if not any(turn.is_assistant for side in sides for turn in side) and _are_reworded(ours, theirs):
+        # The shorter wording is the likelier to be the bare question, without one model's prompt.
+        bare = ([turn for turn in side if not _is_system(turn)] for side in sides)
+        return min(bare, key=lambda side: (len(text := show_conversation(side)), text)), [], []
     if _system_prompt(ours) != _system_prompt(theirs):
         sides = [[turn for turn in side if not _is_system(turn)] for side in sides]
     shared = list(takewhile(lambda two: _are_alike(*two), zip(*sides, strict=False)))
     asked = [min(two, key=lambda turn: (-len(turn.images), turn.shown, turn.role)) for two in shared]
     return asked or None, sides[0][len(shared) :], sides[1][len(shared) :]
+
+
+def _are_reworded(ours: Sample, theirs: Sample) -> bool:
+    return Wording.of(vars(ours)).text != Wording.of(vars(theirs)).text
 
 
 def _are_alike(one: Message, other: Message) -> bool:

@@ -4,14 +4,14 @@ An id is trusted only as far as the questions bear it out, since many files numb
 """
 
 import json
-import unicodedata
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from judge_service.conversation import Message
 from judge_service.errors import InputError
+from judge_service.questions import Evidence, Finding, MatchBy, QuestionIndex, SharedId, Wording
 from judge_service.sample import Gap, Id, Sample
 
 Row = Sample | Gap
@@ -25,34 +25,24 @@ class OutputFile(NamedTuple):
     has_ids: bool
 
 
-class Wording(NamedTuple):
-    """What a row says of its question. A part that the row lacks is empty.
+def _wording(row: Row, shown: Sequence[str]) -> Wording:
+    """The judge is shown one copy of each field in `shown`, so two rows of a pair cannot differ in those."""
+    values = [row.lookup(name) if isinstance(row, Sample) else None for name in shown]
+    parts = tuple("" if value in (None, "", []) else json.dumps(value, sort_keys=True) for value in values)
+    return (Wording.of(vars(row)) if isinstance(row, Sample) else Wording())._replace(parts=parts)
 
-    `text` is the user's turns alone, since system prompts and earlier replies belong to the model.
-    """
 
-    text: str = ""
-    parts: tuple[str, ...] = ()  # Its options, its images, and all else that the judge is shown.
-    target: str = ""
+def _contradict(one: Wording, other: Wording) -> bool:
+    """Whether the two differ as they stand. Targets decide only where a text is missing."""
+    differ = one.text != other.text if one.text and other.text else one.has_other_target(other)
+    return differ or one.has_other_parts(other)
 
-    @classmethod
-    def of(cls, row: Row, shown: Sequence[str]) -> Self:
-        values = [row.lookup(name) if isinstance(row, Sample) else None for name in shown]
-        parts = tuple("" if each in (None, "", []) else json.dumps(each, sort_keys=True) for each in values)
-        if isinstance(row, Gap):
-            return cls(parts=parts)
-        text = " ".join(turn.text for turn in input_turns(row) if turn.role.lower() in ("user", "human"))
-        target = "" if row.target is None else str(row.target).strip().casefold()
-        return cls(" ".join(unicodedata.normalize("NFC", text).split()), parts, target)
 
-    def contradicts(self, other: Self) -> bool:
-        """Whether the two are surely different questions. Targets decide only where a text is missing."""
-        decisive = (self.text, other.text) if self.text and other.text else (self.target, other.target)
-        return any(a and b and a != b for a, b in (decisive, *zip(self.parts, other.parts, strict=True)))
-
-    def completed(self, other: Self) -> "Wording":
-        parts = tuple(a or b for a, b in zip(self.parts, other.parts, strict=True))
-        return Wording(self.text or other.text, parts, self.target or other.target)
+def _completed(one: Wording, other: Wording) -> Wording:
+    parts = tuple(ours or theirs for ours, theirs in zip(one.parts, other.parts, strict=True))
+    return (one if one.text or not other.text else other)._replace(
+        parts=parts, target=one.target or other.target
+    )
 
 
 @dataclass(eq=False)
@@ -76,18 +66,24 @@ class SharedQuestions:
     Args:
         files: The files, the baseline first.
         shown: The fields, beside the input, in which two rows of one question cannot differ.
+        match_by: What makes two rows one question, where the files' own evidence is not to decide.
 
     Attributes:
         questions: Each question, with an id that no other has.
         strays: For each file, the broken rows and failed generations whose question is not known.
         clashes: For each file, the ids that an earlier file gives to another question.
+        unsettled: For each file, the finding if most of its ids may or may not stand for other questions.
         by_position: The files that nothing but the order of their rows could join.
 
     Raises:
         InputError: If a file can be joined only by position, and its length differs from the first file's.
     """
 
-    def __init__(self, files: Sequence[OutputFile], shown: Sequence[str]) -> None:
+    def __init__(
+        self, files: Sequence[OutputFile], shown: Sequence[str], match_by: MatchBy | None = None
+    ) -> None:
+        self._match_by = match_by
+        self.unsettled: dict[str, Finding] = {}
         self.questions: list[SharedQuestion] = []
         self.strays: defaultdict[str, list[Gap]] = defaultdict(list)
         self.clashes: defaultdict[str, list[Id]] = defaultdict(list)
@@ -95,7 +91,7 @@ class SharedQuestions:
         self._first = files[0]
         self._first_rows: list[SharedQuestion | None] = []
         for file in files:
-            wordings = [Wording.of(row, shown) for row in file.rows]
+            wordings = [_wording(row, shown) for row in file.rows]
             self._add(file, wordings, self._match(file, wordings))
         self._make_ids_unique()
 
@@ -114,10 +110,17 @@ class SharedQuestions:
         for question in self.questions:
             if question.has_id and file.has_ids:
                 by_id[str(question.id)].append(question)
+        is_reworded = self._find_rewordings(file, wordings, by_id)
         found = []
         for row, wording in zip(file.rows, wordings, strict=True):
             known = by_id.get(str(row.id), [])
-            fitting = [each for each in known if not wording.contradicts(each.wording)]
+            fitting = [question for question in known if not _contradict(wording, question.wording)]
+            if (
+                len(known) == 1
+                and not fitting
+                and is_reworded(SharedId(row.id, known[0], known[0].wording, wording))
+            ):
+                fitting = known
             if known and not fitting and row.id is not None:
                 self.clashes[file.name].append(row.id)
             exact = [each for each in fitting if wording.text and each.wording.text == wording.text]
@@ -129,6 +132,26 @@ class SharedQuestions:
             each if each and wording.text and each.wording.text else None
             for each, wording in zip(found, wordings, strict=True)
         ]
+
+    def _find_rewordings(
+        self, file: OutputFile, wordings: list[Wording], by_id: dict[str, list[SharedQuestion]]
+    ) -> Callable[[SharedId], bool]:
+        """Return a test of whether a row that differs from its id's question only words it otherwise."""
+        shared = (
+            SharedId(row.id, known[0], known[0].wording, wording)
+            for row, wording in zip(file.rows, wordings, strict=True)
+            if len(known := by_id.get(str(row.id), [])) == 1
+        )
+        index = QuestionIndex({question: question.wording for question in self.questions})
+        evidence = Evidence(shared, index, "runs")
+        finding = evidence.weigh()
+        if finding.verdict == "unsettled" and not evidence.most_agree and not self._match_by:
+            self.unsettled[file.name] = finding
+        # The judge is shown only one wording, so it takes evidence, and not only an id, to pair two.
+        trusted = self._match_by == "id" or (finding.verdict == "same" and not self._match_by)
+        return lambda pair: (
+            not pair.first.has_other_parts(pair.other) and (trusted or not evidence.differs(pair))
+        )
 
     def _match_by_text(
         self, file: OutputFile, wordings: list[Wording], found: list[SharedQuestion | None]
@@ -148,7 +171,9 @@ class SharedQuestions:
             elif waiting := alike.get((wording.text, wording.parts)):
                 found[index] = chosen[key] = waiting[0]
                 waiting.rotate(-1)
-            elif len(same := by_text.get(wording.text, [])) == 1 and not wording.contradicts(same[0].wording):
+            elif len(same := by_text.get(wording.text, [])) == 1 and not _contradict(
+                wording, same[0].wording
+            ):
                 found[index] = same[0]
         return found
 
@@ -161,7 +186,7 @@ class SharedQuestions:
             )
         self.by_position.append(file.name)
         return [
-            each if each and not wording.contradicts(each.wording) else None
+            each if each and not _contradict(wording, each.wording) else None
             for each, wording in zip(self._first_rows, wordings, strict=True)
         ]
 
@@ -171,14 +196,14 @@ class SharedQuestions:
             if question is None and row.id is not None and (file is self._first or isinstance(row, Sample)):
                 # Without ids, rows that ask the same thing are attempts at one question.
                 own = new[str(row.id) if file.has_ids or not wording.text else (wording.text, wording.parts)]
-                question = next((each for each in own if not wording.contradicts(each.wording)), None)
+                question = next((each for each in own if not _contradict(wording, each.wording)), None)
                 if question is None:
                     question = SharedQuestion(row.id, file.has_ids, wording)
                     own.append(question)
                     self.questions.append(question)
             if question:
                 question.attempts.setdefault(file.name, []).append(row)
-                question.wording = question.wording.completed(wording)
+                question.wording = _completed(question.wording, wording)
                 if file.has_ids and not question.has_id and row.id is not None:
                     question.id, question.has_id = row.id, True
             elif isinstance(row, Gap):

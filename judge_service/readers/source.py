@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from hashlib import sha256
 from heapq import nsmallest
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from judge_service.errors import InputError
 from judge_service.graders.answer.solution import final_answer
 from judge_service.graders.choice.option_list import options_in_prompt
+from judge_service.questions import MatchBy, RowKind, settle_ids
 from judge_service.readers.drafts import Drafts, Located, RowChecks, count_drafts, failure_in, read_drafts
-from judge_service.readers.file_rows import Document, Note
+from judge_service.readers.file_rows import HEAD_ROWS, Document, Note
 from judge_service.readers.formats import open_document
 from judge_service.readers.formats.input_file import STANDARD_INPUT
 from judge_service.readers.join import Join
@@ -28,6 +31,7 @@ from judge_service.readers.targets import (
     renumber,
     require_targets,
 )
+from judge_service.result import Dataset
 from judge_service.sample import Gap, Sample, parse_sample
 
 
@@ -42,6 +46,7 @@ class Source:
     _count: Callable[[], int | None]
     _count_missing: Callable[[], int]
     _numbering: Numbering | None
+    dataset: Dataset | None = None  # The one whose every question is part of the run.
 
     @cached_property
     def total(self) -> int | None:
@@ -100,6 +105,7 @@ class Source:
             _drafts=lambda: (row for key, row in keyed() if key in drawn),
             _count=lambda: sum(attempts[key] for key in drawn),
             _count_missing=lambda: 0,
+            dataset=None,
         )
 
     def _parse(self, location: str, index: int, draft: Draft) -> Sample | Gap:
@@ -123,6 +129,7 @@ def read_samples(
     mapping: Mapping[str, str] | None = None,
     encoding: str | None = None,
     number_targets: Numbering | None = None,
+    match_by: MatchBy | None = None,
     has_options: bool = False,
     needs_target: bool = False,
     transcripts: bool = False,
@@ -138,6 +145,7 @@ def read_samples(
         mapping: The column or path of each field that the user names, as `parse_mapping` gives it.
         encoding: The text's encoding. With a dataset too, it is a candidate for each file.
         number_targets: What targets that are numbers mean, where several meanings fit.
+        match_by: What makes two rows one question, where the file's own evidence is not to decide.
         has_options: Whether the rubric reads a choice among options.
         needs_target: Whether the rubric compares outputs with targets.
         transcripts: Whether the rubric reviews whole conversations, so that one may end with any turn.
@@ -170,10 +178,17 @@ def read_samples(
         files.append(companion)
 
     outputs = partial(read_drafts, layout, for_outputs)
-    join = Join(outputs, document, find_questions(questions, for_dataset), for_dataset) if questions else None
-    drafts = partial(_completed, join or outputs, has_options, needs_target, layout)
+    join = None
+    if questions:
+        join = Join(outputs, document, find_questions(questions, for_dataset), for_dataset, match_by)
+    drafts: Drafts = partial(_completed, join or outputs, has_options, needs_target, layout)
     notes = document.notes  # A pass over the rows may add to this list.
     notes += layout.notes + (join.notes if join else [])
+    if join.has_attempts if join else _starts_with_ids(outputs):
+        kind = RowKind[Located](lambda row: row[2], _changed)
+        settled = settle_ids(drafts, kind, document.name, match_by, quick=join or outputs)
+        drafts = settled.rows
+        notes += map(Note, settled.notes)
     target_layout = join.layout if join and "target" in join.layout.found else layout
     if needs_target:
         require_targets(drafts, join.layout.document if join else document, is_dataset=bool(join))
@@ -188,7 +203,18 @@ def read_samples(
         _count=lambda: join.total if join else count_drafts(layout, for_outputs),
         _count_missing=partial(_count_missing, layout, drafts, join),
         _numbering=number_targets if has_options else None,
+        dataset=join.identity if join else None,
     )
+
+
+def _starts_with_ids(drafts: Drafts) -> bool:
+    """A file with no ids needs no pass to check them."""
+    return any(draft.get("id") is not None for _, _, draft in islice(drafts(), HEAD_ROWS))
+
+
+def _changed(row: Located, changes: dict[str, Any]) -> Located:
+    location, index, draft = row
+    return location, index, draft | changes
 
 
 def _share_id_column(

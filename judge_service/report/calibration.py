@@ -160,19 +160,24 @@ def _calibrate_subject(name: str, runs: Mapping[LabelledRun, Mapping[LabelKey, J
         levels = [_levels(pair, threshold, steps) for pair in pairs]
         found.append(_calibrate(name, run, pairs, levels, threshold))
         hits.append({key: label == score for key, (label, score) in zip(joined, levels, strict=True)})
+    questions = {key: question_key(pair.result) for key, pair in next(iter(runs.values())).items()}
     tests = [
-        (each, test) for each, own in zip(found[1:], hits[1:], strict=True) if (test := _test(hits[0], own))
+        (calibration, test)
+        for calibration, own in zip(found[1:], hits[1:], strict=True)
+        if (test := _test(hits[0], own, questions))
     ]
     for (each, test), factor in zip(tests, holm_factors([test.p_value for _, test in tests]), strict=True):
         each.agreement_change = test.result(factor)
     return found
 
 
-def _test(before: Mapping[LabelKey, bool], after: Mapping[LabelKey, bool]) -> PairedTest | None:
+def _test(
+    before: Mapping[LabelKey, bool], after: Mapping[LabelKey, bool], questions: Mapping[LabelKey, int]
+) -> PairedTest | None:
     """Whether two runs agree with the labels that they share equally often."""
     if not (shared := [key for key in before if key in after]):
         return None
-    columns = [Column((question_key(key[0]), hits[key]) for key in shared) for hits in (before, after)]
+    columns = [Column((questions[key], hits[key]) for key in shared) for hits in (before, after)]
     one, other = (column.by_question(find_repeated(column.keys)) for column in columns)
     return PairedTest([(1.0, one)], [(1.0, other)], len(one))
 
@@ -184,7 +189,7 @@ def _calibrate(
     levels: list[tuple[float, float]],
     threshold: float | None,
 ) -> Calibration:
-    whole, keys = run.columns[name], [question_key(pair.result.id) for pair in pairs]
+    whole, keys = run.columns[name], [question_key(pair.result) for pair in pairs]
     given, scores = [pair.label for pair in pairs], [pair.score for pair in pairs]
     labels, scored = (Column(zip(keys, values, strict=True)) for values in (given, scores))
     has_marks = run.has_marks.get(name, ())

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from judge_service.files import write_whole
+from judge_service.report.display import shorten
 from judge_service.report.outcome import answer_metric, outcome_of, passes
 from judge_service.report.summary import Doubt, Report
 from judge_service.result import Result
@@ -24,6 +25,17 @@ class Case(NamedTuple):
     status: Literal["passed", "failure", "error", "skipped"]
     message: str
     detail: str = ""
+
+    def of(self, run: str) -> "Case":
+        """The same gate, as one of several runs'."""
+        return self._replace(name=f"{run}: {self.name}", message=f"{run}: {self.message}")
+
+
+def min_score_gates(report: Report, least: float, metric: str | None = None) -> list[Case]:
+    """Hold each model in the report to the minimum, so that a good one cannot carry a bad one."""
+    if not report.models:
+        return [min_score_gate(report, least, metric)]
+    return [min_score_gate(own, least, metric).of(shorten(model)) for model, own in report.models.items()]
 
 
 def min_score_gate(report: Report, least: float, metric: str | None = None) -> Case:
@@ -45,20 +57,24 @@ def min_score_gate(report: Report, least: float, metric: str | None = None) -> C
     return Case(name, "failure", f"{value} is below the minimum of {least:g}")
 
 
-def max_drop_gate(run: str, drop: float, most: float) -> Case:
-    """Check that a run's score fell by no more than `most`."""
+def max_drop_gate(run: str, drop: float, most: float, untested: str | None = None) -> Case:
+    """Check that a run's score fell by no more than `most`. `untested` says why that is unknown."""
     name = f"{run} drops by at most {most:g}"
     moved = f"{run} {'drops' if drop > 0 else 'gains'} {abs(drop):.6g}, with new errors as 0"
-    if passes(most, drop):
-        return Case(name, "passed", f"{moved}; a drop of {most:g} is allowed")
-    return Case(name, "failure", f"{moved}, which is more than {most:g}")
+    if not passes(most, drop):
+        return Case(name, "failure", f"{moved}, which is more than {most:g}")
+    if untested:
+        return Case(name, "failure", f"{run} may drop by more than {most:g}: {untested}")
+    return Case(name, "passed", f"{moved}; a drop of {most:g} is allowed")
 
 
-def regression_gate(run: str, regression: bool) -> Case:
-    """Check that a run is not significantly worse than the baseline."""
+def regression_gate(run: str, regression: bool, untested: str | None = None) -> Case:
+    """Check that a run is not significantly worse than the baseline. `untested` says why that is unknown."""
     name = f"{run} is not significantly below the baseline"
     if regression:
         return Case(name, "failure", f"significantly below the baseline: {run}")
+    if untested:
+        return Case(name, "failure", f"{run} may be below the baseline: {untested}")
     return Case(name, "passed", name)
 
 

@@ -42,7 +42,7 @@ def confidence_bands(pairs: Sequence[Joined], agrees: Sequence[bool]) -> list[Co
         The bands that hold a sample, least sure first. None if no mark came from probabilities.
     """
     rows = [
-        (bisect_right(EDGES[:-1], sure) - 1, hit, question_key(pair.result.id))
+        (bisect_right(EDGES[:-1], sure) - 1, hit, question_key(pair.result))
         for pair, hit in zip(pairs, agrees, strict=True)
         if (sure := _confidence(pair)) is not None
     ]

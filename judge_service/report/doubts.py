@@ -1,14 +1,14 @@
 """Reasons to doubt a score, found from results alone, so that a saved run has the same ones.
 
 To add a doubt about single results, write a function that yields its `Check`s and list it in `CHECKS`.
-A doubt about a whole run, or about two, is a function that returns `Doubt`s.
+A doubt about a whole run is a function that returns `Doubt`s.
 """
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any
 
 from judge_service.errors import suggest
 from judge_service.matchup import PAIR_FIELD
@@ -243,7 +243,7 @@ class DoubtTally:
         doubts = [doubt for check in checks if (doubt := check.doubt(self._samples))]
         if any(grouper.field == PAIR_FIELD and len(grouper.groups) > 1 for grouper in groupers):
             message = (
-                f"The score pools the pairs of several files; read the win rates by {PAIR_FIELD} instead."
+                f"The pairs are of several files, and have no one score; read the win rates by {PAIR_FIELD}."
             )
             doubts.append(Doubt(kind="pooled_runs", count=self._samples, message=message))
         for field in dict.fromkeys(grouper.field for grouper in groupers if not grouper.found):
@@ -283,61 +283,3 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
-
-
-class Question(NamedTuple):
-    """What tells whether an id stands for the same question in two runs."""
-
-    id: int | str
-    text: str
-    target: str | None
-
-    @classmethod
-    def of(cls, result: Result) -> Self:
-        sample = result.sample
-        target = None if sample.target is None else str(sample.target).strip().casefold()
-        return cls(result.id, " ".join((sample.input_text or "").split()), target)
-
-    def has_other_target(self, other: Self) -> bool:
-        return None not in (self.target, other.target) and self.target != other.target
-
-    def has_other_text(self, other: Self) -> bool:
-        """Text added around a question does not change it, unless it lengthens a number."""
-        short, long = sorted((self.text, other.text), key=len)
-        before, found, after = long.partition(short or long or " ")
-        return bool(short) and (not found or before[-1:].isdigit() or after[:1].isdigit())
-
-
-def pairing_doubts(
-    ones: Mapping[int, Question], others: Mapping[int, Question], by_row: bool, runs: str
-) -> list[Doubt]:
-    """Return a doubt if two runs give the same ids to different questions.
-
-    Row numbers pair whatever stands in the same row, so another text or target is enough for a doubt.
-    Ids that were given on purpose may be asked in other words, so there both must differ.
-
-    Args:
-        ones: The first run's questions, by key.
-        others: The second run's.
-        by_row: Whether either run's ids are row numbers.
-        runs: The two runs' names, for the message.
-    """
-    pairs = [(one, others[key]) for key, one in ones.items() if key in others]
-    differing = [
-        (one, other)
-        for one, other in pairs
-        if (one.has_other_text(other) and (by_row or one.has_other_target(other)))
-        or (by_row and not (one.text and other.text) and one.has_other_target(other))
-    ]
-    if not differing:
-        return []
-    first = differing[0]
-    texts = " and ".join(
-        f'"{shorten(each.text if all(one.text for one in first) else each.target)}"' for each in first
-    )
-    message = (
-        f"{runs} are paired by {'row number' if by_row else 'id'}, but {len(differing):,} of "
-        f"{count(len(pairs), 'question')} differ (first at id {shorten(first[0].id)}: {texts}); "
-        "unless only their wording differs, give each question its own id in both files, and score again."
-    )
-    return [Doubt(kind="different_questions", count=len(differing), message=message)]

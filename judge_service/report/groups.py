@@ -3,7 +3,7 @@
 import json
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from typing import Any
 
 from judge_service.errors import InputError
@@ -46,6 +46,13 @@ class Scores:
                 self.columns[name].add(key, metric.value, metric.weight or 1)
             elif metric.status == "error":
                 self.failed[name].append(key)
+
+    def rekey(self, new_key: Callable[[int], int]) -> None:
+        """Give each value's question another key."""
+        for column in self.columns.values():
+            column.keys = array("q", map(new_key, column.keys))
+        for name, keys in self.failed.items():
+            self.failed[name] = array("q", map(new_key, keys))
 
     def counted_keys(self) -> "array[int]":
         """The question of each value that counts in the score."""

@@ -11,25 +11,32 @@ from typing import NamedTuple
 
 from judge_service.conversation import MAX_TURNS, TURN_MARK
 from judge_service.report.summary import Interval, Mean
+from judge_service.result import Result
 
 Z = 1.959963984540054
 BINS = 12_000  # This limits the work on many distinct values, and keeps thirds and hundredths exact.
 
 _SEVEN_BYTES = 2**56
-# After the turn may come the `#2` of `attempts: apart`, or the `: b.jsonl vs a.jsonl` of `versus`.
-_TURN = re.compile(rf"(?<=.){TURN_MARK}([0-9]{{1,3}})(?=\Z|#[0-9]+\Z|: )")
+# After the turn may come the `#2` or `~2` of a second question, or the `: b.jsonl vs a.jsonl` of `versus`.
+_TURN = re.compile(rf"(?<=.){TURN_MARK}([0-9]{{1,3}})(?=\Z|[#~][0-9]+\Z|: )")
 
 
-def question_key(sample_id: int | str, hash_text: Callable[[str], int] = hash) -> int:
-    """Pack an id into eight bytes: seven for a hash of its conversation, and the highest for its turn.
+def question_key(result: Result, hash_text: Callable[[str], int] = hash, id_: str | None = None) -> int:
+    """Pack a result's id into eight bytes: seven for a hash of its conversation, and one for its turn.
 
-    An id that names no turn is a conversation of its own. `7` and `"7"` are one question.
-    With Python's own `hash`, a key is valid only within this process.
+    A reader that makes turns puts each one's number both in its id and in `metadata.turn`. Any other id is a
+    conversation of its own, whatever it looks like. `7` and `"7"` are one question.
+
+    Args:
+        result: The result.
+        hash_text: With Python's own `hash`, a key is valid only within this process.
+        id_: The question's id, if it is not the result's.
     """
-    text = str(sample_id)
-    if TURN_MARK in text and (turn := _TURN.search(text)) and int(turn[1]) <= MAX_TURNS:
+    text = str(result.id) if id_ is None else id_
+    turn = _TURN.search(text) if TURN_MARK in text else None
+    if turn and (number := int(turn[1])) == result.sample.metadata.get("turn") and number <= MAX_TURNS:
         conversation = text[: turn.start()] + text[turn.end() :]
-        return hash_text(conversation) % _SEVEN_BYTES + (int(turn[1]) + 1) * _SEVEN_BYTES
+        return hash_text(conversation) % _SEVEN_BYTES + (number + 1) * _SEVEN_BYTES
     return hash_text(text) % _SEVEN_BYTES
 
 

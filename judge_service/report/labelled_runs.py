@@ -64,7 +64,7 @@ class LabelledRun:
         self.first_id: str | None = None
         for result in results:
             self.first_id = self.first_id or id_text(result.id)
-            key = question_key(result.id)
+            key = question_key(result)
             for subject, value, is_own in _values(result):
                 for each in (subject, pool_of(subject)) if is_own else (subject,):
                     column = self.columns[each]

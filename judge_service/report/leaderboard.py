@@ -155,7 +155,7 @@ class LeaderboardTally:
     def add(self, result: Result) -> None:
         matchup, metric = Matchup.of(result.sample), result.metrics[self._metric]
         assert matchup is not None
-        key = question_key(matchup.question, _stable_hash)
+        key = question_key(result, _stable_hash, matchup.question)
         self._position.add(key, metric)
         sides = [(matchup.run, matchup.baseline, metric)]
         if self._all_pairs:

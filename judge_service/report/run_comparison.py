@@ -1,28 +1,32 @@
 """Comparing runs with a baseline, question by question."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
 from judge_service.errors import InputError
+from judge_service.questions import Evidence, MatchBy, QuestionIndex, SharedId, Wording
 from judge_service.report.changed_samples import Change, ChangedSample, change_lines, find_change, has_moved
 from judge_service.report.differences import Difference, PairedTest, RunValues, holm_factors, paired_test
 from judge_service.report.display import Scale, align, count, shorten
-from judge_service.report.doubts import Question, pairing_doubts
 from judge_service.report.groups import field_name
 from judge_service.report.intervals import (
     Column,
+    Term,
     count_conversations,
     find_repeated,
     normalize_weights,
     question_key,
     total,
 )
+from judge_service.report.models import Answered, are_several_models, model_label
 from judge_service.report.sections import MAX_ROWS, doubt_lines, turn_lines
 from judge_service.report.summary import CONVERSATIONS, Doubt
 from judge_service.report.tally import Run
 from judge_service.result import Grouping, Omittable, Result
+from judge_service.sample import Id
 
 HEADINGS = ["baseline", "run", "difference", "95% interval", "p", "n"]
 
@@ -38,6 +42,8 @@ class Comparison(Difference):
     run: str
     regression: bool = Field(description="The score is significantly lower.")
     drop: float = Field(description="How far the score fell, with new errors and missing outputs as 0.")
+    untested: Omittable[str] = Field(None, description="Why errors or missing outputs may hide a regression.")
+    baseline_untested: str | None = Field(None, exclude=True, repr=False)
     unpaired: int = Field(description="Questions that are absent, skipped or in error in either run.")
     conversations: Omittable[int] = Field(None, description=CONVERSATIONS)
     higher: int = Field(description="Samples scored in both runs whose score rose.")
@@ -64,7 +70,10 @@ class NothingPairedError(InputError):
 
 
 def compare_runs(
-    runs: Sequence[tuple[str, Iterable[Result]]], group_by: Sequence[Grouping] = (), changes: bool = False
+    runs: Sequence[tuple[str, Iterable[Result]]],
+    group_by: Sequence[Grouping] = (),
+    changes: bool = False,
+    match_by: MatchBy | None = None,
 ) -> Comparisons:
     """Compare each later run with the first.
 
@@ -72,24 +81,20 @@ def compare_runs(
         runs: Each run's name and results, the baseline first.
         group_by: Metadata fields to compare by, beside the rubric's own.
         changes: Also list the samples that moved, which keeps the results in memory.
+        match_by: What makes two results one question, where the runs' own evidence is not to decide.
 
     Raises:
-        InputError: If a run is empty, or shares no scored question with the baseline.
+        InputError: If a run is empty, holds several models, shares no scored question with the baseline,
+            or may give its ids to other questions.
     """
     baseline, *later = (_LoadedRun(name, results, group_by, changes) for name, results in runs)
+    warnings = [warning for run in later if (warning := _match_questions(baseline, run, match_by))]
     tests = [_tests(baseline, run) for run in later]
     comparisons = [
         _comparison(baseline, run, rows) for run, rows in zip(later, _corrected(tests), strict=True)
     ]
     doubts: list[Doubt] = []
-    warnings: list[str] = []
     for run, comparison in zip(later, comparisons, strict=True):
-        doubts += pairing_doubts(
-            baseline.questions,
-            run.questions,
-            baseline.by_row or run.by_row,
-            f"{baseline.name} and {run.name}",
-        )
         warnings += _warnings(baseline, run, comparison)
     for run in (baseline, *later):
         doubts += [
@@ -110,33 +115,95 @@ class _LoadedRun:
         self, name: str, results: Iterable[Result], group_by: Sequence[Grouping], keep: bool
     ) -> None:
         self.name = name
-        self.questions: dict[int, Question] = {}
+        self.ids: dict[int, Id] = {}
+        self.questions: dict[int, Wording] = {}
         self.scores: dict[tuple[int, int], float] = {}  # By question and attempt, as are the results.
         self.results: dict[tuple[int, int], Result] = {}
+        answered: defaultdict[str, Answered] = defaultdict(Answered)
         run = None
         for result in results:
             run = run or Run(result, group_by)
             run.add(result)
-            key = question_key(result.id)
+            key = question_key(result)
+            if result.model and "versus" not in result.sample.metadata:
+                answered[model_label(result)].add(result.id, result.sample)
             if result.score is not None:
                 self.scores[key, result.attempt] = result.score
-                if not result.missing:
-                    self.questions[key] = Question.of(result)
+            if key not in self.questions and (result.sample.output or result.sample.input):
+                self.ids[key], self.questions[key] = result.id, Wording.of(vars(result.sample))
             if keep:
                 self.results[key, result.attempt] = result
         if run is None:
             raise InputError(f"{name} holds no results")
+        if are_several_models(answered):
+            raise InputError(
+                f"{name} holds the results of several models ({shorten(', '.join(answered), 100)})",
+                "score each model's outputs into a file of its own, and compare those",
+            )
         self.run, self.setup = run, run.first.setup
-        ids, rows = [str(each.id) for each in self.questions.values()], len(run.keys) + run.missing
-        self.by_row = all(id_.isdecimal() and len(id_) < 10 and int(id_) <= rows for id_ in ids)
-        repeated = find_repeated(run.keys)
-        self.whole = RunValues(run.scores, repeated)
+        self.missing = run.missing
+        self._add_up()
+
+    def rekey(self, keys: dict[int, int]) -> None:
+        """Give questions the keys that they have in the baseline. Any other then pairs with nothing."""
+
+        def new_key(key: int) -> int:
+            return keys.get(key, -1 - key)
+
+        self.run.keys = array("q", map(new_key, self.run.keys))
+        groups = (scores for grouper in self.run.groupers.values() for scores in grouper.groups.values())
+        for scores in (self.run.scores, *groups):
+            scores.rekey(new_key)
+        # A failed row does not say what it asked, so it may be any question that the run now lacks.
+        self.missing += len({key for key in self.run.keys if key < 0 and -1 - key not in self.questions})
+        self.questions = {new_key(key): wording for key, wording in self.questions.items()}
+        self.scores = {(new_key(key), attempt): score for (key, attempt), score in self.scores.items()}
+        self.results = {(new_key(key), attempt): result for (key, attempt), result in self.results.items()}
+        self._add_up()
+
+    def _add_up(self) -> None:
+        repeated = find_repeated(self.run.keys)
+        self.whole = RunValues(self.run.scores, repeated)
         self.groups = {
             (field, key): (grouper.names[key], RunValues(scores, repeated))
-            for field, grouper in run.groupers.items()
+            for field, grouper in self.run.groupers.items()
             if grouper.found
             for key, scores in grouper.groups.items()
         }
+
+
+def _match_questions(baseline: _LoadedRun, run: _LoadedRun, match_by: MatchBy | None) -> str | None:
+    """Pair the run's questions with the baseline's by their texts if the ids are wrong, and say so."""
+    if match_by == "id":
+        return None
+    both, index = f"{baseline.name} and {run.name}", QuestionIndex(baseline.questions)
+    shared = {
+        key: SharedId(run.ids[key], key, baseline.questions[key], wording)
+        for key, wording in run.questions.items()
+        if key in baseline.questions
+    }
+    evidence = Evidence(shared.values(), index, "runs")
+    finding = evidence.weigh()
+    if not match_by and finding.verdict in ("same", "presumed"):
+        return None
+    keys = {
+        key: found for key, wording in run.questions.items() if (found := index.find(wording)) is not None
+    }
+    if not match_by:
+        found_elsewhere = sum(pair.key in keys for pair in evidence.differing)
+        if finding.verdict == "unsettled" or not (
+            evidence.most_agree or 2 * found_elsewhere > len(evidence.differing)
+        ):
+            raise finding.refusal(f"{both} do not agree on their questions")
+    agreeing = {key: key for key, pair in shared.items() if pair.other.text and not evidence.differs(pair)}
+    if evidence.most_agree:  # Most ids are sound, so a failed row that shows no question keeps its own.
+        keys |= agreeing | {key: key for key in run.run.keys if key not in run.questions}
+    else:  # The text of its id may be in a prompt only as a worked example.
+        keys = agreeing | keys
+    if not keys:
+        raise InputError(f"{both} have no question in common", "compare runs on the same questions")
+    run.rekey(keys)
+    return finding.example and f"{both} were paired by their questions, since {finding.example.describe()}"
 
 
 def _tests(baseline: _LoadedRun, run: _LoadedRun) -> dict[_Row, PairedTest]:
@@ -182,12 +249,15 @@ def _comparison(baseline: _LoadedRun, run: _LoadedRun, rows: dict[_Row, Differen
     )
     pairs = ((before, run.results[key]) for key, before in baseline.results.items() if key in run.results)
     changed = sorted(filter(None, (find_change(*pair) for pair in pairs)), key=lambda each: each.change.size)
+    baseline_untested = _why_baseline_is_unfit(baseline, run)
     return Comparison(
         **dict(score),
         baseline=baseline.name,
         run=run.name,
         regression=score.significant and score.difference < 0,
         drop=_drop(baseline, run),
+        untested=baseline_untested or _why_untested(baseline, run),
+        baseline_untested=baseline_untested,
         unpaired=len({*baseline.run.keys, *run.run.keys}) - score.n,
         conversations=count_conversations(baseline.whole.scored & run.whole.scored),
         higher=moves["higher"],
@@ -200,14 +270,42 @@ def _comparison(baseline: _LoadedRun, run: _LoadedRun, rows: dict[_Row, Differen
     )
 
 
+def _why_baseline_is_unfit(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
+    """A baseline that failed on most of the run's questions is no bar to clear."""
+    failed = {key for name in baseline.whole.weights for key in baseline.run.scores.failed[name]}
+    lost = len((failed - baseline.whole.scored) & set(run.run.keys))
+    if lost <= len(baseline.whole.scored & set(run.run.keys)):
+        return None
+    return f"{baseline.name} has errors on {count(lost, 'question')}, which is most of them; score it again"
+
+
+def _why_untested(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
+    """The test leaves out what the run did not score, which may be just where it is worse."""
+    keys, before, after = _with_failures_as_zero(baseline, run)
+    lost = len(keys - run.whole.scored)
+    if 2 * lost > len(keys):
+        return f"it has no score on {lost:,} of the baseline's {count(len(keys), 'question')}"
+    if not lost and not run.run.scores.errors:
+        return None
+    strict = PairedTest(before, after, len(keys)).result()
+    if strict.significant and strict.difference < 0:
+        return "it is significantly lower with its new errors and missing outputs as 0"
+    return None
+
+
 def _drop(baseline: _LoadedRun, run: _LoadedRun) -> float:
-    """The baseline's score less the run's on the baseline's questions, where the run's new failures are 0.
+    _, before, after = _with_failures_as_zero(baseline, run)
+    return total(before) - total(after)
+
+
+def _with_failures_as_zero(baseline: _LoadedRun, run: _LoadedRun) -> tuple[set[int], list[Term], list[Term]]:
+    """The baseline's questions, and both runs' values on them, where the run's new failures are 0.
 
     A question that the run lacks is a failure if the run records missing outputs. Otherwise the run
     is taken to be a subset on purpose, and the question is left out.
     """
     absent = baseline.whole.scored - set(run.run.keys)
-    keys = baseline.whole.scored if run.run.missing else baseline.whole.scored - absent
+    keys = baseline.whole.scored if run.missing else baseline.whole.scored - absent
     terms = []
     for name, weight in run.whole.weights.items():
         covered = keys & baseline.whole.values.get(name, dict.fromkeys(keys)).keys()
@@ -216,7 +314,7 @@ def _drop(baseline: _LoadedRun, run: _LoadedRun) -> float:
         column = Column(row for row in run.run.scores.columns[name].rows() if row[0] in keys)
         column = column.filled([key for key in failures.elements() if key in covered], 0)
         terms.append((weight, column.by_question(find_repeated(column.keys))))
-    return total(baseline.whole.terms(baseline.whole.weights, list(keys))) - total(normalize_weights(terms))
+    return keys, baseline.whole.terms(baseline.whole.weights, list(keys)), normalize_weights(terms)
 
 
 def _warnings(baseline: _LoadedRun, run: _LoadedRun, comparison: Comparison) -> Iterator[str]:
@@ -228,9 +326,10 @@ def _warnings(baseline: _LoadedRun, run: _LoadedRun, comparison: Comparison) -> 
     if comparison.unpaired:
         yield f"{count(comparison.unpaired, 'question')} not scored in both {both}, and left out"
     if changed := sum(
-        each.has_other_target(run.questions.get(key, each)) for key, each in baseline.questions.items()
+        wording.has_other_target(run.questions.get(key, wording))
+        for key, wording in baseline.questions.items()
     ):
-        yield f"{count(changed, 'id')} with different targets in {both}; are they the same questions?"
+        yield f"{count(changed, 'id')} with different targets in {both}, which can move the score too"
     paired = baseline.whole.scored & run.whole.scored
     for name in baseline.whole.weights:
         covered = [paired & each.whole.values.get(name, {}).keys() for each in (baseline, run)]

@@ -1,9 +1,9 @@
 """A report's rows and notes, which the page also shows, and their layout as a table for a terminal."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
-from judge_service.conversation import TURN_MARK
 from judge_service.errors import ErrorKind
 from judge_service.report.display import NOTHING, Scale, align, count, fold, shorten
 from judge_service.report.preferences import describe_length, describe_position
@@ -43,6 +43,12 @@ class Section:
 
 def sections(report: Report) -> Iterator[Section]:
     """Yield the report's tables in order: metrics, attempts, groups and saved verdicts."""
+    if report.models:
+        yield from (_groups(name, groups, report) for name, groups in report.groups.items())
+        for model, own in islice(report.models.items(), MAX_ROWS):
+            for section in sections(own):
+                yield replace(section, title=f"{model}: {section.title}".removesuffix(": "), grouping=None)
+        return
     yield Section("", list(_metric_rows(report)))
     if report.attempts:
         yield _attempts(report.attempts)
@@ -76,6 +82,16 @@ def notes(report: Report) -> list[tuple[str, str]]:
 
 
 def _notes(report: Report) -> Iterator[tuple[str, str]]:
+    if report.models:
+        yield "Models", f"{len(report.models):,} answer the same questions, so each has a score of its own"
+        for model, own in islice(report.models.items(), MAX_ROWS):
+            yield from ((topic, f"{shorten(model)}: {text}") for topic, text in _score_notes(own))
+    else:
+        yield from _score_notes(report)
+    yield from judge_notes(report.judge, report.no_images)
+
+
+def _score_notes(report: Report) -> Iterator[tuple[str, str]]:
     scale = Scale(report.scale)
     for name, metric in report.metrics.items():
         prefix = f"{metric.title or name}: " if len(report.metrics) > 1 else ""
@@ -106,13 +122,12 @@ def _notes(report: Report) -> Iterator[tuple[str, str]]:
     yield from (("Errors", text) for text in _error_notes(report, scale))
     if report.saved:
         yield "Differences", _differences(report.saved)
-    yield from judge_notes(report.judge, report.no_images)
 
 
 def turn_note(conversations: int) -> tuple[str, str]:
     """Say that turns were joined, since an interval then rests on fewer draws than `n`."""
     joined = count(conversations, "conversation")
-    return "Turns", f'ids with "{TURN_MARK}" and a number make {joined}; for an interval, each is one draw'
+    return "Turns", f"the samples are turns that make {joined}; for an interval, each is one draw"
 
 
 def turn_lines(conversations: int | None) -> list[str]:

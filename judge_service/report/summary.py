@@ -7,7 +7,7 @@ from judge_service.result import Omittable, Usage
 from judge_service.sample import Id
 
 Interval = tuple[float, float]
-CONVERSATIONS = "Where ids such as `101-turn-2` join turns: the conversations, of which each is one draw."
+CONVERSATIONS = "Where samples are turns, as in MT-Bench: the conversations, of which each is one draw."
 
 
 class Mean(BaseModel):
@@ -191,6 +191,10 @@ class Report(BaseModel):
     score: Score = Field(default_factory=Score)
     metrics: dict[str, MetricReport] = Field(default_factory=dict)
     groups: dict[str, dict[str, Group]] = Field(default_factory=dict, description="Worst first.")
+    models: Omittable[dict[str, "Report"]] = Field(
+        None,
+        description="Where several models answer the same questions, each one's report. No mean pools them.",
+    )
     attempts: Omittable[Attempts] = None
     saved: Omittable[Saved] = None
     error_kinds: dict[ErrorKind, ErrorCount] = Field(default_factory=dict)

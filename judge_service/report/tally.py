@@ -1,24 +1,30 @@
 """Adding results up, one at a time, into a report."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
+from copy import deepcopy
+from functools import partial
 
 from judge_service.errors import InputError
+from judge_service.matchup import PAIR_FIELD, Matchup
 from judge_service.report.doubts import DoubtTally, bias_doubts
-from judge_service.report.groups import Grouper, Scores, make_groupers
+from judge_service.report.groups import NONE, Grouper, Scores, make_groupers
 from judge_service.report.intervals import count_conversations, find_repeated, is_uneven, question_key
 from judge_service.report.metric_tally import ErrorTally, MetricTally
+from judge_service.report.models import MAX_MODELS, Answered, are_several_models, model_label
 from judge_service.report.outcome import AttemptTally, SavedTally, answer_metric, outcome_of
-from judge_service.report.read import find_mismatch
-from judge_service.report.summary import Escalation, Group, JudgeUsage, Report, Score
-from judge_service.result import Grouping, Result, Usage
+from judge_service.report.read import find_mismatch, settle_results
+from judge_service.report.summary import Doubt, Escalation, Group, JudgeUsage, Report, Score
+from judge_service.result import Dataset, Grouping, Result, Setup, Usage
 
 
 def summarize(results: Iterable[Result], *, group_by: Sequence[Grouping] = ()) -> Report:
     """Make the report of one run.
 
     Args:
-        results: Results that share a rubric and its metrics. They are read once, and not kept.
+        results: Results that share a rubric and its metrics. An iterator is read once, and not kept.
+            A list may join several shards, whose ids are then checked as `report` checks them.
         group_by: Metadata fields to report by, beside the rubric's own.
 
     Returns:
@@ -28,7 +34,9 @@ def summarize(results: Iterable[Result], *, group_by: Sequence[Grouping] = ()) -
         InputError: If the results come from different rubrics or metrics.
     """
     tally = Tally(group_by)
-    for result in results:
+    for result in (
+        settle_results(partial(iter, results), "the results") if isinstance(results, Sequence) else results
+    ):
         tally.add(result)
     return tally.report()
 
@@ -43,6 +51,8 @@ class Tally:
     def __init__(self, group_by: Sequence[Grouping] = ()) -> None:
         self._group_by = group_by
         self._run: Run | None = None
+        self._answered: defaultdict[str, Answered] = defaultdict(Answered)
+        self._models: dict[str, Run] = {}  # It is empty as long as all results name one model.
 
     def add(self, result: Result) -> None:
         """Count one result.
@@ -52,11 +62,56 @@ class Tally:
         """
         if self._run is None:
             self._run = Run(result, self._group_by)
+        if len(self._answered) <= MAX_MODELS:
+            self._add_to_model(result, self._run)
         self._run.add(result)
+
+    def _add_to_model(self, result: Result, whole: "Run") -> None:
+        model = model_label(result)
+        if model not in self._answered and self._answered:
+            self._models = self._models or dict.fromkeys(self._answered, deepcopy(whole))
+            self._models[model] = Run(result, self._group_by)
+        answered = self._answered[model]
+        if model != NONE:
+            answered.add(result.id, result.sample)
+        if self._models:
+            self._models[model].add(result)
 
     def report(self) -> Report:
         """Return the report of the results so far. More can be added afterwards."""
-        return self._run.report() if self._run else Report()
+        if self._run is None:
+            return Report()
+        whole = self._run.report()
+        if len(self._answered) > MAX_MODELS or not are_several_models(self._answered):
+            return whole
+        field = PAIR_FIELD if Matchup.of(self._run.first.sample) else "model"
+        groups = {name: run.scores.as_group(find_repeated(run.keys)) for name, run in self._models.items()}
+        models = {name: run.report(is_part=True) for name, run in self._models.items()}
+        no_mean = {"mean": None, "ci95": None, "floor": None, "criteria": None, "tags": None}
+        changes = {
+            "models": models,
+            "score": Score(n=whole.scored),
+            "metrics": {name: metric.model_copy(update=no_mean) for name, metric in whole.metrics.items()},
+            "groups": {field: dict(sorted(groups.items(), key=_rank))},
+            "attempts": None,
+            "saved": None,
+            "doubts": _doubts_by_model(whole, models),
+        }
+        # A leaderboard takes its groupings from the report of all its pairs.
+        if field == PAIR_FIELD:
+            del changes["groups"], changes["doubts"]
+        return whole.model_copy(update=changes)
+
+
+def _doubts_by_model(whole: Report, models: dict[str, Report]) -> list[Doubt]:
+    """One model's unreadable replies may be too few to raise a doubt among all the models'."""
+    said = {doubt.kind for doubt in whole.doubts} | {"unknown_group"}
+    return whole.doubts + [
+        doubt.model_copy(update={"message": f"{name}: {doubt.message}"})
+        for name, report in models.items()
+        for doubt in report.doubts
+        if doubt.kind not in said
+    ]
 
 
 class Run:
@@ -77,7 +132,7 @@ class Run:
         self._attempts, self._saved = AttemptTally(), SavedTally()
         self._errors = ErrorTally()
         self.doubts = DoubtTally(first, group_by)
-        self.missing = first.setup.missing
+        self._missing = _MissingTally()
         self._truncated = self._missing_as_zero = self._gaps = 0
 
     def add(self, result: Result) -> None:
@@ -85,13 +140,13 @@ class Run:
             if mismatch := find_mismatch(self.first, result):
                 raise InputError(f'result "{result.id}" {mismatch}')
             self._setup = result.setup
-            self.missing = max(self.missing, result.setup.missing)
             self.versions[result.setup.version] = None
             if result.setup.asking not in self.askings:
                 self.askings.append(result.setup.asking)
             self.models.update(dict.fromkeys(result.setup.judges))
-        key = question_key(result.id)
+        key = question_key(result)
         self.keys.append(key)
+        self._missing.add(key, result)
         outcome = outcome_of(result, self._checked_by)
         right = outcome is not None and outcome.right
         self.scores.add(key, result, right)
@@ -113,12 +168,19 @@ class Run:
         self._gaps += all(metric.status == "error" for metric in result.metrics.values())
         self._errors.add(result.id, result)
 
-    def report(self) -> Report:
+    @property
+    def missing(self) -> int:
+        """How many of the dataset's questions have no result."""
+        return self._missing.count()
+
+    def report(self, is_part: bool = False) -> Report:
+        """`is_part` says that the run is one model's part of the results."""
         repeated, scores, setup = find_repeated(self.keys), self.scores, self.first.setup
+        missing = self._missing.count(is_part)
         metrics = {
             name: metric.report(
                 scores.columns[name].summary(repeated),
-                scores.mean_if(name, 0, repeated, self.missing),
+                scores.mean_if(name, 0, repeated, missing),
                 len(scores.failed[name]),
                 repeated,
             )
@@ -139,9 +201,9 @@ class Run:
             skipped=len(self.keys) - scores.scored - scores.errors,
             errors=scores.errors,
             truncated=self._truncated,
-            missing=self.missing + self._missing_as_zero,
+            missing=missing + self._missing_as_zero,
             missing_as_zero=self._missing_as_zero > 0,
-            score=self._score(repeated),
+            score=self._score(repeated, missing),
             metrics=metrics,
             groups={name: _worst_first(each, repeated) for name, each in self.groupers.items() if each.found},
             attempts=self._attempts.report(repeated, voting=self._checked_by is not None),
@@ -150,7 +212,7 @@ class Run:
             judge=self._usage.report(list(self.models)),
         ).model_copy(deep=True)
 
-    def _score(self, repeated: Set[int]) -> Score:
+    def _score(self, repeated: Set[int], missing: int) -> Score:
         scores = self.scores
         # A metric that every valid sample skipped stays out of the bounds, even if a broken row failed it.
         unused = {
@@ -162,9 +224,40 @@ class Run:
         return Score(
             **dict(scores.score(repeated)),
             bounds=None if low is None or high is None else (low, high),
-            floor=scores.score_if(0, unused, repeated, self.missing) if self.missing else low,
+            floor=scores.score_if(0, unused, repeated, missing) if missing else low,
             uneven=is_uneven(scores.terms(repeated)),
         )
+
+
+class _MissingTally:
+    """Counts the questions with no result. What one shard of a run lacks, another may have."""
+
+    def __init__(self) -> None:
+        self._recorded: dict[Dataset | None, int] = {}
+        self._answered: dict[Dataset | None, array[int]] = {}
+        self._setup: Setup | None = None
+        self._keys = array("q")  # Those of the latest result's dataset.
+
+    def add(self, key: int, result: Result) -> None:
+        setup = result.setup
+        if setup is not self._setup:
+            self._setup, self._keys = setup, self._answered.setdefault(setup.dataset, array("q"))
+            # Older results name no dataset, so the largest of their counts stands.
+            choose = min if setup.dataset else max
+            self._recorded[setup.dataset] = choose(
+                self._recorded.get(setup.dataset, setup.missing), setup.missing
+            )
+        # A row that could not be read may well answer no question of the dataset.
+        if setup.dataset and (result.kind != "bad_sample" or result.sample.output):
+            self._keys.append(key)
+
+    def count(self, is_part: bool = False) -> int:
+        """A whole run lacks no more than any of its shards did, but one model's part of it may."""
+        total = 0
+        for dataset, recorded in self._recorded.items():
+            unseen = max(0, dataset.questions - len(set(self._answered[dataset]))) if dataset else recorded
+            total += unseen if is_part else min(unseen, recorded)
+        return total
 
 
 class _UsageTally:
@@ -199,4 +292,9 @@ class _UsageTally:
 
 def _worst_first(grouper: Grouper, repeated: Set[int]) -> dict[str, Group]:
     groups = [(grouper.names[key], scores.as_group(repeated)) for key, scores in grouper.groups.items()]
-    return dict(sorted(groups, key=lambda item: (item[1].mean is None, item[1].mean, -item[1].n, item[0])))
+    return dict(sorted(groups, key=_rank))
+
+
+def _rank(named: tuple[str, Group]) -> tuple[bool, float, int, str]:
+    name, group = named
+    return group.mean is None, group.mean or 0, -group.n, name

@@ -62,7 +62,7 @@ def describe(rubric: Rubric) -> list[str]:
     if rubric.attempts == "one":
         lines.append("A repeated id is refused.")
     if rubric.attempts == "apart":
-        lines.append("A repeated id counts as a question of its own.")
+        lines.append("A repeated id with other criteria counts as a question of its own.")
     return lines
 
 

@@ -131,7 +131,7 @@ def test_healthbench_lets_a_sample_fall_below_0_and_stops_only_the_mean(judge):
         [HEALTH | {"id": "same", "output": text} for text in ("Bad.", "a", "b", "c")]
     )
     assert [result.score for result in results] == [-2, 1, 1, 1]
-    assert [result.id for result in results[:2]] == ["same", "same#2"]
+    assert [result.id for result in results[:2]] == ["same", "same"]
     report = summarize(results)
     tags = {name: row.mean for name, row in report.metrics["rubric_score"].tags.items()}
     assert (report.score.mean, tags) == (

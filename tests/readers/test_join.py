@@ -65,11 +65,11 @@ def test_without_ids_or_questions_files_of_one_length_join_by_position(join):
     assert "by position" in source.notes[0]
 
 
-def test_ids_that_are_off_by_one_are_pointed_out(join):
-    source = join(
-        [{"id": id, "output": "x"} for id in (1, 2, 3)], [{"id": id, "answer": "A"} for id in range(3)]
-    )
-    assert "off by one" in source.notes[-1]
+def test_ids_that_may_be_off_by_one_are_refused(join):
+    files = [{"id": id, "output": "x"} for id in (1, 2, 3)], [{"id": id, "answer": "A"} for id in range(3)]
+    with refused("off by one.*--match-by id"):
+        join(*files)
+    assert fields(join(*files, match_by="id"), "id") == [1, 2, "bad_sample", "missing"]
 
 
 def test_the_mapping_reaches_the_dataset(join):

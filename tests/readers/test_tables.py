@@ -179,9 +179,9 @@ def test_a_list_of_replies_is_several_attempts(save):
 
 
 @pytest.mark.parametrize(("second", "notes"), [("A", 0), ("B", 1)])
-def test_one_id_for_two_questions_is_pointed_out(save, second, notes):
+def test_one_id_for_two_questions_is_made_two(save, second, notes):
     source = read_samples(save([{"id": 1, "output": "x", "target": target} for target in ("A", second)]))
-    assert fields(source, "id") == fields(source, "id") == [1, 1]
+    assert fields(source, "id") == fields(source, "id") == [1, "1~2" if notes else 1]
     assert len(source.notes) == notes
 
 

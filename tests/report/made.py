@@ -1,5 +1,7 @@
 """Results made by hand, and a way to run the commands on them."""
 
+import re
+
 from judge_service.result import (
     CriterionResult,
     Evidence,
@@ -44,7 +46,13 @@ def judged(value, verdicts=None, **criteria):
     return MetricResult(value=value, criteria=criteria, evidence=Evidence(verdicts=verdicts))
 
 
-def result(id, *values, setup=CHOICE, sample=None, **fields):
+def turn_of(id):
+    """The metadata with which a reader marks the turn that it names in an id."""
+    turns = re.findall(r"-turn-(\d+)", str(id))
+    return {"turn": int(turns[-1])} if turns else {}
+
+
+def result(id, *values, setup=CHOICE, sample=None, marked=True, **fields):
     """Each value is a number or a whole MetricResult, in the order of the setup's metrics."""
     metrics = {
         name: value if isinstance(value, MetricResult) else read(value)
@@ -58,7 +66,7 @@ def result(id, *values, setup=CHOICE, sample=None, **fields):
             (metric.value, weight) for metric, weight in weighted if metric.value is not None
         )
         fields |= {"status": "skipped" if score is None else "scored", "score": score}
-    sample = Sample.model_validate({"output": "ANSWER: A"} | (sample or {}))
+    sample = Sample.model_validate({"output": "ANSWER: A"} | (turn_of(id) if marked else {}) | (sample or {}))
     return Result(id=id, rubric="test", metrics=metrics, sample=sample, setup=setup, **fields)
 
 

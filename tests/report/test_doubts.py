@@ -4,7 +4,6 @@ import pytest
 
 from judge_service import Scorer
 from judge_service.report import read_results, summarize
-from judge_service.report.run_comparison import compare_runs
 from tests.report.made import read, result, results, save, setup
 
 ANSWER = setup(accuracy=("answer", 1))
@@ -84,34 +83,6 @@ def test_doubts_open_the_table_and_the_json_and_leave_the_exit_code(command, tmp
     assert (scored.code, next(iter(scored.json))) == (0, "doubts")
     assert scored.json == command("report", tmp_path / "out.jsonl", "--json").json
     assert command("report", tmp_path / "out.jsonl").out.startswith("Doubt: 4 of 4 samples gave no answer")
-
-
-SUMS = ["What is 1 + 1", "What is 1 + 12", "What is 2 + 2"]
-
-
-@pytest.mark.parametrize(
-    ("ids", "later", "count"),
-    [
-        (range(3), SUMS, None),
-        (range(3), [f"Think first.\n{text}\nAnswer:" for text in SUMS], None),
-        (range(3), [SUMS[1], SUMS[0], SUMS[2]], 2),
-        ("123", ["Name a gas"] * 3, 3),
-        ("abc", ["In other words"] * 3, None),
-    ],
-)
-def test_runs_paired_by_row_number_must_ask_the_same_questions(ids, later, count):
-    runs = [
-        (
-            "run",
-            [
-                result(id, 1, sample={"input": text, "target": "A"})
-                for id, text in zip(ids, texts, strict=True)
-            ],
-        )
-        for texts in (SUMS, later)
-    ]
-    found = {doubt.kind: doubt.count for doubt in compare_runs(runs).doubts}
-    assert found == ({"different_questions": count} if count else {})
 
 
 def test_rubric_check_warns_of_a_placeholder_that_would_reach_the_judge(command, tmp_path):

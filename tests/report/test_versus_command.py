@@ -95,8 +95,12 @@ def test_row_numbers_never_pair_different_questions(versus, ids):
 def test_a_dataset_does_not_hide_ids_that_are_wrong(versus, tmp_path):
     save(tmp_path / "d.jsonl", without("output", rows("", [0, 0])))
     shuffled = [row | {"id": f"q{at}"} for at, row in enumerate(rows("b", [2, 6])[::-1])]
-    done = versus("--dataset", "d.jsonl", a=rows("a", [1, 5]), b=shuffled)
-    assert (done.code, 'gives the id q0 to "Question 1?"' in done.err) == (2, True)
+    done = versus("--dataset", "d.jsonl", "--json", a=rows("a", [1, 5]), b=shuffled)
+    assert (done.code, record(done.runs["b"]), "by their questions, since id q0" in done.err) == (
+        0,
+        (2, 0, 0),
+        True,
+    )
 
 
 def test_what_cannot_be_paired_is_said_and_is_no_loss(versus):
@@ -134,10 +138,29 @@ def test_attempts_meet_in_order_and_count_as_one_question(versus):
     assert (done.runs["b"].win_rate, record(done.runs["b"])) == (0.5, (3, 0, 1))
 
 
-@pytest.mark.parametrize(("second", "doubts"), [("good", []), ("bad", ["pooled_runs"])])
-def test_several_models_in_one_file_are_a_doubt(versus, second, doubts):
+@pytest.mark.parametrize(("second", "rates"), [("good", [0.5]), ("bad", [1, 0])])
+def test_each_of_several_models_in_one_file_is_a_run(versus, second, rates):
     both = rows("b", [9, 9], model="good") + rows("c", [1, 1], model=second)
-    assert list(versus("--json", a=rows("a", [5, 5], model="old"), b=both).doubts) == doubts
+    done = versus("--json", a=rows("a", [5, 5], model="old"), b=both)
+    assert ([run["win_rate"] for run in done.json["runs"]], done.doubts) == (rates, {})
+
+
+def test_a_baseline_of_several_models_is_refused(versus):
+    done = versus(a=rows("a", [9, 9], model="good") + rows("c", [1, 1], model="bad"), b=rows("b", [5, 5]))
+    assert (done.code, "--all-pairs" in done.err) == (2, True)
+
+
+def test_a_question_set_in_a_prompt_is_paired_and_shown_bare(versus, judge):
+    prompted = [row | {"input": f"Be brief. {row['input']}"} for row in rows("b", [9, 9])]
+    assert record(versus("--json", a=rows("a", [5, 5]), b=prompted).runs["b"]) == (2, 0, 0)
+    assert all("Question" in request.text and "Be brief" not in request.text for request in judge.requests)
+
+
+def test_ids_in_other_words_are_paired_only_when_the_user_says_so(versus):
+    other = [row | {"input": text} for row, text in zip(rows("b", [9, 9]), ["Why?", "How?"], strict=True)]
+    files = {"a": rows("a", [5, 5]), "b": other}
+    assert "--match-by id" in versus(**files).err
+    assert record(versus("--json", "--match-by", "id", **files).runs["b"]) == (2, 0, 0)
 
 
 @pytest.mark.parametrize("ids", [True, False])
@@ -281,7 +304,7 @@ def test_a_judge_that_follows_the_order_is_doubted_in_any_report(versus, judge, 
 
 
 def in_turns(given, turns):
-    return [row | {"id": f"{row['id']}-turn-{turn}"} for row in given for turn in range(turns)]
+    return [row | {"id": f"{row['id']}-turn-{turn}", "turn": turn} for row in given for turn in range(turns)]
 
 
 def test_one_long_conversation_does_not_prove_that_the_judge_follows_the_order(versus, judge):

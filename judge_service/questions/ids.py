@@ -1,0 +1,177 @@
+"""Giving each question in one file an id of its own, so that rows with one id are attempts at it."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from judge_service.questions.evidence import MAX_WEIGHED, Evidence, MatchBy, SharedId
+from judge_service.questions.wording import Fields, QuestionIndex, Wording, all_fields, input_of
+from judge_service.sample import Gap, Sample
+
+T = TypeVar("T")
+Rows = Callable[[], Iterator[T]]  # Each call starts a new pass.
+
+# Rows whose ids the user vouched for say so in their metadata, so that `report` need not ask again.
+MATCHED_BY = "matched_by"
+_MAX_WORDINGS_OF_AN_ID = 8
+
+
+class RowKind(NamedTuple, Generic[T]):
+    """How to see a kind of row as fields, and how to make a copy with other values for some."""
+
+    fields: Callable[[T], Fields]
+    changed: Callable[[T, dict[str, Any]], T]
+
+
+class Settled(NamedTuple, Generic[T]):
+    """The rows with their new ids, and a sentence on each way in which ids were changed."""
+
+    rows: Rows[T]
+    notes: list[str]
+
+
+def settle_ids(
+    rows: Rows[T], kind: RowKind[T], name: str, match_by: MatchBy | None = None, quick: Rows[T] | None = None
+) -> Settled[T]:
+    """Find the ids that stand for several questions, and tell those questions apart.
+
+    A file in which no id has two wordings is read once, and only a hash of each row is kept.
+
+    Args:
+        rows: The rows of one file or batch.
+        kind: How to read and change them.
+        name: What a message calls them.
+        match_by: What the user says makes two rows one question.
+        quick: The same rows, if a quicker pass shows as well which of them differ.
+
+    Raises:
+        InputError: If the evidence does not show whether an id stands for one question.
+    """
+    contested, ids_restart = _contested_ids(map(kind.fields, (quick or rows)()))
+    if not contested:
+        return Settled(rows, [])
+    if match_by == "id":
+        return Settled(partial(_vouched_for, rows, kind, contested), [])
+    evidence = _gather(map(kind.fields, rows()), contested)
+    finding = evidence.weigh(ids_restart)
+    if finding.example is None:
+        return Settled(rows, [])
+    if finding.subject:
+        by_subject = settle_ids(partial(_by_subject, rows, kind, finding.subject), kind, name, match_by)
+        note = f'Ids start again with each "{finding.subject}", so its value was put before each id'
+        return Settled(by_subject.rows, [note, *by_subject.notes])
+    if finding.verdict == "unsettled" and not match_by:
+        raise finding.refusal(f"rows of {name} that share an id may be different questions")
+    example = finding.example
+    if finding.verdict != "different" and not match_by:
+        # Most ids are sound, which does not excuse the few whose targets disagree.
+        if not (
+            exceptions := [pair for pair in evidence.differing if pair.first.has_other_target(pair.other)]
+        ):
+            return Settled(rows, [])
+        contested, example = {str(pair.id) for pair in exceptions}, exceptions[0]
+    note = f"Rows that share an id were told apart by their questions, since {example.describe()}"
+    return Settled(partial(_by_question, rows, kind, contested), [note])
+
+
+def settle_samples(rows: Sequence[T], match_by: MatchBy | None = None) -> list[T]:
+    """Like `settle_ids`, for samples and gaps in memory. Any other row is passed on as it is."""
+    return list(
+        settle_ids(lambda: iter(rows), RowKind(_sample_fields, _changed_sample), "the run", match_by).rows()
+    )
+
+
+def _sample_fields(row: object) -> Fields:
+    return vars(row) if isinstance(row, Sample | Gap) else {}
+
+
+def _changed_sample(row: Any, changes: dict[str, Any]) -> Any:
+    return row.model_copy(update=changes) if isinstance(row, Sample) else replace(row, **changes)
+
+
+def _contested_ids(rows: Iterable[Fields]) -> tuple[set[str], bool]:
+    """The ids whose rows are not all alike, and whether any of them comes back after other ids."""
+    first_hashes: dict[str, int] = {}
+    contested: set[str] = set()
+    last, ids_restart = None, False
+    for fields in rows:
+        if (given := fields.get("id")) is None:
+            continue
+        # A row with no text can be told from another only by its target and its subject.
+        asked = input_of(fields) or Wording.of(fields).subjects
+        own = hash(
+            (str(asked), str(fields.get("target")), str(fields.get("choices")), str(fields.get("images")))
+        )
+        if first_hashes.setdefault(id_ := str(given), own) != own:
+            contested.add(id_)
+            ids_restart |= id_ != last
+        last = id_
+    return contested, ids_restart
+
+
+def _gather(rows: Iterable[Fields], contested: Collection[str]) -> Evidence:
+    """Set the rows of the first contested ids against the first row of each."""
+    firsts: dict[str, Wording] = {}
+    pairs: dict[tuple[str, Wording], SharedId] = {}
+    wordings: Counter[str] = Counter()
+    for fields in rows:
+        id_ = str(fields.get("id"))
+        has_room = wordings[id_] < _MAX_WORDINGS_OF_AN_ID if id_ in firsts else len(firsts) < MAX_WEIGHED
+        if id_ not in contested or not has_room or all_fields(fields).get(MATCHED_BY) == "id":
+            continue
+        wording = Wording.of(fields)
+        # A failed generation may say nothing of its question.
+        if id_ not in firsts or not (firsts[id_].text or firsts[id_].target or firsts[id_].subjects):
+            firsts[id_] = wording
+        elif wording != firsts[id_] and (id_, wording) not in pairs:
+            pairs[id_, wording] = SharedId(id_, id_, firsts[id_], wording)
+            wordings[id_] += 1
+    return Evidence(pairs.values(), QuestionIndex(firsts), "file")
+
+
+def _vouched_for(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) -> Iterator[T]:
+    for row in rows():
+        fields = kind.fields(row)
+        if str(fields.get("id")) in contested and isinstance(metadata := fields.get("metadata") or {}, dict):
+            row = kind.changed(row, {"metadata": metadata | {MATCHED_BY: "id"}})
+        yield row
+
+
+def _by_subject(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
+    """Every id gets its subject, so that it is the same whatever the order of the subjects."""
+    for row in rows():
+        fields = kind.fields(row)
+        if fields.get("id") is not None and (value := all_fields(fields).get(subject)) not in (None, ""):
+            row = kind.changed(row, {"id": f"{value}/{fields['id']}"})
+        yield row
+
+
+def _by_question(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) -> Iterator[T]:
+    """An id's first question keeps it. Another takes the id that it had first, or else one such as `7~2`."""
+    taken = {str(kind.fields(row).get("id")) for row in rows()}
+    first_ids: dict[int, Any] = {}  # By the hash of a question that has a text.
+    ids: dict[tuple[str, int], Any] = {}
+    questions: Counter[str] = Counter()
+    for row in rows():
+        fields = kind.fields(row)
+        if (given := fields.get("id")) is None:
+            yield row
+            continue
+        id_, wording = str(given), Wording.of(fields)
+        question = hash((wording.question, wording.target))
+        if id_ in contested and (wording.text or wording.target) and (id_, question) not in ids:
+            questions[id_] += 1
+            if questions[id_] == 1:
+                ids[id_, question] = given
+            elif question in first_ids:
+                ids[id_, question] = first_ids[question]
+            else:
+                while f"{id_}~{questions[id_]}" in taken:
+                    questions[id_] += 1
+                ids[id_, question] = f"{id_}~{questions[id_]}"
+        new = ids.get((id_, question), given)
+        if wording.text:
+            first_ids.setdefault(question, new)
+        yield row if new == given else kind.changed(row, {"id": new})
