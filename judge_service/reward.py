@@ -114,13 +114,14 @@ def rollout_sample(output: Any, label: Any, row: Mapping[str, Any], prompt: Any 
         fields = {**nested, **fields}
     questions = [_unboxed(fields.get(name)) for name in (*INPUT_NAMES, "input", "raw_prompt")]
     options = [_unboxed(fields.get(name)) for name in ("choices", "options")]
-    finish_reason = fields.get("finish_reason")
+    finish_reason, begins = fields.get("finish_reason"), _unboxed(fields.get("begins_in_thinking"))
     return {
         "input": prompt or next(filter(_is_question, questions), None),
         "output": output,
         "target": target,
         "choices": next(filter(_are_options, options), None),
         "finish_reason": finish_reason if isinstance(finish_reason, str) else None,
+        "begins_in_thinking": begins if isinstance(begins, bool) else None,
         "metadata": fields,
     }
 

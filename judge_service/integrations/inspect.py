@@ -14,6 +14,7 @@ def rubric(
     metrics: str | list[str] | None = None,
     judge: str | None = None,
     no_images: bool = False,
+    begins_in_thinking: bool | None = None,
 ) -> Scorer:
     """Make an Inspect scorer from a rubric.
 
@@ -25,6 +26,7 @@ def rubric(
         metrics: The names of the metrics to run. By default, all of them.
         judge: The judge's model. By default, `JUDGE_MODEL`, or the service's own.
         no_images: Judge the text alone.
+        begins_in_thinking: Whether an output is thinking until it closes the tag.
 
     Returns:
         A scorer whose values are the rubric's scores. A sample that could not be scored is left unscored.
@@ -35,7 +37,8 @@ def rubric(
     # Inspect imports this module at every start, whether or not the scorer is used.
     from judge_service.integrations.backend import Backend
 
-    backend = Backend(name, url, {"metrics": metrics, "judge": judge, "no_images": no_images})
+    options = {"metrics": metrics, "judge": judge, "no_images": no_images}
+    backend = Backend(name, url, options | {"begins_in_thinking": begins_in_thinking})
 
     async def score(state: TaskState, target: Target) -> Score:
         (result,) = await backend.results([_sample(state, target)])
@@ -64,10 +67,20 @@ def _sample(state: TaskState, target: Target) -> dict[str, Any]:
         "input": given,
         "choices": choices or None,
         "output": None if state.output.error else output,
+        "reasoning": _reasoning(state),
         "finish_reason": state.output.stop_reason if state.output.choices else None,
         "target": targets[0] if len(targets) == 1 else targets or None,
         "metadata": state.metadata,
     }
+
+
+def _reasoning(state: TaskState) -> str | None:
+    """The thinking that Inspect has already taken out of the completion."""
+    content = state.output.message.content if state.output.choices else ""
+    parts = [] if isinstance(content, str) else content
+    return (
+        "\n".join(part.reasoning for part in parts if part.type == "reasoning" and not part.redacted) or None
+    )
 
 
 def _conversation(state: TaskState) -> tuple[Any, Any]:

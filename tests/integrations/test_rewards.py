@@ -182,3 +182,22 @@ def test_the_training_rubric_pays_only_a_reply_that_does_the_task(judge):
     assert asyncio.run(reward_function(TRAINING)(**call)) == [0, 1, 0]
     assert all("Describe tea" in request.text for request in judge.requests)
     assert asyncio.run(reward_function("ifeval")(**call)) == [1, 1, 0]
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_every_adapter_can_be_told_that_replies_begin_in_thinking(http, served):
+    url, outputs = str(http.base_url) if served else None, ["The answer is 9.", "Hm.</think>The answer is 9."]
+    setting = {"begins_in_thinking": True}
+    for extra, options in (({}, setting), (setting, {})):
+        rewards = [
+            compute_score_sync("a", text, "9", extra, rubric="math", url=url, **options) for text in outputs
+        ]
+        assert [reward["score"] for reward in rewards] == [0, 1]
+    chats = [[{"role": "assistant", "content": text}] for text in outputs]
+    function = reward_function("math", url=url, **setting)
+    assert asyncio.run(function([[{"role": "user", "content": "4 + 5?"}]] * 2, chats, answer=["9"] * 2)) == [
+        0,
+        1,
+    ]
+    body = {"query": [f"4 + 5? {text}" for text in outputs], "prompts": ["4 + 5? "] * 2, "labels": ["9"] * 2}
+    assert http.post("/v1/openrlhf/math?begins_in_thinking=true", json=body).json()["rewards"] == [0, 1]
