@@ -73,7 +73,7 @@ class CallRoute:
             hint = "read them with --replies, or choose another name"
             raise InputError(f"{path} holds replies, which --requests would overwrite", hint)
 
-    def warn_of_pending_batches(self) -> None:
+    def check_pending_batches(self) -> None:
         """See to the calls that an earlier run left in a batch, before this one can pay for them again.
 
         A live run takes the replies of the batches that have ended. A run that would make or write a call

@@ -39,7 +39,7 @@ def run_and_exit(
     """Make the run, or the dry run. `rubric` is as the user named it, and `reporting` writes `reports`."""
     calls.check_outputs([out, out and partial_path(out), *reports], [*inputs.source.files, Path(rubric)])
     if inputs.scorer.needs.judge:
-        calls.warn_of_pending_batches()
+        calls.check_pending_batches()
     try:
         if calls.counter:
             raise typer.Exit(_show_estimate(inputs, calls.counter.estimate, as_json))

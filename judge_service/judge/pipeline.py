@@ -213,8 +213,9 @@ class Judge:
                 )
             case _:
                 failure = GradingError("judge_failed", f"{name} rejected the request: {error}")
-        if self.breaker.record_failure() and await self._probe(call):
-            problem = f"many samples in a row got no reply, nor did a call with no sample ({failure.problem})"
+        if self.breaker.record_failure() and (cause := await self._probe(call)):
+            # Every owner sees this message, so it gives the probe's failure, which can quote no sample.
+            problem = f"many samples in a row got no reply, nor did a call with no sample ({cause})"
             return self.breaker.open(
                 GradingError("judge_unavailable", problem, "try again when the judge is well")
             )
