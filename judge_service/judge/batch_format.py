@@ -16,7 +16,13 @@ from judge_service.judge.cache import CACHE_FORMAT
 from judge_service.judge.call import Call
 from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.live import MAX_ERROR_CHARACTERS, LiveTransport
-from judge_service.judge.provider_errors import Failure, OptionRefusedError, TransientError, classify
+from judge_service.judge.provider_errors import (
+    Failure,
+    OptionRefusedError,
+    TransientError,
+    asked_tokens,
+    classify,
+)
 from judge_service.judge.transport import Completion, Price, Request
 from judge_service.result import Verdict
 from judge_service.settings import Settings
@@ -83,7 +89,7 @@ class FileTransport(LiveTransport):
 
     def _ask_litellm(self, call: Call) -> None:
         while self.provider in ("openai", "azure"):
-            request = self._request(call)
+            request = self._dialect.adapt(self._request(call))
             try:
                 self._litellm.get_optional_params(
                     model=self.bare_name, custom_llm_provider=self.provider, **request.options
@@ -97,13 +103,13 @@ class FileTransport(LiveTransport):
 
     def write_line(self, call: Call) -> bytes:
         """The call as one line of a batch's input."""
-        request = self._request(call)
+        request = self._dialect.adapt(self._request(call))
         own_keys = self._litellm.types.utils.all_litellm_params
         options = {name: value for name, value in request.options.items() if name not in own_keys}
         options |= options.pop("extra_body", None) or {}
         # Every server that takes this format knows the newer name, and reasoning models take no other.
         options.pop("max_tokens", None)
-        options["max_completion_tokens"] = call.max_tokens
+        options["max_completion_tokens"] = asked_tokens(request)
         body = {"model": self.bare_name, "messages": request.messages, **options}
         row = {"custom_id": custom_id(call), "method": "POST", "url": CHAT_PATH, "body": body}
         return json.dumps(row).encode() + b"\n"
@@ -123,11 +129,14 @@ class FileTransport(LiveTransport):
             text = json.dumps({"error": error})[:MAX_ERROR_CHARACTERS]
             raise classify(Failure(status, text, message, self._request(call)), self.endpoint)
         try:
-            return self._read(
+            completion = self._read(
                 self._litellm.convert_to_model_response_object(body, self._litellm.ModelResponse())
             )
         except Exception:  # LiteLLM raises a plain Exception for a body of another shape.
             raise TransientError("its reply is not a chat completion") from None
+        request = self._request(call)
+        self._dialect.check(completion, self._dialect.adapt(request), request)
+        return completion
 
     def verdict(self, call: Call, completion: Completion) -> Verdict:
         """The verdict in a completion. Where it holds none, this raises as `Call.read` does."""

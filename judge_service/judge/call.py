@@ -11,6 +11,9 @@ from judge_service.judge.limits import RATE_LIMIT_PATIENCE_SECONDS
 from judge_service.judge.prompt import Prompt
 from judge_service.judge.provider_errors import (
     FEW_LOGPROBS,
+    ONE_TOKEN,
+    THINKING,
+    NoLogprobsError,
     OptionRefusedError,
     RateLimitedError,
     TimedOutError,
@@ -18,8 +21,9 @@ from judge_service.judge.provider_errors import (
     TransientError,
     UnreachableError,
 )
+from judge_service.judge.provider_errors import CutOffError as CutOffError
 from judge_service.judge.reply import BadReplyError, Marks, read_marks, read_probabilities
-from judge_service.judge.transport import BROKEN_OFF, Completion
+from judge_service.judge.transport import BROKEN_OFF, FEW_TOKENS, Completion
 from judge_service.result import Usage
 from judge_service.settings import DEFAULT_TRIES, Asking
 
@@ -27,14 +31,11 @@ MAX_TOKENS = 32_768
 GROWTH = 3
 
 
-class CutOffError(Exception):
-    pass
-
-
 # Failures that a retry seldom mends get fewer tries than the rest.
 _FEW_TRIES: dict[type[Exception], int] = {
     BadReplyError: 3,
     CutOffError: 4,
+    NoLogprobsError: 3,
     TimedOutError: 3,
     UnreachableError: 5,
 }
@@ -81,8 +82,9 @@ class Call:
         return self.prompt.messages(self.problem) + opening
 
     def options(self, refused: Collection[str]) -> dict[str, Any]:
+        limit = FEW_TOKENS if self.prompt.answers and ONE_TOKEN in refused else self.max_tokens
         options: dict[str, Any] = {
-            "max_completion_tokens" if "max_tokens" in refused else "max_tokens": self.max_tokens
+            "max_completion_tokens" if "max_tokens" in refused else "max_tokens": limit
         }
         if "temperature" not in refused:
             options["temperature"] = self.asking.temperature
@@ -90,6 +92,8 @@ class Call:
             options["reasoning_effort"] = self.asking.reasoning_effort
         if self.prompt.answers:
             options |= {"logprobs": True, "top_logprobs": FEW_LOGPROBS if "top_logprobs" in refused else 20}
+            if THINKING in refused:
+                options[THINKING] = False  # The transport's dialect puts this in the server's own words.
         elif "json_schema" not in refused:
             schema = {"name": "verdict", "strict": True, "schema": self.prompt.schema()}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -106,6 +110,8 @@ class Call:
             )
         if self.prompt.answers and completion.finish_reason not in BROKEN_OFF:
             hint = "choose a judge that gives them, or set {JUDGE_MARKS} to reasoned"
+            if not completion.text and completion.finish_reason == "length":
+                hint = "it may be thinking; set {JUDGE_REASONING_EFFORT} to none or {JUDGE_MARKS} to reasoned"
             raise GradingError("bad_verdict", "the judge's reply has no log-probabilities", hint)
         if completion.finish_reason == "length":
             raise CutOffError(f"the judge's reply was cut off at {self.max_tokens} tokens")

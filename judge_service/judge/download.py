@@ -37,7 +37,7 @@ async def download(url: str, max_bytes: int, check_redirect: Callable[[str], Non
 )
 async def _fetch(url: str, max_bytes: int, check_redirect: Callable[[str], None]) -> bytes:
     headers = {"User-Agent": f"judge-service/{VERSION}", "Accept-Encoding": "identity"}
-    async with httpx.AsyncClient(headers=headers, timeout=20, verify=_certificates()) as client:
+    async with httpx.AsyncClient(headers=headers, timeout=20, verify=certificates()) as client:
         for _ in range(MAX_REDIRECTS + 1):
             async with client.stream("GET", url) as response:
                 if response.next_request is None:
@@ -59,5 +59,5 @@ async def _body(response: httpx.Response, max_bytes: int) -> bytes:
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()

@@ -27,6 +27,7 @@ class Endpoint:
     model: str
     identity: str
     url: str | None = field(default=None, repr=False)
+    address: str | None = field(default=None, repr=False)  # `url`, or the one in the provider's own variable
     key: str | None = field(default=None, repr=False)
     concurrency: int = DEFAULT_CONCURRENCY
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
@@ -70,6 +71,7 @@ def find_endpoint(judge: str, settings: Settings) -> Endpoint:
         model=model,
         identity=f"{model} {_USER_INFO_IN_CACHE_KEYS.sub('', address).rstrip('/')}",
         url=url,
+        address=address or None,
         key=settings.api_key.get_secret_value() if settings.api_key else None,
     )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import json
 import logging
 import os
 import re
@@ -11,6 +12,7 @@ import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import cache
 from math import inf
 from typing import Any
@@ -18,6 +20,7 @@ from urllib.parse import urlsplit
 
 from judge_service import loop
 from judge_service.errors import GradingError
+from judge_service.judge.dialect import Dialect
 from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.provider_errors import (
     Failure,
@@ -27,7 +30,9 @@ from judge_service.judge.provider_errors import (
     UnreachableError,
     classify,
 )
+from judge_service.judge.server import Server
 from judge_service.judge.transport import BROKEN_OFF, Completion, Price, PromptCache, Request
+from judge_service.judge.trimming import TrimGuard
 
 MAX_REPLY_BYTES = 2 * 2**20
 MAX_ERROR_CHARACTERS = 20_000
@@ -83,6 +88,9 @@ class LiveTransport:
         self._own_price = price is not None and not (endpoint.prefers_listed_price and listed)
         self.price = _own(price, listed) if price and self._own_price else listed
         self.prompt_cache = _prompt_cache(self._facts, bare_name)
+        self._server = Server(endpoint)
+        self._dialect = Dialect(endpoint, self._server, provider, bare_name, self._facts)
+        self._trim_guard = TrimGuard(endpoint.name, self._server, self.count_tokens, self._send)
 
     @property
     def is_blind(self) -> bool:
@@ -92,14 +100,25 @@ class LiveTransport:
         return len(self._litellm.encoding.encode(text, disallowed_special=()))
 
     async def complete(self, request: Request) -> Completion:
-        messages, options, seconds = request.messages, request.options, request.timeout_seconds
+        if self._server.kind is None:
+            await self._server.refresh()
+        return await self._trim_guard.check(await self._send(request), request)
+
+    async def _send(self, request: Request) -> Completion:
+        sent = self._dialect.adapt(request)
+        model, options, seconds = self._model, sent.options, sent.timeout_seconds
+        bodies: list[Any] = []
+        if reads_body := self._server.is_native_ollama and "logprobs" in request.options:
+            # LiteLLM drops Ollama's log-probabilities, but on the chat route it shows a logger the raw reply.
+            model = f"ollama_chat/{model.partition('/')[2]}"
+            options = options | {"logger_fn": lambda call: bodies.append(call.get("original_response"))}
         limit = _max_bytes.set(MAX_REPLY_BYTES)
         try:
             # LiteLLM's own timeout is for each read, which a dripping reply never passes.
             async with asyncio.timeout(seconds):
                 response = await self._litellm.acompletion(
-                    model=self._model,
-                    messages=messages,
+                    model=model,
+                    messages=sent.messages,
                     api_base=self.endpoint.url,
                     api_key=self._key,
                     timeout=seconds + 1,
@@ -109,10 +128,23 @@ class LiveTransport:
                     **options,
                 )
         except Exception as error:
-            raise self._classify(error, request) from None
+            raise self._explain(self._classify(error, request), sent, request) from None
         finally:
             _max_bytes.reset(limit)
-        return self._read(response)
+        completion = self._read(response)
+        if reads_body:
+            body = json.loads(next((body for body in bodies if isinstance(body, str)), "{}"))
+            completion = replace(completion, logprobs=_likeliest(body.get("logprobs")), answered_by=None)
+        self._dialect.check(completion, sent, request)
+        return completion
+
+    def _explain(self, error: Exception, sent: Request, request: Request) -> Exception:
+        """The error to raise, given what was added to the request and what the server is."""
+        if isinstance(error, RejectedError) and self._dialect.gives_up_the_switch(str(error), sent, request):
+            return OptionRefusedError("the switch for thinking")
+        if isinstance(error, GradingError) and error.kind == "too_long" and self._server.kind == "ollama":
+            return self._trim_guard.too_long("it is longer than Ollama's context")
+        return error
 
     def _classify(self, error: Exception, request: Request) -> Exception:
         """LiteLLM's classes mislead: it goes by the error's words, and a missing key is a 500."""
@@ -121,13 +153,13 @@ class LiveTransport:
                 f"no whole reply came in {request.timeout_seconds:g} s", "raise {JUDGE_TIMEOUT}"
             )
         causes = list(_causes(error))
-        if too_large := next((each for each in causes if isinstance(each, RejectedError)), None):
+        if too_large := next((cause for cause in causes if isinstance(cause, RejectedError)), None):
             return too_large
         message = self.endpoint.redact(str(error)[:MAX_ERROR_CHARACTERS]).partition("Traceback (most")[0]
         message = " ".join(_NOISE.sub("", message).split())[:300]
         if any(
-            isinstance(each, _NO_CONNECTION) or str(each).startswith("Cannot connect to host")
-            for each in causes
+            isinstance(cause, _NO_CONNECTION) or str(cause).startswith("Cannot connect to host")
+            for cause in causes
         ):
             return UnreachableError(message)
         # The innermost error holds the server's own answer.
@@ -165,6 +197,7 @@ class LiveTransport:
             cost,
             cached_tokens=cached,
             logprobs=_first_token_logprobs(choice),
+            has_thinking=bool(str(getattr(message, "reasoning_content", None) or "").strip()),
             answered_by=self._other_name(response.model),
         )
 
@@ -258,10 +291,14 @@ def _prompt_cache(facts: dict[str, Any], model: str) -> PromptCache | None:
 def _first_token_logprobs(choice: Any) -> dict[str, float] | None:
     """LiteLLM gives them as objects or as dicts, by provider."""
     given = getattr(choice, "logprobs", None)
-    content = (given or {} if isinstance(given, dict | None) else given.model_dump()).get("content")
-    if not content or not content[0].get("top_logprobs"):
+    return _likeliest((given or {} if isinstance(given, dict | None) else given.model_dump()).get("content"))
+
+
+def _likeliest(tokens: list[dict[str, Any]] | None) -> dict[str, float] | None:
+    """The log-probabilities of the likeliest candidates for the first of these tokens."""
+    if not tokens or not tokens[0].get("top_logprobs"):
         return None
-    return {each["token"]: each["logprob"] for each in reversed(content[0]["top_logprobs"])}
+    return {candidate["token"]: candidate["logprob"] for candidate in reversed(tokens[0]["top_logprobs"])}
 
 
 def _close(litellm: Any) -> None:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from judge_service.errors import GradingError, missing_extra
+from judge_service.judge.dialect import merged
 from judge_service.judge.endpoint import Endpoint, names_local_model
 from judge_service.judge.live import LiveTransport
 from judge_service.judge.local_model import LocalModel
@@ -128,7 +129,8 @@ def _serve(weights: Path, projector: Path | None, key: str, settings: Settings) 
 
 def _for_llama(request: Request) -> Request:
     options = deepcopy(request.options)
-    options["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
+    thinking_off = {"chat_template_kwargs": {"enable_thinking": False}}
+    options["extra_body"] = merged(thinking_off, options.get("extra_body") or {})
     if asked := options.get("response_format", {}).get("json_schema"):
         for criterion in asked["schema"]["properties"].values():
             criterion["properties"]["reason"]["maxLength"] = REASON_CHARACTERS

@@ -77,6 +77,8 @@ class Panel:
         """The verdicts on each question, if all of them can be had without waiting."""
         if self.strong_judge or not self.judges:
             return None
+        if self.pool.checks_weights and any(judge.server.is_stale for judge in self.judges):
+            return None
         hits = Usage()
         answered: list[list[Verdict]] = []
         for question in questions:
@@ -96,12 +98,17 @@ class Panel:
         if not self.strong_judge:
             answers = await gather(self._ask_alone(judge, call) for judge, call in calls)
             return [verdict for verdicts in answers for verdict in verdicts]
-        verdicts = await gather(self.pool.ask(judge, call) for judge, call in calls)
+        verdicts = await gather(self._ask(judge, call) for judge, call in calls)
         return await self._escalate(self.strong_judge, question, verdicts, usage)
+
+    async def _ask(self, judge: Judge, call: Call) -> Verdict:
+        if self.pool.checks_weights:
+            await judge.server.refresh()
+        return await self.pool.ask(judge, call)
 
     async def _ask_alone(self, judge: Judge, call: Call) -> list[Verdict]:
         """Ask with no stronger judge at hand. The last verdict counts, and any before it was set aside."""
-        verdict = await self.pool.ask(judge, call)
+        verdict = await self._ask(judge, call)
         set_aside = []
         if _minority_share(verdict) and judge.endpoint.local:
             # A small model likes to start a sentence. llama.cpp lets us start the reply in its place.
@@ -109,7 +116,7 @@ class Panel:
             opening = "Answer: " if "0" in (call.prompt.answers or {}) else "Answer:"
             again = self._call(call.prompt, judge, call.repeat, call.usage, opening)
             set_aside.append(verdict.model_copy(update={"escalated": True}))
-            verdict = await self.pool.ask(judge, again)
+            verdict = await self._ask(judge, again)
         if share := _minority_share(verdict):
             problem = (
                 f"{judge.endpoint.name} gave no usable verdict: "
@@ -135,9 +142,7 @@ class Panel:
         spent = Usage()
         prompts = [self._reasoned(_only(question, name)) for name in unsure]
         try:
-            strong = await gather(
-                self.pool.ask(judge, self._call(prompt, judge, 0, spent)) for prompt in prompts
-            )
+            strong = await gather(self._ask(judge, self._call(prompt, judge, 0, spent)) for prompt in prompts)
         finally:
             usage.add(spent.model_copy(update={"escalated": spent}))
         marked = (

@@ -10,6 +10,7 @@ from functools import partial
 
 from judge_service.errors import ErrorKind, GradingError
 from judge_service.judge.accounts import Account
+from judge_service.judge.cache import VerdictCache
 from judge_service.judge.call import Call, CutOffError
 from judge_service.judge.criterion import Criterion
 from judge_service.judge.endpoint import Endpoint
@@ -27,7 +28,9 @@ from judge_service.judge.provider_errors import (
 )
 from judge_service.judge.reply import BadReplyError, has_planted_verdict
 from judge_service.judge.sender import Sender, Shared
+from judge_service.judge.server import Server
 from judge_service.judge.transport import Completion
+from judge_service.judge.weights import cache_for
 from judge_service.result import Verdict
 
 LONGEST_BACKOFF_SECONDS = 8.0
@@ -45,12 +48,18 @@ class Judge:
         self.limiter = limiter
         self.breaker = CircuitBreaker(shared.clock)
         self.sender = Sender(endpoint, shared)
+        self.server = Server(endpoint)
         self._cache, self._clock, self._tries = shared.cache, shared.clock, shared.settings.tries
         self._arrivals = asyncio.Lock()
         self._probing = asyncio.Lock()
         self._last_probe: tuple[float, Exception | None] = (-1, None)  # when it was sent, and its failure
         # The highest limit that a reply has needed. Each owner has their own, since it is held of a budget.
         self._tokens_needed: Counter[Account] = Counter()
+
+    @property
+    def cache(self) -> VerdictCache:
+        """The verdicts that serve the weights which the server last named."""
+        return cache_for(self.server.weights, self._cache)
 
     async def ask(self, call: Call) -> Verdict:
         """A valid verdict, which is already in the cache, or a `GradingError`."""
@@ -79,7 +88,9 @@ class Judge:
         # A call that was cut off goes first, so that those behind it learn the limit that it needs.
         probe, is_urgent = partial(self._answers_probe, call), CutOffError in call.failures
         async with self.limiter.slot(self.breaker.check, probe, is_urgent):
-            if cached := self._cache.get(call.key, call.account):  # Another process may have asked meanwhile.
+            await self.server.refresh()
+            cache, was_down = self.cache, self.server.is_down
+            if cached := cache.get(call.key, call.account):  # Another process may have asked meanwhile.
                 call.usage.cache_hits += 1
                 return cached
             if not call.prompt.answers:
@@ -88,7 +99,10 @@ class Judge:
             call.refused, sent_at = self.sender.refused_options(call.prompt), self._clock.now()
             try:
                 verdict = self._read(call, await self.sender.send(call))
-                return await asyncio.to_thread(self._cache.add, call.key, verdict, call.account)
+                if was_down:
+                    await self.server.refresh_after_outage()
+                    cache = self.cache
+                return await asyncio.to_thread(cache.add, call.key, verdict, call.account)
             except OverloadedError as error:
                 # Turned away again while others were answered, this call waits alone.
                 if call.last_turned_away is None or self.breaker.last_reply_at < call.last_turned_away:

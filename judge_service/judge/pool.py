@@ -76,6 +76,8 @@ class JudgePool:
         self._unread = UnreadReplies(settings, self.cache)
         self._recorder = recorder
         self._deferred = deferred
+        # Whether servers are asked which weights they run. Files and batches are answered elsewhere.
+        self.checks_weights = not (settings.offline or deferred or (recorder and not recorder.uses_cache))
         budget = None if settings.budget is None else Budget(settings.budget)
         self._shared = Shared(settings, self.cache, budget, transport, clock or Clock())
         self._judges: dict[Endpoint, Judge] = {}
@@ -96,7 +98,7 @@ class JudgePool:
         if self._deferred and self._deferred.is_unreported(call):
             return None
         recorder = self._recorder
-        if (recorder is None or recorder.uses_cache) and (verdict := self.cache.get(call.key, call.account)):
+        if (recorder is None or recorder.uses_cache) and (verdict := judge.cache.get(call.key, call.account)):
             call.usage.cache_hits += 1
             return verdict
         if recorder is None:

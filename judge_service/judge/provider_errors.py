@@ -20,6 +20,13 @@ from judge_service.judge.transport import Request
 MAX_RETRY_AFTER_SECONDS = 120.0
 FEW_LOGPROBS = 5  # every provider that gives any gives so many
 MIN_REPLY_TOKENS = 32  # with fewer left beside a prompt, it is too long
+# Two things that rule out probabilities. Once met, they are remembered as refused options are.
+ONE_TOKEN = "a limit of one token"
+THINKING = "thinking by default"
+
+
+class CutOffError(Exception):
+    """The reply reached its token limit before the verdict was whole."""
 
 
 class TransientError(HintedError):
@@ -32,6 +39,10 @@ class TimedOutError(TransientError):
 
 class UnreachableError(TransientError):
     pass
+
+
+class NoLogprobsError(TransientError):
+    """A router chose a provider that gives no log-probabilities, and may choose another next time."""
 
 
 class OverloadedError(TransientError):
@@ -128,6 +139,11 @@ _OPTIONS = {
     "prompt_cache_options": _any_of("prompt_cache"),
 }
 _LOGPROBS = _any_of("log.?prob")
+# GPT-5 and later answer so, with a 400, when no visible token fits in the limit.
+_NOTHING_FITS = _any_of("max_tokens or model output limit was reached")
+_LIMIT_TOO_LOW = _any_of(r"max_\w*tokens.{0,60}(below minimum|at least \d|>= ?\d)")
+# OpenRouter answers so, with a 404, when `require_parameters` leaves it no provider.
+_NO_ROUTE = _any_of("no endpoints found that (can handle|support all)")
 _EFFORT = _any_of("reasoning.effort")
 # The sizes in an error that says that our token limit does not fit beside the prompt.
 _CONTEXT_TOKENS = re.compile(r"(?:context length (?:is|of)|context limit: \d+ \+ \d+ >) (\d+)")
@@ -182,8 +198,10 @@ def classify(failure: Failure, endpoint: Endpoint) -> Exception:
     rejected = 400 <= status < 500 and status not in (408, 409, 425, 429, 499)
     if fatal := _fatal(failure, endpoint):
         return GradingError("judge_unavailable", f"{name} {fatal[0]} ({message})", fatal[1])
+    if rejected and (error := _unmet_request(failure, name)):
+        return error
     most = _MOST_TOKENS.search(failure.body) if rejected and failure.says(_MOST_TOKENS) else None
-    if most and MIN_REPLY_TOKENS <= int(most[1]) < _asked_tokens(failure.request):
+    if most and MIN_REPLY_TOKENS <= int(most[1]) < asked_tokens(failure.request):
         return TokenLimitError(int(most[1]))
     if codes & {"content_filter", "content_policy_violation"} or failure.says(
         _CONTENT if rejected else _BLOCKED
@@ -234,7 +252,7 @@ def _fatal(failure: Failure, endpoint: Endpoint) -> tuple[str, str] | None:
     is_unknown = codes & {"model_not_found", "deploymentnotfound"} or (
         status in (400, 404) and failure.says(_NO_MODEL)
     )
-    if is_unknown or probe_status in (404, 405):
+    if is_unknown or (probe_status in (404, 405) and not failure.says(_NO_ROUTE)):
         return "was not found", "check the model's name, and {JUDGE_URL}, which often ends in /v1"
     if (
         status == 429
@@ -243,6 +261,28 @@ def _fatal(failure: Failure, endpoint: Endpoint) -> tuple[str, str] | None:
     ):
         return "has no quota left today", "go on tomorrow, or choose another judge"
     return None
+
+
+def _unmet_request(failure: Failure, name: str) -> Exception | None:
+    """The error for a token limit that is too low, or for options that no provider takes together."""
+    options, limit = failure.request.options, asked_tokens(failure.request)
+    wants_logprobs = "logprobs" in options
+    if wants_logprobs and limit == 1 and (failure.says(_NOTHING_FITS) or failure.says(_LIMIT_TOO_LOW)):
+        return OptionRefusedError(ONE_TOKEN)
+    if not wants_logprobs and failure.request.sample_text and failure.says(_NOTHING_FITS):
+        return CutOffError(f"the judge's reply was cut off at {limit} tokens")
+    if wants_logprobs and failure.says(_NO_ROUTE):
+        return (
+            OptionRefusedError("temperature")
+            if "temperature" in options
+            else _no_logprobs(name, failure.message)
+        )
+    return None
+
+
+def _no_logprobs(name: str, message: str) -> GradingError:
+    hint = "set {JUDGE_MARKS} to reasoned, or try {JUDGE_REASONING_EFFORT} none or another judge"
+    return GradingError("judge_unavailable", f"{name} gives no log-probabilities ({message})", hint)
 
 
 def _refused_part(failure: Failure, name: str) -> Exception | None:
@@ -256,8 +296,7 @@ def _refused_part(failure: Failure, name: str) -> Exception | None:
         ):
             return OptionRefusedError(option)
     if "logprobs" in options and failure.says(_LOGPROBS):
-        hint = "set {JUDGE_MARKS} to reasoned, or try {JUDGE_REASONING_EFFORT} none or another judge"
-        return GradingError("judge_unavailable", f"{name} gives no log-probabilities ({message})", hint)
+        return _no_logprobs(name, message)
     if "reasoning_effort" in options and failure.says(_EFFORT):
         problem = f"{name} does not take this reasoning effort ({message})"
         return GradingError("judge_unavailable", problem, "change or remove {JUDGE_REASONING_EFFORT}")
@@ -275,13 +314,13 @@ def _fitting_tokens(failure: Failure) -> int | None:
     if not (context and prompt):
         return None
     fitting: int = int(context[1]) - int(prompt[2] or prompt[3])
-    asked = _asked_tokens(failure.request)
+    asked = asked_tokens(failure.request)
     if prompt[1]:  # vLLM stopped counting at the first token too many
         fitting = min(fitting, asked // 2)
     return fitting if MIN_REPLY_TOKENS <= fitting < asked else None
 
 
-def _asked_tokens(request: Request) -> int:
+def asked_tokens(request: Request) -> int:
     return request.options.get("max_tokens") or request.options.get("max_completion_tokens") or 0
 
 

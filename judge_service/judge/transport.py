@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 # Ways for a reply to end before it is whole, which a retry may mend. LiteLLM hides them behind other names.
 BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource", "OTHER", "RECITATION")
+# The limit on a reply of which only the first token is read, for a model that writes nothing in one token.
+FEW_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Completion:
     cost_usd: float | None
     cached_tokens: int = 0  # of the input, read from the provider's prompt cache
     logprobs: dict[str, float] | None = None  # of the likeliest first tokens
+    has_thinking: bool = False  # The server parted some thinking from the text.
     answered_by: str | None = None  # the model that the reply names, unless that is the name asked for
 
 

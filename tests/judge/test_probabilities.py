@@ -78,7 +78,7 @@ def test_each_criterion_is_one_token_after_the_same_start_and_keeps_its_probabil
 def test_without_usable_probabilities_there_is_no_mark(judge, answer, kind, words):
     judge.default = answer
     result = score({"kind": KIND})
-    assert (result.kind, words in result.reason, judge.calls) == (kind, True, 1)
+    assert (result.kind, words in result.reason, judge.calls) == (kind, True, 2 if "thinking" in words else 1)
 
 
 def test_a_reason_gives_the_shares_of_the_allowed_marks(judge):

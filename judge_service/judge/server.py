@@ -1,0 +1,172 @@
+"""Asking a self-hosted judge's server what it is, and which weights stand behind the model's name."""
+
+import asyncio
+import hashlib
+import os
+import time
+from typing import Any, Literal, NamedTuple
+from urllib.parse import urlsplit
+
+import httpx
+
+from judge_service.judge.download import certificates
+from judge_service.judge.endpoint import Endpoint
+
+DEADLINE_SECONDS = 5.0
+FRESH_SECONDS = 1.0  # No server loads other weights and answers with them much sooner.
+FRESH_SECONDS_IF_SILENT = 60.0
+MAX_SHARE_OF_TIME = 0.05  # A slow server is asked less often.
+OLLAMA_URL = "http://localhost:11434"  # LiteLLM's default
+
+Kind = Literal["vllm", "llama.cpp", "ollama"]
+
+_KINDS: dict[str, Kind] = {"hosted_vllm": "vllm", "ollama": "ollama", "ollama_chat": "ollama"}
+_HOSTED = {"anthropic", "azure", "azure_ai", "bedrock", "gemini", "litellm_proxy", "openrouter", "vertex_ai"}
+_HOSTED_DOMAINS = (".openai.com", ".azure.com", ".openrouter.ai")
+_FAILURES = (httpx.HTTPError, httpx.InvalidURL, TimeoutError)
+
+
+class _Answer(NamedTuple):
+    kind: Kind | None
+    weights: str
+
+
+class Server:
+    """What one endpoint's server last said of itself. Its coroutines run on the background loop.
+
+    Attributes:
+        kind: The server's software, if it is known.
+        weights: A hash of what the server says of the model's weights, or None if it has never said.
+        is_down: Whether it has said so before, and could not be reached when last asked.
+    """
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.kind: Kind | None = "llama.cpp" if endpoint.local else _KINDS.get(endpoint.provider)
+        self.weights: str | None = None
+        self._endpoint = endpoint
+        self.is_native_ollama = self.kind == "ollama"
+        self._address = urlsplit(endpoint.address or (OLLAMA_URL if self.is_native_ollama else ""))
+        host = self._address.hostname
+        self.is_self_hosted = bool(
+            host and endpoint.provider not in _HOSTED and not f".{host}".endswith(_HOSTED_DOMAINS)
+        )
+        self._fresh_until = 0.0
+        self.is_down = False
+        self._asking = asyncio.Lock()
+
+    @property
+    def may_be_ollama(self) -> bool:
+        """Whether it is Ollama, or an unknown server or a proxy that may have Ollama behind it."""
+        if self.kind:
+            return self.kind == "ollama"
+        return self.is_self_hosted or self._endpoint.provider == "litellm_proxy"
+
+    @property
+    def is_stale(self) -> bool:
+        return self.is_self_hosted and time.monotonic() >= self._fresh_until
+
+    async def refresh(self) -> None:
+        """Ask again unless the last answer is fresh. A server that cannot say leaves that answer standing."""
+        if not self.is_stale:
+            return
+        needed_at = time.monotonic()
+        async with self._asking:
+            if self._fresh_until > needed_at:  # Another caller asked meanwhile.
+                return
+            started, answer = time.monotonic(), None
+            try:
+                async with asyncio.timeout(DEADLINE_SECONDS), self._client() as client:
+                    answer = await self._ask(client)
+            except _FAILURES:
+                self.is_down = self.weights is not None
+                is_silent = False
+            else:
+                self.is_down = False
+                is_silent = not (answer or self.weights)
+            if answer:
+                self.kind = answer.kind or self.kind
+                self.weights = hashlib.sha256(answer.weights.encode()).hexdigest()[:16]
+            seconds = FRESH_SECONDS_IF_SILENT if is_silent else FRESH_SECONDS
+            now = time.monotonic()
+            self._fresh_until = now + max(seconds, (now - started) / MAX_SHARE_OF_TIME)
+
+    async def refresh_after_outage(self) -> None:
+        """Ask at once if the server was down when last asked, since it may be back with other weights."""
+        if self.is_down:
+            self._fresh_until = 0
+            await self.refresh()
+
+    async def ollama_context(self) -> int | None:
+        """How many tokens Ollama has room for with the model as it is loaded now."""
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS), self._client() as client:
+                loaded = self._ollama_entry(await self._get(client, f"{self._root}/api/ps"))
+        except _FAILURES:
+            return None
+        context = loaded.get("context_length")
+        return context if isinstance(context, int) and context > 0 else None
+
+    async def _ask(self, client: httpx.AsyncClient) -> _Answer | None:
+        if not self.is_native_ollama:
+            listed = _entries(await self._get(client, f"{self._base}/models"), "data")
+            model = next((entry for entry in listed if entry.get("id") in self._names), {})
+            if model.get("root"):
+                # A LoRA adapter's root is its own folder, and its parent names the model beneath it.
+                parents = [entry.get("root") for entry in listed if entry.get("id") == model.get("parent")]
+                is_vllm = model.get("owned_by") in ("vllm", "sglang")  # SGLang copies vLLM's interface.
+                return _Answer("vllm" if is_vllm else None, ascii([model["root"], *parents]))
+            path = (await self._get(client, f"{self._root}/props")).get("model_path")
+            if path and path != "none":  # A router in front of several models says "none".
+                # llama.cpp answers to any name. The size tells some files apart that share a path.
+                meta = listed[0].get("meta") if listed else None
+                return _Answer(
+                    "llama.cpp", ascii([path, meta.get("size") if isinstance(meta, dict) else None])
+                )
+        digest = self._ollama_entry(await self._get(client, f"{self._root}/api/tags")).get("digest")
+        return _Answer("ollama", ascii(digest)) if digest else None
+
+    async def _get(self, client: httpx.AsyncClient, path: str) -> dict[str, Any]:
+        """The JSON object at this path of the judge's own host, or an empty one if it has none."""
+        response = await client.get(self._address._replace(path=path).geturl())
+        if response.status_code in (429, 502, 503, 504):
+            response.raise_for_status()
+        try:
+            page = response.json() if response.is_success else None
+        except (ValueError, RecursionError):
+            page = None
+        return page if isinstance(page, dict) else {}
+
+    def _client(self) -> httpx.AsyncClient:
+        """It sends the key that the judge's calls carry, and so never OpenAI's to a server in `url`."""
+        endpoint = self._endpoint
+        has_own_variable = endpoint.provider in _KINDS or not endpoint.url
+        variable = f"{endpoint.provider.upper().removesuffix('_CHAT')}_API_KEY"
+        key = endpoint.key or (os.environ.get(variable, "").strip() if has_own_variable else "")
+        headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
+        return httpx.AsyncClient(headers=headers, verify=certificates())
+
+    def _ollama_entry(self, page: dict[str, Any]) -> dict[str, Any]:
+        """Ollama ignores a name's case, and takes one without a tag for the latest."""
+        names = {name.lower() + tag for name in self._names for tag in ("", ":latest")}
+        models = _entries(page, "models")
+        return next(
+            (entry for entry in models if str(entry.get("name") or entry.get("model")).lower() in names), {}
+        )
+
+    @property
+    def _names(self) -> tuple[str, str]:
+        """The model's name with and without its first part, which may be LiteLLM's prefix."""
+        return self._endpoint.model, self._endpoint.model.split("/", 1)[-1]
+
+    @property
+    def _base(self) -> str:
+        return self._address.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/api/chat")
+
+    @property
+    def _root(self) -> str:
+        return self._base.removesuffix("/v1")
+
+
+def _entries(page: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    listed = page.get(key)
+    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
