@@ -40,9 +40,8 @@ class Verdict(_Model):
     """One valid reply of one judge. `fallbacks` lists what had to change to get it."""
 
     model: str
-    answered_by: Omittable[str] = (
-        None  # the model that the reply names, where that is not the judge's own name
-    )
+    # The model that the reply names, where that is not the judge's own name.
+    answered_by: Omittable[str] = None
     cache_key: Omittable[str] = None  # by which `cache export` tells a run's verdicts from all others
     repeat: int = 0
     marks: dict[str, Mark]
@@ -151,6 +150,13 @@ class MetricSetup(_Model):
         return bool((self.asked or {}).get("below_zero"))
 
 
+class Dataset(_Model):
+    """The dataset that a run was joined to. Shards of one run have the same."""
+
+    hash: str
+    questions: int = Field(ge=0)
+
+
 class Setup(_Model):
     """How a result was scored: what a report needs to know of the rubric, the judges and the run."""
 
@@ -167,6 +173,7 @@ class Setup(_Model):
     split: bool = Field(False, exclude_if=lambda split: not split)  # each criterion had a call of its own
     # How many of the run's questions have no output, and no result either.
     missing: int = Field(0, ge=0, exclude_if=lambda count: not count)
+    dataset: Omittable[Dataset] = None
 
 
 class Result(_Model):
