@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from judge_service.conversation import Omittable as Omittable
 from judge_service.errors import STOPS_A_RUN, ErrorKind
-from judge_service.sample import Id, Sample
+from judge_service.sample import Id, Sample, model_in
 from judge_service.settings import Asking
 
 RESULT_FORMAT = 1
@@ -195,6 +195,11 @@ class Result(_Model):
     sample: Sample
     setup: Setup
     format_version: int = RESULT_FORMAT
+
+    @property
+    def model(self) -> str | None:
+        """The model that wrote the output, if the sample names it."""
+        return model_in(self.sample.metadata)
 
     @property
     def explanation(self) -> str:

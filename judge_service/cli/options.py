@@ -25,11 +25,17 @@ def _option(kind: Any, flag: str, metavar: str | None, text: str, **more: Any) -
     return Annotated[kind | None, Option(flag, metavar=metavar, help=text, **more)]
 
 
+MatchBy = Annotated[
+    Literal["id", "question"] | None,
+    Option("--match-by", help="What makes two rows one question, where the rows do not show it."),
+]
+
 # By the keyword of `inputs.open_inputs` that each sets.
 INPUT = {
     "metrics": Metrics,
     "dataset": _option(Path, "--dataset", "FILE", "Questions and targets, joined by id."),
     "mapping": _option(list[str], "--map", "FIELD=COLUMN", "Name a column, as in output=response.text."),
+    "match_by": MatchBy,
     "encoding": _option(str, "--encoding", "NAME", "The files' encoding, such as cp1254."),
     "number_targets": _option(
         Literal["index", "position", "text"],
