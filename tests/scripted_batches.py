@@ -7,7 +7,7 @@ from email.parser import BytesParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from tests.scripted_judge import Request, answer_to, share_of_top
+from tests.scripted_judge import LOOKUPS, Request, answer_to, share_of_top
 
 
 def reply_to(line, answer=share_of_top):
@@ -29,6 +29,7 @@ class ScriptedBatches:
         self.answer, self.ending, self.answered = share_of_top, "completed", None
         self.files, self.batches, self.steps, self.seen = {}, {}, [], []
         self.before, self.after = {}, {}
+        self.lookups = []  # Asking which models the server has is no step.
         self.uploads, self.deleted = [], []  # The fields of each upload's form, and the ids of files.
         self.overrides = {}  # Fields that a batch has once it has ended.
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -143,6 +144,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         script, self.parts = self.server.script, urlsplit(self.path).path.split("/")
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if urlsplit(self.path).path.endswith(LOOKUPS):
+            script.lookups.append(self.path)
+            self.send_error(404)
+            return
         if self.command == "POST":
             step = {"files": "upload", "batches": "create"}.get(self.parts[-1], "live")
         elif self.command == "DELETE":

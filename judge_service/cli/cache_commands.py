@@ -41,7 +41,7 @@ def clear(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask firs
             f"Delete every verdict in {cache.store.place}? (--yes skips this)", abort=True, err=True
         )
     cache.store.clear()
-    UnreadReplies(load_settings(Settings), cache).clear()  # They would otherwise become verdicts again.
+    UnreadReplies(load_settings(Settings)).clear()  # They would otherwise become verdicts again.
     say("The cache is empty.")
 
 

@@ -85,8 +85,8 @@ class KeptReply(BaseModel):
 class UnreadReplies:
     """Lets a run without batches use the replies that an earlier run downloaded, and so has paid for."""
 
-    def __init__(self, settings: Settings, cache: VerdictCache) -> None:
-        self._settings, self._cache = settings, cache
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._store = open_store(settings, "batches")
         self._transports: dict[Endpoint, FileTransport] = {}
 
@@ -95,7 +95,7 @@ class UnreadReplies:
             return self._store.get(f"reply:{custom_id(call)}") is not None
         return False
 
-    def read(self, endpoint: Endpoint, call: Call) -> Verdict | None:
+    def read(self, endpoint: Endpoint, call: Call, cache: VerdictCache) -> Verdict | None:
         """Move the reply's verdict into the cache, if it has a valid one. The first use loads LiteLLM."""
         name, sent = custom_id(call), replace(call, notes=[], refused=set())
         if endpoint not in self._transports:
@@ -108,11 +108,11 @@ class UnreadReplies:
             with suppress(*REPLY_FAILURES):
                 transport.drop_refused(sent)
                 verdict = transport.verdict(sent, transport.read_row(json.loads(line), sent))
-                verdict = self._cache.add(call.key, verdict, call.account)
+                cache.add(call.key, verdict)  # It came from the command line, so it has no owner.
                 self._store.delete(f"retry:{name}")
                 self._store.delete(f"reply:{name}")
-                return verdict
-        return self._cache.get(call.key, call.account)  # Another run may just have read it.
+                break
+        return cache.get(call.key, call.account)  # Another run may also just have read it.
 
     def clear(self) -> None:
         for key, _ in list(self._store.items("reply:")):

@@ -8,9 +8,10 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self, cast
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -18,9 +19,10 @@ from judge_service.errors import InputError
 from judge_service.files import open_text, write_whole
 from judge_service.judge.accounts import NO_ACCOUNT, Account
 from judge_service.judge.prompt import Prompt
+from judge_service.judge.weights import StoreOfWeights, without_weights
 from judge_service.result import Omittable, Result, Verdict
 from judge_service.settings import Asking, Settings
-from judge_service.store import open_store
+from judge_service.store import Store, open_store
 
 CACHE_FORMAT = 1
 KEY = re.compile(r"v\d+:[0-9a-f]{64}")
@@ -65,6 +67,14 @@ class VerdictCache:
     def __init__(self, settings: Settings) -> None:
         self.store = open_store(settings, "cache")
 
+    def for_weights(self, weights: str | None) -> Self:
+        """The cache as these weights see it. If they are not known, that is the whole cache."""
+        if weights is None:
+            return self
+        view = copy(self)
+        view.store = cast(Store, StoreOfWeights(self.store, weights))
+        return view
+
     def get(self, key: str, account: Account = NO_ACCOUNT) -> Verdict | None:
         """The verdict that this account may see. A damaged entry is a miss."""
         for stored_key in (_owners_key(key, account), key) if account.owner else (key,):
@@ -86,10 +96,10 @@ class VerdictCache:
         """Raise `StoreError` now, rather than after a call is paid for."""
         self.store.put("format", str(CACHE_FORMAT).encode())
 
-    def entries(self) -> Iterator[Entry]:
-        """Every owner's verdicts."""
+    def entries(self, *, of_all_weights: bool = False) -> Iterator[Entry]:
+        """Every owner's last used verdict on each call. With `of_all_weights`, a call can come again."""
         for stored_key, value in self.store.items():
-            if entry := _decode(stored_key, value):
+            if entry := _decode(without_weights(stored_key) if of_all_weights else stored_key, value):
                 yield entry
 
     def _add(self, stored_key: str, body: bytes) -> Entry:
@@ -134,29 +144,42 @@ class _Line(BaseModel):
 def entries_behind(results: Iterable[Result], cache: VerdictCache) -> Iterator[Entry]:
     """The verdicts that these results rest on, each once and with no owner, since they are to be shared.
 
+    Raises:
+        InputError: A verdict cannot be found, or the results have two verdicts on one call.
+    """
+    digests: dict[str, int] = {}
+    for key, verdict in _keyed_verdicts(results, cache):
+        digest = hash(_content(verdict))
+        if key not in digests:
+            digests[key] = digest
+            yield Entry(key, verdict)
+        elif digests[key] != digest:
+            raise InputError(
+                f"these results have different verdicts of {verdict.model} on one call, as happens when its "
+                "weights change, and one file can reproduce only one of them",
+                "export each run to a file of its own, and score again any run during which they changed",
+            )
+
+
+def _keyed_verdicts(results: Iterable[Result], cache: VerdictCache) -> Iterator[tuple[str, Verdict]]:
+    """Each verdict in the results, after its call's key.
+
     A verdict names its key, except in the results of early releases. Those are found in the cache by their
     content, so no text is exported that the results do not hold.
-
-    Raises:
-        InputError: A verdict that names no key is not in the cache.
     """
-    keys: set[str] = set()
     keyless: set[str] = set()
     for result in results:
         for metric in result.metrics.values():
             for verdict in (metric.evidence and metric.evidence.verdicts) or ():
                 if verdict.cache_key is None:
                     keyless.add(_content(verdict))
-                elif verdict.cache_key not in keys:
-                    keys.add(verdict.cache_key)
-                    yield Entry(verdict.cache_key, verdict)
+                else:
+                    yield verdict.cache_key, verdict
     missing = set(keyless)
-    for key, verdict, _ in cache.entries() if keyless else ():
+    for key, verdict, _ in cache.entries(of_all_weights=True) if keyless else ():
         if (content := _content(verdict)) in keyless:
             missing.discard(content)
-            if key not in keys:
-                keys.add(key)
-                yield Entry(key, verdict)
+            yield key, verdict
     if missing:
         raise InputError(
             f"{cache.store.place} lacks {len(missing):,} of the verdicts in these results",

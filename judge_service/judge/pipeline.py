@@ -30,7 +30,6 @@ from judge_service.judge.reply import BadReplyError, has_planted_verdict
 from judge_service.judge.sender import Sender, Shared
 from judge_service.judge.server import Server
 from judge_service.judge.transport import Completion
-from judge_service.judge.weights import cache_for
 from judge_service.result import Verdict
 
 LONGEST_BACKOFF_SECONDS = 8.0
@@ -59,7 +58,7 @@ class Judge:
     @property
     def cache(self) -> VerdictCache:
         """The verdicts that serve the weights which the server last named."""
-        return cache_for(self.server.weights, self._cache)
+        return self._cache.for_weights(self.server.weights)
 
     async def ask(self, call: Call) -> Verdict:
         """A valid verdict, which is already in the cache, or a `GradingError`."""

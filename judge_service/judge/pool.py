@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from judge_service.errors import GradingError, InputError, StoreError
 from judge_service.judge.accounts import Account
-from judge_service.judge.batch_format import custom_id
+from judge_service.judge.batch_format import FileTransport, custom_id
 from judge_service.judge.batch_records import UnreadReplies
 from judge_service.judge.cache import VerdictCache
 from judge_service.judge.call import Call
@@ -73,11 +73,12 @@ class JudgePool:
         self.cache = VerdictCache(settings)
         # The custom ids of calls that an unfinished batch will answer, and that must not be paid for again.
         self.awaited: set[str] = set()
-        self._unread = UnreadReplies(settings, self.cache)
+        self._unread = UnreadReplies(settings)
         self._recorder = recorder
         self._deferred = deferred
         # Whether servers are asked which weights they run. Files and batches are answered elsewhere.
-        self.checks_weights = not (settings.offline or deferred or (recorder and not recorder.uses_cache))
+        is_live = not settings.offline and transport is not FileTransport
+        self.checks_weights = is_live and (recorder is None or recorder.uses_cache)
         budget = None if settings.budget is None else Budget(settings.budget)
         self._shared = Shared(settings, self.cache, budget, transport, clock or Clock())
         self._judges: dict[Endpoint, Judge] = {}
@@ -171,7 +172,7 @@ class JudgePool:
 
     def _read_reply(self, judge: Judge, call: Call) -> Verdict | None:
         """An earlier run paid for the batch, so to this one its reply is as good as cached."""
-        verdict = self._unread.read(judge.endpoint, call)
+        verdict = self._unread.read(judge.endpoint, call, judge.cache)
         call.usage.cache_hits += verdict is not None
         return verdict
 

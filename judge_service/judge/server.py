@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import os
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -16,6 +18,7 @@ DEADLINE_SECONDS = 5.0
 FRESH_SECONDS = 1.0  # No server loads other weights and answers with them much sooner.
 FRESH_SECONDS_IF_SILENT = 60.0
 MAX_SHARE_OF_TIME = 0.05  # A slow server is asked less often.
+LOADING_SECONDS = 600.0  # How long a server that says that it is loading a model is waited for.
 OLLAMA_URL = "http://localhost:11434"  # LiteLLM's default
 
 Kind = Literal["vllm", "llama.cpp", "ollama"]
@@ -23,7 +26,15 @@ Kind = Literal["vllm", "llama.cpp", "ollama"]
 _KINDS: dict[str, Kind] = {"hosted_vllm": "vllm", "ollama": "ollama", "ollama_chat": "ollama"}
 _HOSTED = {"anthropic", "azure", "azure_ai", "bedrock", "gemini", "litellm_proxy", "openrouter", "vertex_ai"}
 _HOSTED_DOMAINS = (".openai.com", ".azure.com", ".openrouter.ai")
-_FAILURES = (httpx.HTTPError, httpx.InvalidURL, TimeoutError)
+_THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
+_WEIGHTS_SUFFIXES = (".safetensors", ".gguf", ".bin", ".pt", ".pth")
+
+
+class _LoadingError(Exception):
+    """The server is up, but cannot yet say which weights it is loading."""
+
+
+_FAILURES = (httpx.HTTPError, httpx.InvalidURL, TimeoutError, _LoadingError)
 
 
 class _Answer(NamedTuple):
@@ -73,22 +84,12 @@ class Server:
         async with self._asking:
             if self._fresh_until > needed_at:  # Another caller asked meanwhile.
                 return
-            started, answer = time.monotonic(), None
-            try:
-                async with asyncio.timeout(DEADLINE_SECONDS), self._client() as client:
-                    answer = await self._ask(client)
-            except _FAILURES:
-                self.is_down = self.weights is not None
-                is_silent = False
-            else:
-                self.is_down = False
-                is_silent = not (answer or self.weights)
-            if answer:
-                self.kind = answer.kind or self.kind
-                self.weights = hashlib.sha256(answer.weights.encode()).hexdigest()[:16]
-            seconds = FRESH_SECONDS_IF_SILENT if is_silent else FRESH_SECONDS
-            now = time.monotonic()
-            self._fresh_until = now + max(seconds, (now - started) / MAX_SHARE_OF_TIME)
+            # The weights that a server is loading may be new, so no verdict is served until it names them.
+            while not await self._update():
+                if time.monotonic() > needed_at + LOADING_SECONDS:
+                    self._fresh_until = time.monotonic() + FRESH_SECONDS_IF_SILENT
+                    return
+                await asyncio.sleep(FRESH_SECONDS)
 
     async def refresh_after_outage(self) -> None:
         """Ask at once if the server was down when last asked, since it may be back with other weights."""
@@ -106,6 +107,29 @@ class Server:
         context = loaded.get("context_length")
         return context if isinstance(context, int) and context > 0 else None
 
+    async def _update(self) -> bool:
+        """Ask once and keep the answer. Return False, and stay stale, if the server is still loading."""
+        started, answer = time.monotonic(), None
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS), self._client() as client:
+                answer = await self._ask(client)
+        except _LoadingError:
+            self.is_down = True
+            return False
+        except _FAILURES:
+            self.is_down = self.weights is not None
+            is_silent = False
+        else:
+            self.is_down = False
+            is_silent = not (answer or self.weights)
+        if answer:
+            self.kind = answer.kind or self.kind
+            self.weights = hashlib.sha256(answer.weights.encode()).hexdigest()[:16]
+        seconds = FRESH_SECONDS_IF_SILENT if is_silent else FRESH_SECONDS
+        now = time.monotonic()
+        self._fresh_until = now + max(seconds, (now - started) / MAX_SHARE_OF_TIME)
+        return True
+
     async def _ask(self, client: httpx.AsyncClient) -> _Answer | None:
         if not self.is_native_ollama:
             listed = _entries(await self._get(client, f"{self._base}/models"), "data")
@@ -114,20 +138,28 @@ class Server:
                 # A LoRA adapter's root is its own folder, and its parent names the model beneath it.
                 parents = [entry.get("root") for entry in listed if entry.get("id") == model.get("parent")]
                 is_vllm = model.get("owned_by") in ("vllm", "sglang")  # SGLang copies vLLM's interface.
-                return _Answer("vllm" if is_vllm else None, ascii([model["root"], *parents]))
+                roots = [model["root"], *parents]
+                return _Answer("vllm" if is_vllm else None, ascii([*roots, *await self._stamps(roots)]))
             path = (await self._get(client, f"{self._root}/props")).get("model_path")
             if path and path != "none":  # A router in front of several models says "none".
                 # llama.cpp answers to any name. The size tells some files apart that share a path.
                 meta = listed[0].get("meta") if listed else None
-                return _Answer(
-                    "llama.cpp", ascii([path, meta.get("size") if isinstance(meta, dict) else None])
-                )
+                size = meta.get("size") if isinstance(meta, dict) else None
+                return _Answer("llama.cpp", ascii([path, size, *await self._stamps([path])]))
         digest = self._ollama_entry(await self._get(client, f"{self._root}/api/tags")).get("digest")
         return _Answer("ollama", ascii(digest)) if digest else None
+
+    async def _stamps(self, paths: list[Any]) -> list[tuple[str, int, int]]:
+        """What shows a checkpoint that was overwritten in place, where the server is on this machine."""
+        if self._address.hostname not in _THIS_MACHINE:
+            return []
+        return [stamp for path in paths for stamp in await asyncio.to_thread(_stamps_of, Path(str(path)))]
 
     async def _get(self, client: httpx.AsyncClient, path: str) -> dict[str, Any]:
         """The JSON object at this path of the judge's own host, or an empty one if it has none."""
         response = await client.get(self._address._replace(path=path).geturl())
+        if response.status_code == 503 and "Loading model" in response.text:  # These are llama.cpp's words.
+            raise _LoadingError
         if response.status_code in (429, 502, 503, 504):
             response.raise_for_status()
         try:
@@ -165,6 +197,16 @@ class Server:
     @property
     def _root(self) -> str:
         return self._base.removesuffix("/v1")
+
+
+def _stamps_of(path: Path) -> list[tuple[str, int, int]]:
+    """The name, size and time of change of each file of weights at this path, if it can be seen from here."""
+    with suppress(OSError, ValueError):
+        if path.is_absolute():  # Any other is a name on a hub, or starts from the server's working folder.
+            files = sorted(path.iterdir()) if path.is_dir() else [path]
+            stats = {file.name: file.stat() for file in files if file.suffix in _WEIGHTS_SUFFIXES}
+            return [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()]
+    return []
 
 
 def _entries(page: dict[str, Any], key: str) -> list[dict[str, Any]]:

@@ -6,25 +6,21 @@ that knows the weights reads only that. A verdict of unknown weights, such as an
 first weights that ask for it.
 """
 
+import re
 from contextlib import suppress
-from copy import copy
-from typing import cast
 
 from judge_service.errors import StoreError
-from judge_service.judge.cache import VerdictCache
 from judge_service.store import Store
 
-
-def cache_for(weights: str | None, cache: VerdictCache) -> VerdictCache:
-    """The cache as these weights see it. If they are not known, that is the whole cache."""
-    if weights is None:
-        return cache
-    view = copy(cache)
-    view.store = cast(Store, _StoreOfWeights(cache.store, weights))
-    return view
+_OWN_PREFIX = re.compile(r"^weights:\w+:")
 
 
-class _StoreOfWeights:
+def without_weights(stored_key: str) -> str:
+    """The key of the verdict, where this is the key of some weights' own copy of it."""
+    return _OWN_PREFIX.sub("", stored_key)
+
+
+class StoreOfWeights:
     """The part of a `Store` with which the cache gets and adds a verdict."""
 
     def __init__(self, store: Store, weights: str) -> None:

@@ -78,7 +78,7 @@ def test_the_budget_is_checked_before_anything_is_sent(server, score):
     price = "--price", "0,100"  # The four calls can cost 4 * 1152 * 50 / 1e6, which is $0.2304.
     assert json.loads(score(*price, "--dry-run", "--json").stdout)["max_cost_usd"] == pytest.approx(0.2304)
     done = score(*price, "--budget", "0.23")
-    assert (done.returncode, server.steps) == (4, [])
+    assert (done.returncode, server.steps, server.lookups) == (4, [], [])
     assert "could cost $0.2304" in done.stderr
     assert score(*price, "--budget", "0.24").scores == [1] * 4
 

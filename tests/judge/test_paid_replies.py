@@ -5,8 +5,10 @@ import json
 import pytest
 
 from judge_service import Scorer
-from judge_service.judge import batch_api
+from judge_service.judge import Panel, batch_api
+from judge_service.judge.accounts import Account
 from judge_service.judge.batch_format import names_same_model
+from judge_service.settings import Settings
 from tests.judge.rubrics import TONE, read_lines, samples, write_run
 from tests.scripted_batches import ScriptedBatches, reply_to
 from tests.scripted_judge import MODEL, share_of_top, verdict
@@ -55,6 +57,14 @@ def test_downloaded_replies_serve_a_run_without_batches(server, score, submitted
         results = score(*["--offline"] * (door == "offline")).results
         assert [(result["score"], result["usage"]["cache_hits"]) for result in results] == [(1, 1)] * 4
     assert server.steps == []
+
+
+def test_downloaded_replies_serve_every_owner(server, score, submitted):
+    score("--batch", "--limit", 1)
+    for owner in ("ada", "bob"):
+        scorer = Scorer(TONE, judge=Panel(Settings(), account=Account(owner)))
+        assert [result.score for result in scorer.score_many(samples(4))] == [1] * 4
+    assert "live" not in server.steps
 
 
 def test_only_a_downloaded_reply_that_is_no_verdict_is_asked_for_again(server, score, submitted):

@@ -1,6 +1,8 @@
 """New weights behind an old name do not get the old weights' verdicts."""
 
 import json
+import os
+import threading
 
 import pytest
 
@@ -8,9 +10,10 @@ from judge_service import Scorer
 from judge_service.judge import server as asking
 from judge_service.judge.cache import VerdictCache, export_verdicts
 from judge_service.settings import Settings
-from tests.judge.rubrics import TONE, write_run
+from tests.judge.rubrics import TONE, read_lines, write_run
 from tests.judge.servers import LlamaCpp, Ollama, SelfHosted, Vllm
-from tests.scripted_judge import DROP, Http, failure
+from tests.judge.test_export import save
+from tests.scripted_judge import DROP, Http, completion, failure, verdict
 
 SAMPLE = {"output": "reply 0"}
 
@@ -116,6 +119,69 @@ def test_a_dry_run_counts_and_an_export_holds_the_verdicts_of_the_present_weight
         run_here("cache", "import", tmp_path / "verdicts.jsonl")
         server.load("second, in another folder", 9)
         assert (score(server, offline=True), score(server)) == ((0.2, 0), (0.2, 0))
+
+
+@pytest.mark.parametrize("kind", [Vllm, LlamaCpp])
+def test_a_checkpoint_that_is_overwritten_on_this_machine_is_other_weights(kind, tmp_path):
+    (folder := tmp_path / "checkpoint").mkdir()
+    file = folder / ("model.safetensors" if kind is Vllm else "model.gguf")
+    with kind() as server:
+        if kind is Vllm:
+            server.pages["/v1/models"]["data"][1]["root"] = str(folder)
+        else:
+            server.pages["/props"]["model_path"] = str(file)
+        for step, server.mark in enumerate([7, 2]):
+            file.write_bytes(b"weights")
+            os.utime(file, (step, step))
+            assert score(server) == (server.mark / 10, 1)
+            (folder / f"log-{step}.txt").touch()
+            assert score(server) == (server.mark / 10, 0)
+
+
+def test_a_server_that_is_loading_is_waited_for_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr(asking, "FRESH_SECONDS", 0.01)
+    loading = dict.fromkeys(["/v1/models", "/props"], failure(503, "Loading model"))
+    with LlamaCpp() as server:
+        assert score(server) == (0.7, 1)
+        server.pages = loading
+        threading.Timer(0.3, server.load, ["second", 2]).start()
+        assert score(server) == (0.2, 1)
+        server.pages = loading
+        monkeypatch.setattr(asking, "LOADING_SECONDS", 0.05)
+        assert score(server) == (0.2, 0)
+
+
+@pytest.mark.parametrize(("reply", "first"), [(verdict(tone=5), (0.5, 0)), ("No verdict.", (0.7, 1))])
+def test_a_reply_that_was_kept_unread_passes_no_verdict_to_new_weights(run_here, tmp_path, reply, first):
+    requests, replies = tmp_path / "requests", tmp_path / "replies"
+    body = completion(reply).body | {"model": "judge"}
+    with Vllm() as server:
+        command = [*write_run(tmp_path, 1), "--judge", "hosted_vllm/judge", "--judge-url", server.url]
+        run_here(*command, "--requests", requests)
+        name = read_lines(requests)[0]["custom_id"]
+        replies.write_text(json.dumps({"custom_id": name, "response": {"status_code": 200, "body": body}}))
+        run_here(*command, "--replies", replies, "--temperature", 1)  # This run makes another call.
+        assert score(server) == first
+        server.load("second", 2)
+        assert score(server) == (0.2, 1)
+
+
+@pytest.mark.parametrize("has_keys", [True, False])
+def test_a_run_of_earlier_weights_is_exported_but_not_with_one_that_contradicts_it(
+    run_here, tmp_path, monkeypatch, has_keys
+):
+    runs, file = [], tmp_path / "verdicts"
+    with Vllm() as server:
+        for weights, mark in [("first", 7), ("second", 2)]:
+            server.load(weights, mark)
+            result = Scorer(TONE, judge="hosted_vllm/judge", judge_url=server.url).score(SAMPLE)
+            runs.append(save(tmp_path / weights, [result], has_keys))
+        done = run_here("cache", "export", file, "--results", *runs)
+        assert (done.returncode, "a file of its own" in done.stderr, file.exists()) == (2, True, False)
+        assert "Wrote 1 " in run_here("cache", "export", file, "--results", runs[0]).stdout
+        monkeypatch.setenv("JUDGE_HOME", str(tmp_path / "elsewhere"))
+        run_here("cache", "import", file)
+        assert score(server, offline=True) == (0.7, 0)
 
 
 def test_a_server_is_asked_with_its_own_key_and_never_with_openais(monkeypatch):
