@@ -19,6 +19,7 @@ _REACH = 2000  # A retraction further from the answer than this is about somethi
 # A pattern for the words with which a reply calls something that it said wrong.
 RETRACTS = any_word("retractions", "denials")
 _RETRACTION = re.compile(f"(?P<denial>{any_word('denials')})|{any_word('retractions')}")
+_REVERSAL = re.compile(rf"\W*+(?P<denial>{any_word('reversals')})")
 _UNASSERTED = re.compile(rf"{any_word('unasserted')}[^,，.。\n]*$")
 # A lone capital names another option, unless it is the word "A" or "I".
 _OTHER_VIEW = re.compile(rf"{any_word('other_views')}|(?<![\w'])(?:[B-HJ]\b|A[).:])")
@@ -33,6 +34,8 @@ _UNREAL = re.compile(any_word("unreal"))
 _REVISION = re.compile(any_word("revisions"))
 
 _CHECKING = re.compile(any_word("checking", "second_thoughts"))
+_NEW_CHECK = re.compile(any_word("checking"))
+_NAMES_AN_ANSWER = re.compile(rf"{any_word('answer')}|\\boxed")
 _GUESS = re.compile(any_word("guesses", "second_thoughts"))
 _CONFIRMATION = re.compile(any_word("confirmations"))
 _MID_SENTENCE = re.compile(r"(?:[^\W\d]|[,，、:：;=+\-/^(\[{\\…]|\.\.\.|\s\*)\Z")
@@ -64,6 +67,9 @@ def retraction_of(text: str, answer: Span, names_a_fault: bool = False) -> re.Ma
         names_a_fault: Whether the question asks for what is wrong, so that "That is wrong" may agree.
     """
     end = answer[1]
+    reversal = _REVERSAL.match(text, end, end + WINDOW)
+    if reversal and not (names_a_fault or _NEGATIVE_ANSWER.search(text, *answer)):
+        return reversal
     for words in _RETRACTION.finditer(text, end, end + _REACH):
         lead = max(end, words.start() - 30), words.start()
         if _UNASSERTED.search(text, *lead):
@@ -95,6 +101,8 @@ def is_still_checking(text: str, answer: Span, cut_off: bool) -> bool:
     """
     text = text.rstrip()
     start, end = sentence_start(text, answer[0]), sentence_end(text, max(answer[0], answer[1] - 1))
+    if cut_off and end < len(text) and _SECOND_THOUGHT.search(text):
+        return True  # The reply thinks aloud, and was not content to stop at this answer.
     checks = list(_CHECKING.finditer(text, answer[0] + 1))
     if not checks:
         # A guess that the reply went on from, in a sentence that it never finished.
@@ -112,6 +120,25 @@ def is_still_checking(text: str, answer: Span, cut_off: bool) -> bool:
     rest = text[last_check.start() :]
     is_last = sentence_end(text, last_check.end() - 1) == len(text)
     return is_last and not any(map(str.isdigit, rest)) and (is_unsure or len(rest) < 40)
+
+
+def breaks_off_in_thought(text: str, cut_off: bool) -> bool:
+    """Whether a text with no thinking tag is plainly unfinished thinking, for a grader that finds no answer.
+
+    Its end must interrupt itself and begin a check, outside any dialogue. Unless the text is known to be
+    `cut_off`, it must also stop in the middle of a sentence, after it has spoken of an answer.
+    """
+    tail = text.rstrip()[-WINDOW:]
+    if not (cut_off or (_MID_SENTENCE.search(tail[-3:]) and _NAMES_AN_ANSWER.search(tail))):
+        return False
+    doubts = [doubt for doubt in _SECOND_THOUGHT.finditer(tail) if not _is_dialogue(tail, doubt.start())]
+    check = _NEW_CHECK.search(tail, doubts[-1].end()) if doubts else None
+    return check is not None and (cut_off or not _CONFIRMATION.search(tail, check.end()))
+
+
+def _is_dialogue(text: str, offset: int) -> bool:
+    line = text[:offset].rpartition("\n")[2]
+    return line.count('"') % 2 == 1 or line.count("“") > line.count("”")
 
 
 def follow_ups(text: str, may_number_answers: bool = False) -> list[int]:

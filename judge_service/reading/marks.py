@@ -13,15 +13,18 @@ from typing import NamedTuple
 _NAMES = "think|thinking|thought|longcat_think|seed:think"
 _OPENS = (
     rf"<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel>thought"
-    r"|(?:<\|start\|>assistant)?<\|channel\|>analysis"
+    r"|<\|START_THINKING\|>|(?:<\|start\|>assistant)?<\|channel\|>(?:analysis|commentary to=)"
+    r"|(?-i:assistantanalysis|assistantcommentary to=)"
 )
 _CLOSES = (
-    rf"</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>"
+    rf"</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|END_THINKING\|>"
     r"|<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>|(?-i:assistantfinal)"
 )
 # gpt-oss's first channel without its tokens. Its text follows with no space, which a name in code does too.
 _BARE_ANALYSIS = re.compile(
-    r"\s*(?:assistant)?analysis(?=[^\W_a-zß-ÿ]|[\\$])(?![a-zA-Z\d]+(?: ?=|\(|\.[a-z]))"
+    r"\s*(?:assistant)?(?:(?:analysis|commentary) to=\w"
+    r'|analysis(?=[^\W_]|[\\$]|(?:"|\*\*)\w|\(\w\) \w|\s(?:We need|The user) )'
+    r"(?![a-zA-Z\d]+(?: ?=|\(|\.[a-z])))"
 )
 _THINKING_TAG = re.compile(f"(?P<closes>{_CLOSES})|{_OPENS}", re.IGNORECASE)
 
@@ -29,8 +32,13 @@ _CALL = re.compile(r"<(tool_call|search)>")
 _CALL_END = re.compile(r"</(?:tool_call|search|query|python|code)>")
 # Ordinary XML has elements with the names in the second group, so those count only after a call.
 _RESULT = re.compile(
-    r"<(?:tool_response|tool_result|tool_output|(information|observation|interpreter|result))>"
+    r"<(?P<name>tool_(?:response|result|output)s?|function_results?"
+    r'|(?P<ordinary>information|observation|interpreter|result))(?: \w+="[^"<>]*")*+>'
+    r"|\[TOOL_RESULTS\]|<｜tool▁output▁begin｜>"
 )
+_RESULT_ENDS = {"[TOOL_RESULTS]": "[/TOOL_RESULTS]", "<｜tool▁output▁begin｜>": "<｜tool▁output▁end｜>"}
+_ROOT_ELEMENT = re.compile(r"\s*(?:<\?xml[^<>]*>\s*)?<(\w+)")
+_STARTS_WITH_A_TAG = re.compile(r"\s*<")
 _RESULT_ROLE = re.compile(r"(?:<\|im_end\|>\s*)?(?:<\|im_start\|>|\n|(?<=>))(?:user|tool)\s*\Z")
 _REPLY_ROLE = re.compile(r"\s*(?:<\|im_end\|>\s*)?(?:<\|im_start\|>)?assistant(?=\n|\Z)")
 
@@ -41,12 +49,20 @@ _END_TOKEN = (
 # GAOKAO-Bench's prompts ask for <eoe> after the explanation, and <eoa> after the answer.
 _END_MARK = re.compile(rf"(?P<token>{_END_TOKEN})|<eo[ae]>")
 _COMMENT = re.compile("<!--")
+_HTML_TAG = (
+    r"</?(?:html|head|body|div|section|main|nav|header|footer|form|table|tr|ul|ol|li|p|h[1-6]|svg)\b[^<>]*>"
+)
+_HTML_BEFORE, _HTML_AFTER = re.compile(rf"{_HTML_TAG}\s*\Z"), re.compile(rf"\s*{_HTML_TAG}")
+_NAMES_COMMENTS = re.compile(r"(?i:\b(?:HTML|XML) comments?\b)[^.\n]*\Z")
 
 _QUOTED = re.compile(r'(?s:```.*?```)|`[^`\n]++`|"(?:[^"\\\n]|\\.){1,300}+"|“[^“”\n]{1,300}+”')
 _QUOTES = {"``", '""', "''", "“”", "‘’", "「」", "«»"}
 _WORDS_BEFORE = re.compile(r"(?:[^\W\dA-Z][,:]? \(?|\b(?:A|An) |[\u3040-\u9fff])(?:\*\*)?\Z")
 _WORDS_AFTER = re.compile(r"(?:\*\*)?(?: [^\W\dA-Z]|[.,;:!?)。，](?!\w)| ?[\u3040-\u9fff]| ?\Z)")
-_AS_A_NOUN = re.compile(r" (?:is|are|and|or|[Tt]ags?|tokens?|marks?|markers?|means|opens|closes|ends)\b")
+_AS_A_NOUN = re.compile(
+    r"(?:\*\*)? (?:is|are|and|or|[Tt]ags?|tokens?|marks?|markers?|means|opens|closes|ends)\b"
+)
+_INDENTED_EXAMPLE = ":\n\n    "
 _NEAR = 80
 
 
@@ -55,7 +71,9 @@ class Kind(Enum):
     LATER_THINKING = auto()  # It follows some of the reply.
     TOOL_CALL = auto()
     TOOL_RESULT = auto()
-    QUOTED_RESULT = auto()  # It is in code, quotes or a sentence, where it may be an example.
+    QUOTED_RESULT = (
+        auto()
+    )  # It is in code, quotes or a sentence, or follows no call, so it may be an example.
     END = auto()  # These are the end marks that close the output.
     AFTER_END = auto()  # This is an earlier end mark, with all that follows if it ends the turn.
     COMMENT = auto()
@@ -135,7 +153,7 @@ def _may_have_marks(output: str) -> bool:
         ("<" in output and (">" in output or "<!--" in output))
         or "◁" in output
         or ("]" in output and "k]" in output.lower())
-        or "assistantfinal" in output
+        or any(mark in output for mark in ("assistantfinal", "assistantanalysis", "[TOOL_RESULTS]"))
         or bool(_BARE_ANALYSIS.match(output))
     )
 
@@ -152,7 +170,8 @@ class _Text:
         return [offset for quotation in _QUOTED.finditer(self.raw) for offset in quotation.span()]
 
     def is_quoted(self, start: int, end: int) -> bool:
-        return self.is_in_own_quotes(start, end) or bisect_right(self._quotations, start) % 2 == 1
+        is_set_off = self.is_in_own_quotes(start, end) or self.raw.endswith(_INDENTED_EXAMPLE, 0, start)
+        return is_set_off or bisect_right(self._quotations, start) % 2 == 1
 
     def is_in_own_quotes(self, start: int, end: int) -> bool:
         return self.raw[start - 1 : start] + self.raw[end : end + 1] in _QUOTES
@@ -218,14 +237,19 @@ def _tool_results(text: _Text) -> Iterator[Aside]:
     """Each result, with the names of the speakers that the template wrote around it."""
     raw, done = text.raw, 0
     first_call = _CALL_END.search(raw)
+    root = _ROOT_ELEMENT.match(raw)
+    is_xml = bool(root and root[1] != "information" and raw.rstrip().endswith(f"</{root[1]}>"))
     unclosed: set[str] = set()
     for tag in _RESULT.finditer(raw):
-        start, closing = tag.start(), f"</{tag[0][1:]}"
+        start, closing = tag.start(), _RESULT_ENDS.get(tag[0], f"</{tag['name']}>")
         if start < done or text.is_in_own_quotes(*tag.span()):
             continue
-        if tag[1] == "information" and not (first_call and first_call.start() < start):
+        is_information = tag["ordinary"] == "information"
+        # A policy can write a result for a search that it never made. In XML, this is an ordinary element.
+        is_uncalled = is_information and not (first_call and first_call.start() < start)
+        if is_uncalled and (_STARTS_WITH_A_TAG.match(raw, tag.end()) or is_xml):
             continue
-        if tag[1] not in (None, "information") and not _CALL_END.search(raw, max(0, start - 16), start):
+        if tag["ordinary"] and not is_information and not _CALL_END.search(raw, max(0, start - 16), start):
             continue
         is_talk = text.follows_words(start) or text.is_talk(*tag.span())
         if closing in unclosed or (end := raw.find(closing, start)) < 0:
@@ -238,7 +262,7 @@ def _tool_results(text: _Text) -> Iterator[Aside]:
         done = min(len(raw), end + len(closing))
         if role := _REPLY_ROLE.match(raw, done):
             done = role.end()
-        yield Aside(start, done, Kind.QUOTED_RESULT if is_talk else Kind.TOOL_RESULT)
+        yield Aside(start, done, Kind.QUOTED_RESULT if is_talk or is_uncalled else Kind.TOOL_RESULT)
 
 
 def _tool_calls(text: _Text) -> Iterator[Aside]:
@@ -271,7 +295,8 @@ def _end_marks(text: _Text, last_turn: int) -> Iterator[Aside]:
 
 
 def _comments(text: _Text) -> Iterator[Aside]:
-    raw, comments = text.raw, []
+    raw, last = text.raw, len(text.raw.rstrip())
+    comments: list[Aside] = []
     for opening in _COMMENT.finditer(raw):
         if (comments and opening.start() < comments[-1].end) or text.is_quoted(*opening.span()):
             continue
@@ -283,5 +308,7 @@ def _comments(text: _Text) -> Iterator[Aside]:
     is_html = bool(re.match(r"<[a-zA-Z!?]", visible)) and visible.endswith(">") and "<answer>" not in visible
     for start, end, kind in comments:
         if any(map(str.isalnum, raw[start:end])):  # An empty comment hides nothing, and may be the answer.
-            is_talk = end < len(raw.rstrip()) and text.is_in_prose(start, end)
-            yield Aside(start, end, Kind.QUOTED_COMMENT if is_html or is_talk else kind)
+            before = max(0, start - _NEAR), start
+            is_talk = (end < last and text.is_in_prose(start, end)) or _NAMES_COMMENTS.search(raw, *before)
+            in_html = is_html or (_HTML_BEFORE.search(raw, *before) and _HTML_AFTER.match(raw, end))
+            yield Aside(start, end, Kind.QUOTED_COMMENT if in_html or is_talk else kind)

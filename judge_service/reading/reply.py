@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from judge_service.conversation import Message
+from judge_service.reading.commitment import breaks_off_in_thought
 from judge_service.reading.marks import (
     Aside,
     Kind,
@@ -60,11 +61,16 @@ class Passage(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """An output, and the parts of it that are set aside. `cut_off` means that it hit the token limit."""
+    """An output, and the parts of it that are set aside.
+
+    `cut_off` means that it hit the token limit, and `may_be_thinking` that nothing shows whether it began in
+    thinking.
+    """
 
     output: str
     asides: list[Aside]
     cut_off: bool = False
+    may_be_thinking: bool = False
 
     @property
     def text(self) -> str:
@@ -100,6 +106,12 @@ class Reply(NamedTuple):
 
     def without(self, kinds: Collection[Kind]) -> Excerpt:
         """The output with the asides of these kinds cut out, and with no space left at an end by a cut."""
+        if (
+            self.may_be_thinking
+            and Kind.THINKING in kinds
+            and breaks_off_in_thought(self.output, self.cut_off)
+        ):
+            return Excerpt("", [])
         output, pieces, done = self.output, [], 0
         for start, end, kind in self.asides:
             if kind in kinds:
@@ -125,10 +137,14 @@ def reply_of(source: Sample | Reply | str) -> Reply:
         return source
     if isinstance(source, str):
         return Reply(source, find_asides(source))
-    asides = find_asides(source.output, begins_in_thinking(source))
+    begins = begins_in_thinking(source)
+    asides = find_asides(source.output, begins)
     if any(aside.kind in _COMMENTS for aside in asides) and _ASKS_FOR_MARKUP.search(source.input_text or ""):
         asides = [aside for aside in asides if aside.kind not in _COMMENTS]
-    return Reply(source.output, asides, source.truncated)
+    is_untagged = (
+        begins is None and not source.reasoning and not any(aside.kind in _THINKING for aside in asides)
+    )
+    return Reply(source.output, asides, source.truncated, is_untagged)
 
 
 def reply_text(source: Sample | str) -> str:
