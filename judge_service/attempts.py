@@ -8,7 +8,7 @@ from judge_service.errors import InputError
 from judge_service.questions import MatchBy, Wording, settle_samples
 from judge_service.result import MetricResult
 from judge_service.rubric import Rubric
-from judge_service.sample import Gap, Sample, dig, parse_sample
+from judge_service.sample import Gap, Sample, dig, model_in, parse_sample
 
 
 class Attempt(NamedTuple):
@@ -38,6 +38,7 @@ def number_attempts(rows: Iterable[Row], rubric: Rubric) -> Iterator[Attempt]:
     """A row that is no valid sample becomes a gap, so that it fails alone. An `Attempt` passes as it is."""
     seen: dict[str, int] = {}
     stand_ins: set[str] = set()  # indexes that stand for ids
+    answered_by: defaultdict[str, list[str | None]] = defaultdict(list)  # Each model may answer once.
     apart = _ApartQuestions(rubric) if rubric.attempts == "apart" else None
     for index, given in enumerate(rows):
         if isinstance(given, Attempt):
@@ -57,11 +58,15 @@ def number_attempts(rows: Iterable[Row], rubric: Rubric) -> Iterator[Attempt]:
             raise InputError(
                 f"sample {id_} has no id, and its index is another's id; give every sample an id"
             )
-        if number and rubric.attempts == "one" and not (isinstance(row, Gap) and row.kind == "bad_sample"):
-            raise InputError(
-                f'id "{id_}" is repeated in row {index + 1}, and {rubric.name} takes one answer a question; '
-                "remove one of the two"
-            )
+        if rubric.attempts == "one" and not (isinstance(row, Gap) and row.kind == "bad_sample"):
+            models = answered_by[str(id_)]
+            model = model_in(row.metadata)
+            if number and (model is None or not models or model in models or None in models):
+                raise InputError(
+                    f'id "{id_}" is repeated in row {index + 1}, and {rubric.name} takes one answer a question; '
+                    "remove one of the two"
+                )
+            models.append(model)
         if apart:
             id_, number = apart.number(id_, row)
         yield Attempt(id_, number, row)

@@ -12,13 +12,13 @@ from judge_service.errors import InputError
 from judge_service.graders.base import Grader
 from judge_service.judge import ImageAccess, Panel
 from judge_service.matchup import PAIR_FIELD
+from judge_service.questions import Answered, are_several_models
 from judge_service.readers.file_rows import Note
 from judge_service.readers.mapping import parse_mapping
 from judge_service.readers.pairs import Pairs, run_names
 from judge_service.readers.same_replies import refuse_same_replies
 from judge_service.readers.shared_questions import OutputFile
 from judge_service.report.display import count, shorten
-from judge_service.report.models import Answered, are_several_models
 from judge_service.report.summary import Doubt
 from judge_service.result import Grouping
 from judge_service.sample import Gap, Id, Sample, model_in
@@ -155,7 +155,7 @@ def _by_model(file: OutputFile) -> list[OutputFile]:
     for row in file.rows:
         rows[model := model_in(row.metadata)].append(row)
         if model and isinstance(row, Sample):
-            answered[model].add(row.id, row)
+            answered[model].add(row.id, vars(row))
     if not are_several_models(answered):
         return [file]
     # A broken row may name no model, and must still be counted as an error.

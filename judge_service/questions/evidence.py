@@ -32,7 +32,12 @@ WHICH_IS_IT = (
     "or {match_by=question} if they are different questions"
 )
 
-_COUNTER = re.compile(r"(?:(?:q|question|id|item|sample|row)[-_ ]?)?(\d{1,6})", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(?:(?:q|question|problem|id|idx|item|sample|example|doc|row|test|train|dev|val|validation)[-_ /]?)?"
+    r"(\d{1,6})",
+    re.IGNORECASE,
+)
+_ALIKE = 0.2  # Two wordings of one question share at least this much of the shorter one's rare words.
 _MAX_TEXTS_OF_A_WORD = 20
 
 
@@ -116,16 +121,34 @@ class Evidence:
     def differs(self, pair: SharedId) -> bool:
         """Whether anything suggests that the two rows ask different questions."""
         first, other = pair.first, pair.other
-        if not first.has_text_of(other) or first.has_other_parts(other):
+        if not _asks_alike(pair):
             return True
         # "What is 1 + 1" is in "What is 1 + 1 + 1", which may be a question of its own.
-        if first.text and (owners := self._index.with_text(other.text)) and pair.key not in owners:
+        if (
+            first.text
+            and first.text.casefold() != other.text.casefold()
+            and self._index.with_text(other.text)
+        ):
             return True
         if self._setting == "file":
             return first.has_other_target(other) or bool(not first.text and first.other_subjects(other))
         # Between files, a question that its text identifies may have had its target corrected.
         return first.has_other_target(other) and not (
             other.text and len(self._index.with_text(first.text)) == 1
+        )
+
+    def is_unrelated(self, pair: SharedId) -> bool:
+        """Whether nothing but the id links two texts: no label, no target and hardly a rare word."""
+        first, other = pair.first, pair.other
+        if first.has_text_of(other) or _is_variant(pair) or (first.target and first.target == other.target):
+            return False
+        ours, theirs = self._index.rare_words(first.text), self._index.rare_words(other.text)
+        return len(ours & theirs) < _ALIKE * min(len(ours), len(theirs))
+
+    def exceptions(self) -> list[SharedId]:
+        """The pairs whose targets show two questions, where most ids are sound."""
+        return self._without_translated(
+            [pair for pair in self.differing if pair.first.has_other_target(pair.other)]
         )
 
     def weigh(self, ids_restart: bool = True) -> Finding:
@@ -139,16 +162,22 @@ class Evidence:
         by_subjects, by_targets = self._by_subjects(), self._by_targets()
         if by_subjects and by_targets and by_targets.verdict == "same":
             is_sure = ids_restart and SURE_SUBJECT.fullmatch((by_subjects.subject or "").lower())
-            by_subjects = by_subjects if is_sure and not _most(map(_is_variant, pairs)) else None
+            by_subjects = by_subjects if is_sure and not self._only_labels(by_subjects.subject) else None
         if finding := by_subjects or self._by_moved_texts() or by_targets:
             return finding
-        if _most(_is_variant(pair) for pair in pairs):
+        if _most(map(_is_translation, pairs)):
             return Finding("same", pairs[0])
         votes = _word_votes(pairs, count_ids=self._setting == "dataset")
         if _most(vote > 0 for vote in votes):
             return Finding("same", pairs[0])
+        # Each seed or trial may as well draw other questions, so the texts can overrule such a label.
+        if _most(map(_is_variant, pairs)) and not _most(vote < 0 for vote in votes):
+            return Finding("same", pairs[0])
         # A translation shares no words with any question, but a wrong text is closer to another.
         is_doubtful = not self.most_agree and _most(vote < 0 for vote in votes)
+        # A file that copies most of its questions has hardly translated the rest.
+        if self._setting != "file" and self.most_agree and _most(map(self.is_unrelated, pairs)):
+            return Finding("unsettled", next(filter(self.is_unrelated, pairs)))
         # Ids that only count the rows prove nothing. But a dataset is given for these very outputs.
         if (
             self._setting != "dataset"
@@ -173,6 +202,27 @@ class Evidence:
                 return Finding("different", examples[0])
         return None
 
+    def _only_labels(self, subject: str | None) -> bool:
+        """Whether a field such as `category` only names a wording, or is itself translated."""
+        pairs = [pair for pair in self.differing if subject in pair.first.other_subjects(pair.other)]
+        ours = {dict(pair.first.subjects)[subject or ""] for pair in pairs}
+        theirs = {dict(pair.other.subjects)[subject or ""] for pair in pairs}
+        # Where ids do start again, a subject that is the first to use some ids also repeats others.
+        if (len(ours) > 1 and ours.isdisjoint(theirs)) or _most(map(_is_variant, self.differing)):
+            return True
+        return len(pairs) > 2 and _most(vote > 0 for vote in _word_votes(pairs, numbers=False))
+
+    def _without_translated(self, changed: list[SharedId]) -> list[SharedId]:
+        """Names and numbers survive a translation. Where many targets do, the others were translated."""
+        reworded = [pair for pair in self.differing if pair.first.target and not _asks_alike(pair)]
+        kept = [pair.first.target for pair in reworded if pair.first.target == pair.other.target]
+        if len(set(kept)) < 3:
+            return changed
+        chance = _chance_to_agree([pair.first.target for pair in {p.key: p for p in reworded}.values()])
+        if len(kept) < max(2 * FEW, 3 * chance) * len(reworded) or len(changed) <= FEW * len(reworded):
+            return changed
+        return [pair for pair in changed if _asks_alike(pair) or target_kind(pair.first.target) != "text"]
+
     def _by_moved_texts(self) -> Finding | None:
         """Whether rows ask what another id asks. A text that many prompts hold is a worked example."""
         askers = defaultdict(list)
@@ -186,6 +236,7 @@ class Evidence:
     def _by_targets(self) -> Finding | None:
         compared = [pair for pair in self.differing if pair.first.can_compare_targets(pair.other)]
         changed = [pair for pair in compared if pair.first.target != pair.other.target]
+        changed = self._without_translated(changed)
         is_few = len(changed) <= max(2, FEW * self._pairs)
         if self._setting != "file" and is_few and all(map(_asks_alike, changed)):
             changed = []  # Where no text speaks against the ids, a few changed targets are corrections.
@@ -213,17 +264,21 @@ def _most(votes: Iterable[bool]) -> bool:
 
 
 def _asks_alike(pair: SharedId) -> bool:
-    return pair.first.has_text_of(pair.other) and not pair.first.has_other_parts(pair.other)
+    first, other = pair.first, pair.other
+    return first.has_text_of(other) and not (first.has_other_parts(other) or first.lists_other_options(other))
+
+
+def _is_translation(pair: SharedId) -> bool:
+    first, other = pair.first, pair.other
+    if first.language != other.language:
+        return True
+    return bool(first.text and other.text) and script_of(first.text) != script_of(other.text)
 
 
 def _is_variant(pair: SharedId) -> bool:
     """Whether the rows' labels or scripts say that one is a translation or another asking of the other."""
-    first, other = pair.first, pair.other
-    if first.language != other.language or (
-        first.variant != other.variant and first.variant and other.variant
-    ):
-        return True
-    return bool(first.text and other.text) and script_of(first.text) != script_of(other.text)
+    ours, theirs = pair.first.variant, pair.other.variant
+    return bool(ours and theirs and ours != theirs) or _is_translation(pair)
 
 
 def _chance_to_agree(targets: Sequence[str]) -> float:
@@ -235,16 +290,19 @@ def _chance_to_agree(targets: Sequence[str]) -> float:
     return max(least, same / max(1, len(targets) * (len(targets) - 1)))
 
 
-def _word_votes(pairs: Sequence[SharedId], count_ids: bool) -> list[int]:
+def _word_votes(pairs: Sequence[SharedId], count_ids: bool = False, numbers: bool = True) -> list[int]:
     """For each pair, 1 if its texts are closest to each other in their rare words, -1 if not, or else 0.
 
     Args:
         pairs: The rows to compare.
         count_ids: Whether a number counts that only repeats the id, as in "Question 7".
+        numbers: Whether any number counts.
     """
 
     def words_of(pair: SharedId, wording: Wording) -> set[str]:
         found = set(words(" ".join((wording.text, *wording.options))))
+        if not numbers:
+            return {word for word in found if not word.isdecimal()}
         counter = None if count_ids else _COUNTER.fullmatch(str(pair.id))
         return found - {counter[1]} if counter else found
 

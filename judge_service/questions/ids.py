@@ -7,7 +7,15 @@ from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from judge_service.questions.evidence import MAX_WEIGHED, Evidence, MatchBy, SharedId
-from judge_service.questions.wording import Fields, QuestionIndex, Wording, all_fields, input_of
+from judge_service.questions.wording import (
+    SURE_SUBJECT,
+    Fields,
+    QuestionIndex,
+    Wording,
+    all_fields,
+    input_of,
+    language_of,
+)
 from judge_service.sample import Gap, Sample
 
 T = TypeVar("T")
@@ -59,7 +67,7 @@ def settle_ids(
     if finding.example is None:
         return Settled(rows, [])
     if finding.subject:
-        by_subject = settle_ids(partial(_by_subject, rows, kind, finding.subject), kind, name, match_by)
+        by_subject = settle_ids(partial(with_subjects, rows, kind, finding.subject), kind, name, match_by)
         note = f'Ids start again with each "{finding.subject}", so its value was put before each id'
         return Settled(by_subject.rows, [note, *by_subject.notes])
     if finding.verdict == "unsettled" and not match_by:
@@ -67,9 +75,7 @@ def settle_ids(
     example = finding.example
     if finding.verdict != "different" and not match_by:
         # Most ids are sound, which does not excuse the few whose targets disagree.
-        if not (
-            exceptions := [pair for pair in evidence.differing if pair.first.has_other_target(pair.other)]
-        ):
+        if not (exceptions := evidence.exceptions()):
             return Settled(rows, [])
         contested, example = {str(pair.id) for pair in exceptions}, exceptions[0]
     note = f"Rows that share an id were told apart by their questions, since {example.describe()}"
@@ -81,6 +87,32 @@ def settle_samples(rows: Sequence[T], match_by: MatchBy | None = None) -> list[T
     return list(
         settle_ids(lambda: iter(rows), RowKind(_sample_fields, _changed_sample), "the run", match_by).rows()
     )
+
+
+def restarting_subject(dataset: Sequence[Fields], outputs: Rows[Fields]) -> str | None:
+    """The field that a dataset and its outputs both have, if the ids of either start again with its values."""
+    first = next(outputs(), {})
+    for name, _ in Wording.of(dataset[0]).subjects if dataset else ():
+        if name not in all_fields(first):
+            continue
+        known = {str(all_fields(row).get(name)) for row in dataset}
+        restarts = _restarts(dataset, name) or (
+            SURE_SUBJECT.fullmatch(name.lower()) and _restarts(outputs(), name)
+        )
+        if restarts and any(str(all_fields(row).get(name)) in known for row in outputs()):
+            return name
+    return None
+
+
+def _restarts(rows: Iterable[Fields], subject: str) -> bool:
+    """Whether an id stands under two subjects, other than as a translation."""
+    firsts: dict[tuple[str, str], Any] = {}
+    for fields in rows:
+        if fields.get("id") is None or (value := all_fields(fields).get(subject)) in (None, ""):
+            continue
+        if firsts.setdefault((str(fields["id"]), language_of(fields)), value) != value:
+            return True
+    return False
 
 
 def _sample_fields(row: object) -> Fields:
@@ -139,8 +171,8 @@ def _vouched_for(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) ->
         yield row
 
 
-def _by_subject(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
-    """Every id gets its subject, so that it is the same whatever the order of the subjects."""
+def with_subjects(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
+    """Put each row's subject before its id. Every id gets it, so that it is the same whatever the order of the subjects."""
     for row in rows():
         fields = kind.fields(row)
         if fields.get("id") is not None and (value := all_fields(fields).get(subject)) not in (None, ""):
@@ -160,7 +192,7 @@ def _by_question(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) ->
             yield row
             continue
         id_, wording = str(given), Wording.of(fields)
-        question = hash((wording.question, wording.target))
+        question = hash((wording.question, wording.answer))
         if id_ in contested and (wording.text or wording.target) and (id_, question) not in ids:
             questions[id_] += 1
             if questions[id_] == 1:

@@ -5,9 +5,11 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from functools import cached_property, lru_cache
+from string import ascii_lowercase
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from judge_service.conversation import Message
+from judge_service.graders.choice.option_list import options_in_prompt
 from judge_service.sample import INPUT_NAMES
 
 # A row's fields by name: a reader's draft, or the `vars` of a sample. Metadata may be nested or loose.
@@ -33,6 +35,7 @@ _VARIANT = re.compile(
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\d+|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+")
 _NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?")
 _SPEAKER = re.compile(r"(?:\A|\n\n)(system|developer|user|assistant|tool): ")
+_NUMBERED_LIST = re.compile(r" \(?1[.)] .* \(?2[.)] ")
 _MAX_CANDIDATES = 50
 
 
@@ -49,6 +52,7 @@ class Wording(NamedTuple):
     subjects: tuple[tuple[str, str], ...] = ()  # Each field's name and value.
     language: str = ""
     variant: str = ""
+    listed: tuple[str, ...] = ()  # The options that its text lists, if it has no others.
 
     @classmethod
     def of(cls, fields: Fields) -> Self:
@@ -57,13 +61,15 @@ class Wording(NamedTuple):
             if (role := _role(name)) and isinstance(value, str | int | float) and value != "":
                 labels[role].append((name, str(value)))
         options, images = fields.get("choices"), fields.get("images")
+        has_choices = bool(options) and isinstance(options, list)
         return cls(
             text=_tidy(_user_text(input_of(fields))),
-            options=tuple(_tidy(str(option)) for option in options) if isinstance(options, list) else (),
+            options=options_of(fields) if has_choices else (),
+            listed=() if has_choices else options_of(fields),
             parts=(str(hash(str(images))) if images else "",),
-            target=_target_text(fields.get("target")),
+            target=target_text(fields.get("target")),
             subjects=tuple(labels["subject"]),
-            language=" ".join(value for _, value in labels["language"]),
+            language=language_of(fields),
             variant=" ".join(value for _, value in labels["variant"]),
         )
 
@@ -71,6 +77,15 @@ class Wording(NamedTuple):
     def question(self) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
         """All that is asked, without the target and the labels."""
         return self.text, tuple(sorted(self.options)), self.parts
+
+    @property
+    def any_options(self) -> tuple[str, ...]:
+        return self.options or self.listed
+
+    @property
+    def answer(self) -> str:
+        """The target, or the option that it names, which stays the same when the options are shuffled."""
+        return dict(zip(ascii_lowercase, self.any_options, strict=False)).get(self.target, self.target)
 
     def has_text_of(self, other: Self) -> bool:
         """Whether one text is the other, perhaps set in a prompt. It is true too if either is missing."""
@@ -81,6 +96,13 @@ class Wording(NamedTuple):
         """Whether the options, whatever their order, or the images differ."""
         pairs = ((sorted(self.options), sorted(other.options)), *zip(self.parts, other.parts, strict=False))
         return any(ours and theirs and ours != theirs for ours, theirs in pairs)
+
+    def lists_other_options(self, other: Self) -> bool:
+        """Whether one is a prompt that lists other options than the other has. Questions may share a stem."""
+        prompt, bare = (self, other) if self.listed else (other, self)
+        if not prompt.listed or not bare.options:
+            return False
+        return not all(option in prompt.text for option in bare.options)
 
     def has_other_target(self, other: Self) -> bool:
         return self.target != other.target and self.can_compare_targets(other)
@@ -95,10 +117,11 @@ class Wording(NamedTuple):
             return False
         if kind == "text":
             return self.language == other.language and script_of(self.target) == script_of(other.target)
-        if self.options and other.options:
-            return self.options == other.options or sorted(self.options) != sorted(other.options)
+        if (ours := self.any_options) and (theirs := other.any_options):
+            return ours == theirs or sorted(ours) != sorted(theirs)
+        names_an_option = kind == "letter" or (len(self.target) == 1 and _NUMBERED_LIST.search(self.text))
         is_shuffled = self.text != other.text and sorted(words(self.text)) == sorted(words(other.text))
-        return not (kind == "letter" and is_shuffled)
+        return not (names_an_option and is_shuffled)
 
     def other_subjects(self, other: Self) -> list[str]:
         """The fields that put the two in different subjects. A translation may translate those too."""
@@ -119,10 +142,22 @@ class QuestionIndex(Generic[K]):
     def find(self, wording: Wording) -> K | None:
         """The one question that fits. Options and then targets decide between those with one text."""
         keys = self.with_text(wording.text) or self._within(wording.text.casefold())
+        if len(keys) > 1:
+            # Thousands of questions may have one text, so they are looked up before any are compared.
+            stem = self._questions[keys[0]].text.casefold(), tuple(sorted(wording.any_options))
+            for details in ((*stem, wording.parts, wording.answer), (*stem, wording.parts), stem):
+                if alike := self._by_details.get(details):
+                    keys = alike
+                    break
         for differs in (wording.has_other_parts, wording.has_other_target):
-            if len(keys) > 1:
+            if 1 < len(keys) <= _MAX_CANDIDATES:
                 keys = [key for key in keys if not differs(self._questions[key])]
         return keys[0] if len(keys) == 1 else None
+
+    def rare_words(self, text: str) -> set[str]:
+        """The text's words, without those that many of the questions have."""
+        most = max(1, len(self._by_text) // 10)
+        return {word for word in words(text) if self._word_counts[word] <= most}
 
     def _within(self, prompt: str) -> list[K]:
         """Worked examples come before the question, so the text that ends last is the one asked."""
@@ -139,12 +174,27 @@ class QuestionIndex(Generic[K]):
         return keys
 
     @cached_property
+    def _by_details(self) -> dict[tuple[object, ...], list[K]]:
+        """The questions that share a text, by their options, then also their parts, then also their answer."""
+        found = defaultdict(list)
+        for text, keys in self._by_text.items():
+            for key in keys if len(keys) > 1 else ():
+                wording = self._questions[key]
+                details = (text, tuple(sorted(wording.any_options)), wording.parts, wording.answer)
+                for length in (2, 3, 4):
+                    found[details[:length]].append(key)
+        return found
+
+    @cached_property
+    def _word_counts(self) -> Counter[str]:
+        return Counter(word for text in self._by_text for word in set(words(text)))
+
+    @cached_property
     def _by_rarest_word(self) -> dict[str, list[str]]:
         """A prompt that holds a text holds its rarest word, so few texts need to be searched for."""
-        counts = Counter(word for text in self._by_text for word in set(words(text)))
         texts: defaultdict[str, list[str]] = defaultdict(list)
         for text in self._by_text:
-            candidates = texts[min(words(text), key=counts.__getitem__, default="")]
+            candidates = texts[min(words(text), key=self._word_counts.__getitem__, default="")]
             if len(candidates) < _MAX_CANDIDATES:
                 candidates.append(text)
         return texts
@@ -161,6 +211,20 @@ def input_of(fields: Fields) -> Any:
     if (given := fields.get("input")) is not None or not isinstance(metadata := fields.get("metadata"), dict):
         return given
     return next((metadata[name] for name in INPUT_NAMES if name in metadata), None)
+
+
+def language_of(fields: Fields) -> str:
+    return " ".join(
+        str(value) for name, value in all_fields(fields).items() if _role(name) == "language" and value
+    )
+
+
+def options_of(fields: Fields) -> tuple[str, ...]:
+    """A row's options: its `choices`, or else those that its input lists."""
+    options = fields.get("choices")
+    if not options or not isinstance(options, list):
+        options = options_in_prompt(input_of(fields)) or []
+    return tuple(_tidy(str(option)) for option in options)
 
 
 def words(text: str) -> list[str]:
@@ -221,10 +285,10 @@ def _user_text(given: Any) -> str:
     return " ".join(turn.text for turn in turns if turn.role.lower() in ("user", "human"))
 
 
-def _target_text(target: Any) -> str:
+def target_text(target: Any) -> str:
     """A target as text, in which 1000, 1000.0 and "1,000" are one, as are "B" and "(B)"."""
     if isinstance(target, list):
-        return " | ".join(sorted(map(_target_text, target)))
+        return " | ".join(sorted(map(target_text, target)))
     text = "" if target is None else _tidy(str(target)).casefold()
     if _NUMBER.fullmatch(text):
         return re.sub(r",(?=\d{3}\b)|\.0+$", "", text)

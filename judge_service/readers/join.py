@@ -2,22 +2,40 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from hashlib import sha256
 from itertools import islice
+from string import ascii_uppercase
 
 from judge_service.errors import InputError
-from judge_service.questions import Evidence, MatchBy, QuestionIndex, SharedId, Wording
+from judge_service.questions import (
+    Answered,
+    Evidence,
+    MatchBy,
+    QuestionIndex,
+    RowKind,
+    SharedId,
+    Wording,
+    are_several_models,
+    options_of,
+    restarting_subject,
+    with_subjects,
+)
 from judge_service.readers.drafts import Drafts, Located, read_drafts
 from judge_service.readers.file_rows import MAX_EXPANSION, Document, Note, repeat_budget
 from judge_service.readers.layouts.layout import Draft, bad_sample
 from judge_service.readers.layouts.plain_tables import Questions
 from judge_service.result import Dataset
+from judge_service.sample import MODEL_NAMES, model_in
 
 Key = Callable[[int, Draft], str | None]
 
+_DRAFTS = RowKind[Located](lambda row: row[2], lambda row, changes: (row[0], row[1], row[2] | changes))
+
 _EXAMPLES = 5
+_BY_POSITION = Note("Outputs were joined to the dataset by position, as there are no ids", "check the order")
 _NAME_THE_IDS = "name the ids with {map=id=COLUMN} or {map=dataset.id=COLUMN}"
 
 
@@ -43,6 +61,8 @@ class Join:
         for location, _, draft in rows:
             if "gap" in draft:
                 raise InputError(f"{location}: {draft['gap'][1]}")
+        if not match_by:
+            rows = self._with_subjects(rows)
         self._match_by = match_by
         self._by_question = match_by == "question"
         # Ids that the user has set aside need not be unique, so the dataset's rows are known by position.
@@ -50,6 +70,8 @@ class Join:
         self.questions = self._index(rows)
         if self.key is not _by_text and match_by != "id":
             self._check_questions()
+        if self.key is _by_position:
+            self.notes.append(_BY_POSITION)
         self._match(repeat_budget(document.size + layout.document.size))
 
     @property
@@ -68,7 +90,10 @@ class Join:
         for location, index, draft in self.outputs():
             if found := self.questions.get(key := self.key(index, draft) or ""):
                 # An id spelt in a second way must not pass for another question.
-                yield location, index, _merge(draft, found[2], self.answered[key])
+                merged = _merge(draft, found[2], self.answered[key])
+                if self._has_models:  # The dataset's `model` may be a car's, or that of its own replies.
+                    merged = _with_model(merged, _model_of(draft))
+                yield location, index, merged
             elif "gap" in draft:
                 yield location, index, draft | {"id": None} if self._by_question else draft
             elif self.key is _by_text or self._by_question:
@@ -80,6 +105,16 @@ class Join:
         missing = {"gap": ("missing", f"{self.name} has no output for this question")}
         for location, index, question in self.unanswered:
             yield location, index, question | missing
+
+    def _with_subjects(self, rows: list[Located]) -> list[Located]:
+        """Where ids start again with each subject, it takes both to name a question."""
+        outputs = self.outputs
+        subject = restarting_subject([row[2] for row in rows], lambda: (row[2] for row in outputs()))
+        if subject is None:
+            return rows
+        self.outputs = partial(with_subjects, outputs, _DRAFTS, subject)
+        self.notes.append(Note(f'Ids start again with each "{subject}", so its value was put before each id'))
+        return list(with_subjects(partial(iter, rows), _DRAFTS, subject))
 
     def _choose_key(self, questions: list[Located]) -> Key:
         def on_both_sides(key: Key) -> bool:
@@ -103,9 +138,6 @@ class Join:
                 f"{self.name} and {self.dataset} do not both have ids, and their rows do not line up",
                 _NAME_THE_IDS,
             )
-        self.notes.append(
-            Note("Outputs were joined to the dataset by position, as there are no ids", "check the order")
-        )
         return _by_position
 
     def _check_questions(self) -> None:
@@ -140,7 +172,8 @@ class Join:
                 return key
             agrees = not evidence.differs(pair)
             if evidence.most_agree:
-                is_sound = agrees or (key is None and not pair.first.has_other_target(pair.other))
+                is_other = pair.first.has_other_target(pair.other) or evidence.is_unrelated(pair)
+                is_sound = agrees or (key is None and not is_other)
             else:  # The text of its id may be in the prompt only as a worked example.
                 is_sound = agrees and key is None and bool(pair.other.text)
             return given_key(index, draft) if is_sound else key
@@ -153,7 +186,9 @@ class Join:
         """Most outputs bring no question, or the dataset's to the letter, and then need no weighing."""
         if not _has_question(draft) or (found := self.questions.get(self.key(index, draft) or "")) is None:
             return False
-        return any(draft.get(field) not in (None, found[2].get(field)) for field in ("input", "target"))
+        return any(
+            draft.get(field) not in (None, found[2].get(field)) for field in ("input", "target", "choices")
+        )
 
     def _index(self, rows: list[Located]) -> dict[str, Located]:
         questions: dict[str, Located] = {}
@@ -175,12 +210,15 @@ class Join:
         self.answered: dict[str | None, object] = {}  # The id of each question's first output.
         unknown_ids: list[str] = []
         attempts: Counter[str | None] = Counter()
+        by_model: defaultdict[str, Answered] = defaultdict(Answered)
         self._unknown = self.total = 0
         for _, index, draft in self.outputs():
             self.total += 1
             if (key := self.key(index, draft)) is not None and key in self.questions:
                 self.answered.setdefault(key, self._id_of(key) if self._by_question else draft.get("id"))
                 attempts[key] += 1
+                if model := _model_of(draft):
+                    by_model[model].add(key, {})
             elif key is not None:
                 self._unknown += 1
                 if len(unknown_ids) <= _EXAMPLES:
@@ -204,9 +242,24 @@ class Join:
             )
         missing = [key for key in self.questions if key not in self.answered]
         self.unanswered = [self.questions[key] for key in missing]
-        self.total += len(missing)
+        self._has_models = are_several_models(by_model)
+        if self._has_models:
+            self.unanswered = [row for model, own in by_model.items() for row in self._lacking(model, own)]
+        self.total += len(self.unanswered)
         self._check_numbering(unknown_ids, missing)
         self._note(unknown_ids, missing)
+
+    def _lacking(self, model: str, answered: Answered) -> Iterator[Located]:
+        """The questions that one of several models has no output for."""
+        ids = set(answered.ids)
+        for key, (location, index, question) in self.questions.items():
+            if hash(key) not in ids:
+                named = (
+                    question | {"id": self.answered.get(key)}
+                    if self.answered.get(key) is not None
+                    else question
+                )
+                yield location, index, _with_model(named, model)
 
     def _id_of(self, key: str) -> object:
         _, index, question = self.questions[key]
@@ -244,7 +297,7 @@ class Join:
 
 
 def _has_question(draft: Draft) -> bool:
-    return bool(draft.get("input")) or draft.get("target") is not None
+    return bool(draft.get("input") or draft.get("choices")) or draft.get("target") is not None
 
 
 def _by_id(index: int, draft: Draft) -> str | None:
@@ -278,7 +331,45 @@ def _merge(output: Draft, question: Draft, id: object) -> Draft:
         merged["id"] = id
     own = output.get("metadata")
     merged["metadata"] = (own if isinstance(own, dict) else {}) | question["metadata"]
-    return merged
+    return merged | _in_shown_order(output, question)
+
+
+def _in_shown_order(output: Draft, question: Draft) -> Draft:
+    """If the model was shown the options in another order, that order and the right option's letter in it."""
+    if all(output.get(field) in (None, [], question.get(field)) for field in ("choices", "input")):
+        return {}
+    if (
+        not (given := options_of(question))
+        or (shown := options_of(output)) == given
+        or sorted(shown) != sorted(given)
+    ):
+        return {}
+    places = dict(zip(ascii_uppercase, given, strict=False))
+    letters = {option: letter for letter, option in zip(ascii_uppercase, shown, strict=False)}
+
+    moved = []
+    for target in targets if isinstance(targets := question.get("target"), list) else [targets]:
+        text = str(target).strip()
+        named = re.sub(r"[\s,;()]", "", text.upper() if len(text) == 1 else text)
+        if named and set(named) <= places.keys() and (len(named) == 1 or text not in given):
+            target = "".join(sorted(letters[places[letter]] for letter in named))
+        elif text.isdecimal() and (isinstance(target, int) or text not in given):
+            return bad_sample(
+                "its options are in another order than the dataset's, whose target is a number; "
+                "give the dataset's targets as letters"
+            )
+        moved.append(target)
+    return {"choices": list(shown), "target": moved if isinstance(targets, list) else moved[0]}
+
+
+def _model_of(draft: Draft) -> str | None:
+    return model_in(metadata) if isinstance(metadata := draft.get("metadata"), dict) else None
+
+
+def _with_model(draft: Draft, model: str | None) -> Draft:
+    if model is None or _model_of(draft) == model:
+        return draft
+    return draft | {"metadata": draft["metadata"] | {MODEL_NAMES[0]: model}}
 
 
 def _examples(keys: Iterable[str]) -> str:

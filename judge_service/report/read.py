@@ -60,13 +60,13 @@ def settle_results(
     Raises:
         InputError: If joined results do not show whether an id stands for one question.
     """
-    answered: set[str] = set()
+    answered: set[tuple[str, str | None]] = set()  # Each id, with its model and with none.
     first_attempts: Counter[str] = Counter()
 
     def noting_ids() -> Iterator[Result]:
         for result in results():
             if not result.missing:
-                answered.add(str(result.id))
+                answered.update([(str(result.id), result.model), (str(result.id), None)])
                 first_attempts[str(result.id)] += result.attempt == 0
             yield result
 
@@ -80,8 +80,8 @@ def settle_results(
     for result in settled():
         if not result.missing:
             yield result
-        elif str(result.id) not in answered:
-            answered.add(str(result.id))
+        elif (str(result.id), result.model) not in answered:
+            answered.add((str(result.id), result.model))
             yield result
 
 

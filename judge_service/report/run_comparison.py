@@ -7,10 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from pydantic import BaseModel, Field
 
 from judge_service.errors import InputError
-from judge_service.questions import Evidence, MatchBy, QuestionIndex, SharedId, Wording
+from judge_service.questions import (
+    Answered,
+    Evidence,
+    MatchBy,
+    QuestionIndex,
+    SharedId,
+    Wording,
+    are_several_models,
+)
 from judge_service.report.changed_samples import Change, ChangedSample, change_lines, find_change, has_moved
 from judge_service.report.differences import Difference, PairedTest, RunValues, holm_factors, paired_test
-from judge_service.report.display import Scale, align, count, shorten
+from judge_service.report.display import Scale, align, count, shorten, tidy
 from judge_service.report.groups import field_name
 from judge_service.report.intervals import (
     Column,
@@ -21,7 +29,6 @@ from judge_service.report.intervals import (
     question_key,
     total,
 )
-from judge_service.report.models import Answered, are_several_models, model_label
 from judge_service.report.sections import MAX_ROWS, doubt_lines, turn_lines
 from judge_service.report.summary import CONVERSATIONS, Doubt
 from judge_service.report.tally import Run
@@ -126,7 +133,7 @@ class _LoadedRun:
             run.add(result)
             key = question_key(result)
             if result.model and "versus" not in result.sample.metadata:
-                answered[model_label(result)].add(result.id, result.sample)
+                answered[tidy(result.model)].add(result.id, vars(result.sample))
             if result.score is not None:
                 self.scores[key, result.attempt] = result.score
             if key not in self.questions and (result.sample.output or result.sample.input):

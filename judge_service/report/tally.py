@@ -8,11 +8,12 @@ from functools import partial
 
 from judge_service.errors import InputError
 from judge_service.matchup import PAIR_FIELD, Matchup
+from judge_service.questions import MAX_MODELS, Answered, are_several_models
+from judge_service.report.display import tidy
 from judge_service.report.doubts import DoubtTally, bias_doubts
 from judge_service.report.groups import NONE, Grouper, Scores, make_groupers
 from judge_service.report.intervals import count_conversations, find_repeated, is_uneven, question_key
 from judge_service.report.metric_tally import ErrorTally, MetricTally
-from judge_service.report.models import MAX_MODELS, Answered, are_several_models, model_label
 from judge_service.report.outcome import AttemptTally, SavedTally, answer_metric, outcome_of
 from judge_service.report.read import find_mismatch, settle_results
 from judge_service.report.summary import Doubt, Escalation, Group, JudgeUsage, Report, Score
@@ -67,13 +68,15 @@ class Tally:
         self._run.add(result)
 
     def _add_to_model(self, result: Result, whole: "Run") -> None:
-        model = model_label(result)
+        # A pair of `versus` belongs to its two files.
+        matchup = Matchup.of(result.sample) if "versus" in result.sample.metadata else None
+        model = matchup.pair if matchup else tidy(result.model or "") or NONE
         if model not in self._answered and self._answered:
             self._models = self._models or dict.fromkeys(self._answered, deepcopy(whole))
             self._models[model] = Run(result, self._group_by)
         answered = self._answered[model]
         if model != NONE:
-            answered.add(result.id, result.sample)
+            answered.add(matchup.question if matchup else result.id, vars(result.sample))
         if self._models:
             self._models[model].add(result)
 
