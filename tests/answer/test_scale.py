@@ -70,3 +70,31 @@ def test_other_ways_to_give_the_target(output, target):
 @pytest.mark.parametrize("output", ["Answer: (c) or (d)", "Answer: (c) is wrong", "Answer: (d) $x$"])
 def test_a_small_option_letter_must_be_the_only_one(output):
     assert grade(output, "(c)").value == 0
+
+
+CHANGE = "What was the change in Acme's revenue?"
+
+
+@pytest.mark.parametrize(
+    ("question", "output", "target", "expected"),
+    [
+        (CHANGE, "Revenue decreased by 3.7%.", "-3.7%", "equal"),
+        (CHANGE, "Answer: a 3.7% decrease", "-3.7%", "equal"),
+        (CHANGE, "Answer: a 3.7% increase", "-3.7%", "different"),
+        (CHANGE, "Answer: a 3.7% increase", "3.7%", "equal"),
+        (CHANGE, "Answer: a 3.7% decrease", "3.7%", "cannot_tell"),
+        (CHANGE, "The revenue of Acme in that year fell by 3.7%.", "3.7%", "cannot_tell"),
+        ("By how much did revenue drop?", "Answer: a 3.7% decrease", "3.7%", "equal"),
+        (CHANGE, "Answer: $400 million decrease", "$400,000,000 increase.", "different"),
+        (CHANGE, "Answer: (3.7)%", "-3.7%", "cannot_tell"),
+        (MILLIONS, "Answer: $(546) million", -546, "cannot_tell"),
+        (MILLIONS, "Answer: $(546) million", -547, "different"),
+        (MILLIONS, "Answer: 1,577 USD millions", 1577, "equal"),
+        (MILLIONS, "Answer: $1,577,000 (in thousands)", 1577, "equal"),
+        (MILLIONS, "Answer: $1,577 (in thousands)", 1577, "different"),
+        (MILLIONS, "Answer: Acme's FY2018 capex was $1,577 million.", 1577, "equal"),
+        (MILLIONS, "The amount of capex in FY 2018 amounted to $1.577B.", 1577, "equal"),
+    ],
+)
+def test_amounts_as_accounts_write_them(question, output, target, expected):
+    assert grade(output, target, input=question).evidence.comparison == expected

@@ -24,6 +24,7 @@ class Terms:
     decimal_comma: bool = False  # the reply's language writes a thousand as 1.000
     question: str = ""  # It may name a scale or an order, or hold the expression to work out.
     is_vector: bool = False  # The target was given as a list of numbers, so its order matters.
+    in_json_string: bool = False  # The answer stood in JSON's quotes, so 123 may be the string '123'.
 
 
 class Algebra(Protocol):

@@ -30,7 +30,7 @@ PROSE_RULES = ("conclusion", "statement", "draft")
 
 _OR = re.compile(rf"[\W_]*{pattern('or', 'doubts')}")
 _AND = re.compile(pattern("and", "or"))
-_FILLER = re.compile(rf"{pattern('and', 'or', 'articles')}|</answer>")
+_FILLER = re.compile(rf"{pattern('and', 'or', 'articles')}|</answer>|\[/ANSWER\]")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|[。！？\n]")
 _NUMBER = re.compile(r"[\s$*]*-?[\d.,/]+[\s$*.。]*")
 _HEADING = re.compile(r" *#+ +\S")

@@ -21,7 +21,8 @@ _JSON_NAMES = {"true": True, "false": False, "null": None}
 _CONTROLS = str.maketrans({"\n": r"\n", "\r": r"\r", "\0": r"\x00"})
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _FENCED = re.compile(r"(?:```)?(?:python|py|json|text|plaintext)\n(.*?)(?:\n```)?|`+(.*?)`+", re.DOTALL)
-_ASSERTION = re.compile(r"(?:assert )?\w+\(.*\) == (.+)", re.DOTALL)
+CALL = re.compile(r"\w+(?=\()")
+_IS_EQUAL_TO = re.compile(r"\s*==\s*")
 _LATEX_TEXT = re.compile(r"\\text(?:tt|rm)?\{([^{}]*)\}")
 _LATEX_MARKUP = re.compile(r"^\$+|\$+$|\\[()\[\], ]|\\left|\\right|\\(?=[{}_#%&])")
 
@@ -65,6 +66,14 @@ def value_end(text: str) -> int | None:
     return None
 
 
+def asserted_value_start(text: str) -> int | None:
+    """Where the value begins in a text that opens with a comparison such as `f(1, 2) == 3`."""
+    if not (name := CALL.match(text)) or not (length := value_end(text[name.end() :])):
+        return None
+    operator = _IS_EQUAL_TO.match(text, name.end() + length)
+    return operator.end() if operator else None
+
+
 def exact_value(target: str, terms: Terms) -> Value | None:
     """The target's value, if no notation of mathematics can stand for it.
 
@@ -94,7 +103,9 @@ def compare_literals(answer: str, target: str, terms: Terms) -> Comparison | Non
     if isinstance(wanted.content, str):
         return _compare_strings(spellings, given, wanted.content, terms)
     if type(wanted.content) in (int, float) and (not given or _may_be_number(answer, given)):
-        return None
+        # The rules for numbers allow a tolerance, but they cannot read an assertion.
+        if not (given and "==" in answer):
+            return None
     if given:
         return equal_if(_is_same(given.content, wanted.content, allows_any_order(terms.question)))
     if isinstance(wanted.content, bool) or target == "{}" or _holds_only_numbers(wanted.content):
@@ -120,8 +131,8 @@ def _spellings(answer: str) -> list[str]:
     text = answer
     if fenced := _FENCED.fullmatch(text.strip()):
         text = (fenced[1] or fenced[2] or "").strip()
-    if assertion := _ASSERTION.fullmatch(text):
-        text = assertion[1]
+    if start := asserted_value_start(comparison := text.removeprefix("assert ")):
+        text = comparison[start:]
     plain = _LATEX_MARKUP.sub("", _LATEX_TEXT.sub(r"\1", text)).translate(_STRAIGHT_QUOTES)
     is_typeset = _LATEX_TEXT.search(text) or plain.strip().startswith(("[", "(", "{", "'", '"', "b'"))
     return [answer, text, plain] if is_typeset else [answer, text]
@@ -129,6 +140,10 @@ def _spellings(answer: str) -> list[str]:
 
 def _compare_strings(spellings: list[str], given: Value | None, target: str, terms: Terms) -> Comparison:
     """A string may come with or without its quotes, and with its escapes spelled out or not."""
+    is_another_type = given and not isinstance(given.content, str)
+    may_lack_quotes = terms.in_json_string and target in spellings[:1]
+    if is_another_type and is_about_code(terms.question) and not may_lack_quotes:
+        return "different"  # 123 is not '123'.
     quoted = [text for text in spellings if len(text) > 1 and text[0] == text[-1] and text[0] in "'\""]
     texts = {*spellings, *(text[1:-1] for text in quoted)}
     if texts & {target, repr(target)[1:-1]} or (given and given.content == target):

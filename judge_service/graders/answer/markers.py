@@ -28,8 +28,8 @@ _LABEL = pattern("labels")
 # Most offsets fail this one test, which is much quicker than trying every language's words.
 _STARTS = "".join(sorted({word[0] for word in listed("labels", "phrases", "number_phrases")}))
 _MARKER = re.compile(
-    rf"(?=(?i:[<#【a{re.escape(_STARTS)}]))(?:"
-    r"(?P<tag><answer>|<\|begin_of_box\|>)"
+    rf"(?=(?i:[<#【\[a{re.escape(_STARTS)}]))(?:"
+    r"(?P<tag><answer>|\[ANSWER\]|<\|begin_of_box\|>)"
     rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])"
     rf"|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
     rf"|(?P<label>(?:{pattern('phrases')}|{_LABEL})[*_\"'}}& ]{{0,4}}[:：=\n]"
@@ -37,7 +37,7 @@ _MARKER = re.compile(
     r"|(?P<short_label>(?<![^\n])A:(?= ?[-$]{0,2}\d\S*(?: \w+){0,2}\.?\s*?(?:\n\r?\n|\nQ:|\Z)))"  # GSM8K
     rf"|(?P<hashes>(?<!#)####(?!#)(?![* ]{{0,4}}{_LABEL})))"
 )
-_TAG_END = re.compile(r"</answer>|<\|end_of_box\|>")
+_TAG_END = re.compile(r"</answer>|\[/ANSWER\]|<\|end_of_box\|>")
 _HEADING_START = re.compile(rf"[\W\d_]*(?:{pattern('articles')} )?")
 _SUPPOSED = re.compile(rf"{pattern('suppositions')}[^,，.。\n]{{0,20}}$")
 _ASIDE = re.compile(rf"{pattern('asides')}(?: (?:{pattern('articles')}|\w\w|our|this))? ?$")
@@ -45,7 +45,9 @@ _WORKING = re.compile(rf"[\W\d]*{pattern('openers')}(?! [A-Z][a-z])")  # but "Le
 _DENIED = re.compile(rf"{pattern('negations')}(?: be)?[ $*\\(]*$")
 _DENIED_AFTER = re.compile(rf"(?:\\\)|[$* ]){{0,5}}{pattern('is')} ?{pattern('negations')}(?:[.。]|$)")
 _PLACEHOLDER = re.compile(rf"(?:\\text)?[\W_]*?(?:{pattern('placeholders')}[\W_]*)?|[ .…?_]*", re.DOTALL)
-_EMPTY_VALUE = re.compile(r"""[`$]*(?:[\[(]+(?:(?:''|""|\[\]|\(\)),? ?)*[\])]+|\{\}|b?''|b?"")[`$*.]*""")
+_EMPTY_VALUE = re.compile(
+    r"""[`$]*(?:[\[(]+(?:(?:''|""|\[\]|\(\)),? ?)*[\])]+|\{\}|b?'\W*'|b?"\W*")[`$*.]*"""
+)
 _SYMBOL = re.compile(r"[∅∞<>=≤≥√✓✗+]|\\\{")
 _VALUE = re.compile(r"(?:\\[a-zA-Z]++|[^\s=\u4e00-\u9fff]){1,15}(?: ?[^\W\d]{1,10})?[.。]?")
 _OPENING = re.compile(r"(?:[\s:：]|\*\*(?=\s)|-{3,}\n|```\w*\n)*")
@@ -150,7 +152,7 @@ def _is_meant(reply: str, marked: Marked) -> bool:
     text = reply[marked.start : marked.end][:60].strip()
     if _EMPTY_VALUE.fullmatch(text) or is_grid(reply[marked.start : marked.end]):
         # "Write it as Answer: []" shows a format, so an empty value counts only where the reply ends on it.
-        is_last = not count_words(reply[marked.end : marked.end + 200].replace("</answer>", ""))
+        is_last = not count_words(_TAG_END.sub("", reply[marked.end : marked.end + 200]))
         return (is_last or "\n" in text) and not follows(_SUPPOSED, reply, marked)
     if (
         (brackets := bracket_string(text.rstrip(".*")))

@@ -29,7 +29,7 @@ from judge_service.graders.answer.numbers import (
     readings,
     spelled,
 )
-from judge_service.graders.answer.question import asked_scale
+from judge_service.graders.answer.question import asked_scale, asks_for_signed_change
 from judge_service.graders.answer.words import TEXT, any_of, has_words, is_formula, listed, pattern, table
 
 _MAX_UNIT_LENGTH = 60
@@ -40,6 +40,16 @@ _SCALE = re.compile(rf"\s?(?i:({any_of(SCALES)})s?)")
 # These letters are a scale only after an amount of money, since 5M may be a concentration and 5k a product.
 _SHORT_SCALES: dict[str, int] = dict(table("short_scales"))
 _SHORT_SCALE = re.compile(rf"\s?({any_of(_SHORT_SCALES)})")
+# "1,577 (in millions)" and "1,577 USD millions" name their scale after other words.
+_LATE_SCALE = re.compile(
+    rf"\s\(?(?:{pattern('before_scale')}\s)?(?:([A-Z]{{3}})\s)?(?i:({any_of(word + 's' for word in SCALES)}))\)?"
+)
+_IN_BRACKETS = re.compile(r"([$€£¥]?)\(([$€£¥]?\d[\d,]*(?:\.\d+)?(?:%|\s[a-z]+)?)\)(%|\s[a-z]+|)")
+_DIRECTION = rf"(?:(?P<fall>{pattern('falls')})|{pattern('rises')})"
+_ARTICLE = rf"(?:{pattern('articles')}\s)?"
+_CHANGE_FIRST = re.compile(rf"{_ARTICLE}{_DIRECTION}\s(?:{pattern('before_change')}\s)(?P<amount>.+)")
+_CHANGE_LAST = re.compile(rf"{_ARTICLE}(?P<amount>.+)\s{_DIRECTION}")
+CHANGE_BEFORE = re.compile(rf"{pattern('falls', 'rises')}\s{pattern('before_change')}\s\Z")
 _UNIT_START = re.compile(r"\s(?=[^\W\d])|(?=[°%\u4e00-\u9fff])")
 _UNIT_WORDS = re.compile(r"(?:[^\W\d_]|[\s'./%°()]|(?<=\w)-(?=\w)|\^\{-?[123]\}|\\cdot)+")
 _TAKES_AN_ANGLE = re.compile(r"\\(?:sin|cos|tan|cot|sec|csc)")
@@ -57,6 +67,7 @@ _DENOMINATORS: dict[str, int] = dict(table("denominators"))
 _PARTS_OF = re.compile(rf"(?i)(?P<top>\w+)[ -](?P<part>{'|'.join(_DENOMINATORS)})s?")
 _OUT_OF = re.compile(rf"(?P<bottom>\w+?){pattern('out_of')}(?P<top>\w+)")
 _IN_SENTENCE = re.compile(r"([^\d\\=<>≤≥≠^+*/?-]*?)(?<![a-zA-Z.])(-?[$€£¥₺%]?\d.*)")
+_NAME_WITH_DIGITS = re.compile(r"\b(?:FY ?\d{2,4}|Q[1-4]|\d[A-Z]'s)\b")  # "3M's FY2018 sales"
 _PAIR = re.compile(r"-?\d+,\d+")
 _COUNTING = re.compile(r"[A-Z][a-z]*(?:\s[a-z]+)+\s\S*\d\s[a-z ]+")
 _IN_RADIANS = re.compile(r"\\pi|\\arc|\\(?:sin|cos|tan)\^\{-1\}")
@@ -71,9 +82,23 @@ class Quantity:
     unit: Unit | None = None
     scale: Fraction = Fraction(1)  # of a word such as "million"
     approximate: bool = False
+    direction: int = 0  # This is 1 for "a 3% increase", and -1 for "fell by 3%".
+    may_be_negative: bool = False  # Accounts write a loss in brackets, as in $(546).
 
 
 def read_quantity(text: str, decimal_comma: bool = False) -> Quantity | None:
+    if change := _CHANGE_FIRST.fullmatch(text) or _CHANGE_LAST.fullmatch(text):
+        quantity = _read_amount(change["amount"], decimal_comma)
+        if quantity and quantity.numbers:
+            return replace(quantity, direction=-1 if change["fall"] else 1)
+    if loss := _IN_BRACKETS.fullmatch(text):
+        quantity = _read_amount("".join(loss.groups()), decimal_comma)
+        if quantity and quantity.numbers and (quantity.unit or quantity.scale != 1 or "." in text):
+            return replace(quantity, may_be_negative=True)
+    return _read_amount(text, decimal_comma)
+
+
+def _read_amount(text: str, decimal_comma: bool) -> Quantity | None:
     lead_in = _LEAD_IN.match(text)
     assert lead_in
     text, unit = text[lead_in.end() :], None
@@ -95,10 +120,11 @@ def read_quantity(text: str, decimal_comma: bool = False) -> Quantity | None:
 
 def quantity_in_sentence(text: str, decimal_comma: bool) -> Quantity | None:
     """The only number of a sentence such as "She makes $18 a day"."""
-    parts = _IN_SENTENCE.fullmatch(_LOOKING_BACK.sub("", text))
+    parts = _IN_SENTENCE.fullmatch(_NAME_WITH_DIGITS.sub("", _LOOKING_BACK.sub("", text)))
     if not parts or not has_words(parts[1]) or QUALIFIER.search(parts[1]):
         return None
-    quantity = read_quantity(parts[2], decimal_comma)
+    change = CHANGE_BEFORE.search(parts[1])
+    quantity = read_quantity((change[0] if change else "") + parts[2], decimal_comma)
     return quantity if quantity and quantity.numbers else None
 
 
@@ -111,6 +137,8 @@ def _plain(text: str, decimal_comma: bool) -> Quantity | None:
         return Quantity(amount, numbers)
     if _BASE.fullmatch(rest):
         return Quantity(amount, numbers, Unit(rest, known=False))
+    if late := _LATE_SCALE.fullmatch(rest):
+        rest = f" {late[2]} {late[1] or ''}".rstrip()
     scale = Fraction(1)
     while not known_unit(rest) and (word := _SCALE.match(rest)):
         scale *= SCALES.get(word[1].replace("İ", "i").lower(), 1)
@@ -229,6 +257,34 @@ def as_formulas(answer: str, target: str, compare: Comparer) -> Comparison | Non
 
 
 def _compare_quantities(answer: Quantity, target: Quantity, terms: Terms, algebra: Algebra) -> Comparison:
+    """Compare two amounts, whose signs may be given in words or by brackets."""
+    if answer.direction * target.direction < 0:
+        return "different"
+    if answer.direction < 0 and _is_negative(target) and not _is_negative(answer):
+        answer = _negated(answer)
+    elif target.direction < 0 and _is_negative(answer) and not _is_negative(target):
+        target = _negated(target)
+    comparison = _compare_at_scale(answer, target, terms, algebra)
+    if comparison == "different" and (answer.may_be_negative or target.may_be_negative):
+        is_loss = _compare_at_scale(_negated(answer), target, terms, algebra) != "different"
+        return "cannot_tell" if is_loss else "different"
+    # A positive target may be the size of a fall, or a rise that the answer calls a fall.
+    is_bare_fall = answer.direction < 0 and not target.direction and not _is_negative(target)
+    if comparison == "equal" and is_bare_fall and asks_for_signed_change(terms.question):
+        return "cannot_tell"
+    return comparison
+
+
+def _is_negative(quantity: Quantity) -> bool:
+    return any(number.value < 0 for number in quantity.numbers)
+
+
+def _negated(quantity: Quantity) -> Quantity:
+    numbers = tuple(replace(number, value=-number.value) for number in quantity.numbers)
+    return replace(quantity, amount=f"-({quantity.amount})", numbers=numbers)
+
+
+def _compare_at_scale(answer: Quantity, target: Quantity, terms: Terms, algebra: Algebra) -> Comparison:
     answer, target = _angles_alike(answer, target)
     target, answer = _angles_alike(target, answer)
     scale = asked_scale(terms.question) if PERCENT not in (answer.unit, target.unit) else None

@@ -8,11 +8,14 @@ from judge_service.graders.answer.numbers import SCALES
 from judge_service.graders.answer.words import pattern
 
 _CODE = re.compile(r"\b(?:def \w+|assert \w+|print|console\.log)\(|>>> |\)`? (?:return|print|output)\?")
+_OPEN_ASSERTION = re.compile(r"\) ?== ?\?")
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z(])|(?<=[。？！])|\n")
 _REQUEST = re.compile(rf"[?？]|{pattern('requests')}")
 _ANY_ORDER = re.compile(pattern("any_order"))
 _ORDER = re.compile(rf"{pattern('orders')}(?! {pattern('purposes')})")
 _ONE_BY_ONE = re.compile(pattern("one_by_one"))
+_CHANGE = re.compile(pattern("changes", "rises"))
+_FALL = re.compile(pattern("falls"))
 _LARGE_SCALES = {word: size for word, size in SCALES.items() if size >= 1000}
 # "in USD millions", "in millions of dollars" and "($ billions)"
 _SCALE = re.compile(
@@ -26,6 +29,11 @@ def is_about_code(question: str) -> bool:
     return bool(_CODE.search(question))
 
 
+def asks_to_complete_assertion(question: str) -> bool:
+    """Whether the question leaves a value open, as in `assert f(3) == ??`."""
+    return is_about_code(question) and bool(_OPEN_ASSERTION.search(question))
+
+
 def allows_any_order(question: str) -> bool:
     """Whether the question says that the answer's items may come in any order."""
     return bool(_ANY_ORDER.search(question))
@@ -37,6 +45,11 @@ def asks_for_order(question: str) -> bool:
         return False
     # A word such as "respectively" more often describes what is given than what is asked for.
     return bool(_ORDER.search(question) or _ONE_BY_ONE.search("".join(requests_in(question)[-1:])))
+
+
+def asks_for_signed_change(question: str) -> bool:
+    """Whether a fall is a negative answer. It is not in "By how much did sales fall?"."""
+    return bool(_CHANGE.search(question)) and not _FALL.search(question)
 
 
 @lru_cache(maxsize=64)

@@ -15,13 +15,13 @@ from judge_service.graders.answer.finding import PROSE_RULES, FinalAnswer, find_
 from judge_service.graders.answer.grids import is_grid
 from judge_service.graders.answer.literals import exact_value, is_list_of
 from judge_service.graders.answer.numbers import NUMBER
-from judge_service.graders.answer.question import is_about_code
+from judge_service.graders.answer.question import asks_to_complete_assertion, is_about_code
 from judge_service.graders.answer.solution import final_answer
 from judge_service.graders.answer.target_reading import read_target
-from judge_service.graders.answer.verbatim import as_written, is_json_list
+from judge_service.graders.answer.verbatim import as_written, is_json_list, is_json_string
 from judge_service.graders.answer.words import listed, pattern
 from judge_service.graders.base import Context, Pending
-from judge_service.graders.target_lists import target_vector
+from judge_service.graders.target_lists import lists_alternatives, target_vector
 from judge_service.reading.reply import Reply, reply_of
 from judge_service.result import Evidence, MetricResult, Verdict
 from judge_service.sample import Sample
@@ -59,6 +59,7 @@ def score_answer(
     Raises:
         GradingError: The target is missing, or `float_round` is not a number.
     """
+    sample = _with_list_as_value(sample)
     terms = Terms(
         tolerance=tolerance,
         decimals=_decimals(sample.metadata.get("float_round")),
@@ -72,8 +73,9 @@ def score_answer(
     targets = [target for reference in references if (target := _answer_in(reference, terms))]
     reply = reply_of(sample)
     found = find_answer(reply, sample.input_text or "")
-    if any(is_grid(target) or exact_value(target, terms) for target in targets or references):
-        found = as_written(found, reply)
+    is_exact = any(is_grid(target) or exact_value(target, terms) for target in targets or references)
+    if is_exact or (found and "assert " in found.text):
+        found = as_written(found, reply, terms.question)
     if not targets and found and found.text.startswith("{"):  # The record is itself the answer.
         targets = [reference for reference in references if exact_value(reference, terms)]
     if not targets and not use_judge:
@@ -83,6 +85,8 @@ def score_answer(
     if found is None or (found.rule in PROSE_RULES and (sample.truncated or use_judge)):
         return _without_answer(reply, ask_judge)
     found = _read_in_full(found, sample.output, targets)
+    if is_json_string(found, sample.output):
+        terms = replace(terms, in_json_string=True)
     if whole_list := _as_whole_list(found, sample):
         return _result(whole_list, "equal")
     if terms.is_vector:
@@ -97,6 +101,14 @@ def score_answer(
     if finding != "equal" and (formulas := [target for target in targets if target not in findings]):
         return _with_algebra(found, formulas, terms, finding, ask_judge)
     return ask_judge(found) if ask_judge and finding == "cannot_tell" else _result(found, finding)
+
+
+def _with_list_as_value(sample: Sample) -> Sample:
+    """An assertion is completed by one value, so there a list of texts gives no alternatives."""
+    is_list = isinstance(sample.target, list) and not lists_alternatives(sample)
+    if is_list and asks_to_complete_assertion(_question(sample)):
+        return sample.model_copy(update={"target": repr(sample.target)})
+    return sample
 
 
 def _answer_in(reference: str, terms: Terms) -> str | None:
@@ -123,7 +135,7 @@ def _as_whole_list(found: FinalAnswer, sample: Sample) -> FinalAnswer | None:
         or not any(isinstance(item, str) for item in target)
     ):
         return None
-    written = as_written(found, reply_of(sample)) or found
+    written = as_written(found, reply_of(sample), _question(sample)) or found
     return written if is_list_of(written.text, list(map(str, target))) else None
 
 

@@ -24,6 +24,7 @@ from judge_service.graders.answer.prose_values import (
     unit_end,
     values_in,
 )
+from judge_service.graders.answer.quantities import CHANGE_BEFORE
 from judge_service.graders.answer.words import SPACED, count_words, listed, pattern
 from judge_service.reading.commitment import RETRACTS, is_supposition, is_unreal
 
@@ -205,7 +206,9 @@ def _read_value(sentence: Sentence, reply: str, span: Span, question: Question, 
     if is_off_topic and not (is_stressed or sentence.concludes):
         return
     if _is_claimed(chosen, values, span, asserted, is_stressed):
-        sentence.span, sentence.key = (chosen.start(), unit_end(chosen)), key_of(chosen[0])
+        # The words of "fell by 3%" give the value its sign.
+        change = CHANGE_BEFORE.search(reply, span[0], chosen.start())
+        sentence.span, sentence.key = ((change or chosen).start(), unit_end(chosen)), key_of(chosen[0])
         sentence.subject = reply[span[0] : chosen.start()].strip("* ").lower()
         sentence.bold, sentence.asserted, sentence.calculated = bool(in_bold), asserted, chosen in worked_out
         sentence.given = sentence.key in question.numbers

@@ -13,6 +13,7 @@ from judge_service.graders.answer.comparison import MAX_VALUE_LENGTH
 from judge_service.graders.answer.finding import FinalAnswer
 from judge_service.graders.answer.grids import is_grid, is_row
 from judge_service.graders.answer.literals import read_literal, value_end
+from judge_service.graders.answer.programs import predicted_value
 from judge_service.reading.reply import Reply
 from judge_service.reading.substance import substance_of
 
@@ -20,6 +21,7 @@ _FIELD = re.compile(r'[{,]\s*+"answer":\s?')
 _JSON_STRING = re.compile(
     r'(?s)"((?:[^"\\]|\\.)*+)"(?=\s*+(?:,\s*+"[^"\n]*"\s*+:|,?\s*+\}[\s`]*+(?:\Z|\w)|\Z))'
 )
+_OPENS_STRING = re.compile(r'":\s*"\Z')
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]')
 _OBJECT_END = re.compile(r"(?s)(.*?),?\s*+\}[\s`]*+\Z")
 _NOTHING_MORE = re.compile(r"[\s,}`]*")
@@ -27,7 +29,7 @@ _FENCE = re.compile(r"\A```\w*\n")
 _LINE_END = re.compile(r"[ \t.。*`]*+(?:[\r\n]|\Z)")
 
 
-def as_written(found: FinalAnswer | None, source: Reply) -> FinalAnswer | None:
+def as_written(found: FinalAnswer | None, source: Reply, question: str) -> FinalAnswer | None:
     """The answer, with every character that the reply gave it."""
     output = source.output
     reply, offset = substance_of(source)
@@ -41,6 +43,8 @@ def as_written(found: FinalAnswer | None, source: Reply) -> FinalAnswer | None:
     if not fields and (is_grid(whole) or (value_end(whole) == len(whole) and read_literal(whole))):
         start = offset + reply.find(whole)
         return FinalAnswer(output[start : start + len(whole)], "bare", (start, start + len(whole)))
+    if not fields and (predicted := predicted_value(found, source, question)):
+        return predicted
     if not found:
         return None
     span = _grid_span(output, found) or _value_span(output, found)
@@ -51,6 +55,12 @@ def is_json_list(found: FinalAnswer, output: str) -> bool:
     """Whether the answer is a list in a JSON field. Elsewhere, `[6]` may only fill in `[your answer]`."""
     start = found.span[0]
     return found.text.startswith("[") and output[max(0, start - 8) : start].rstrip('" ').endswith('":')
+
+
+def is_json_string(found: FinalAnswer, output: str) -> bool:
+    """Whether the answer is the content of a string in a JSON field."""
+    start = found.span[0]
+    return bool(_OPENS_STRING.search(output, max(0, start - 20), start))
 
 
 def _json_field(output: str, label_end: int) -> FinalAnswer | None:

@@ -72,7 +72,10 @@ def as_target(value: Any) -> Any:
     if isinstance(value, str):
         value = value.strip()
         # Only quoted items make a list: [1, 2] may be an interval.
-        return _literal(value) if value.startswith(('["', "['")) else value or None
+        items = _literal(value) if value.startswith(('["', "['")) else None
+        # A list such as ['a', None] or ['a', ['b']] cannot give alternatives, so it is one value.
+        is_flat = isinstance(items, list) and all(isinstance(item, str | int | float) for item in items)
+        return items if is_flat else value or None
     return None if value == [] else value
 
 
