@@ -46,7 +46,9 @@ _RANKED = {
         "question soru 问题 题目",
         "problem",
         "prompt",
+        "girdi 输入",
         "instruction",
+        "talimat 指令",
         "query",
         "messages",
         "user_input",
@@ -58,6 +60,7 @@ _RANKED = {
 }
 
 _OPTION = re.compile(r"(?:option|choice|opt|answer|secenek|sik|选项)?([a-z])|(?:option|choice|opt)(\d\d?)")
+INSTRUCTION_NAMES = ("instruction", "instructions", "talimat", "指令")
 _NEVER_GUESSED = ("id", "output", "target")
 _CITATIONS = ("reference", "references")  # Beside an `answer`, these may only say where it is from.
 
@@ -144,7 +147,8 @@ def has_output_column(document: Document) -> bool:
 
 def lists_alternatives(column: str) -> bool:
     """Whether a column's name, such as `answers` or `answer.aliases`, says that any one item is right."""
-    return normalize_name(column).endswith(("answers", "targets", "references", "truths", "aliases"))
+    name = normalize_name(column)
+    return name == "ideal" or name.endswith(("answers", "targets", "references", "truths", "aliases"))
 
 
 def map_hint(field: str, columns: Iterable[str]) -> str:

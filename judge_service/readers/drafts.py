@@ -6,6 +6,7 @@ A row that cannot be read becomes a gap, and the pass goes on.
 import re
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
+from functools import cache
 from itertools import islice
 
 from judge_service.readers.file_rows import MAX_EXPANSION, MB, BadRow, Note, Record, repeat_budget
@@ -94,6 +95,22 @@ def _explain(error: Exception) -> str:
 
 def _id_of(row: Record, layout: Layout) -> object:
     return as_id(value_at(row, layout.id_column), layout.document.typed)
+
+
+def with_own_ids(drafts: Drafts) -> Drafts:
+    """Give each row with no id its index, or `row-INDEX` where the index is another row's id."""
+
+    @cache
+    def taken() -> set[str]:
+        return {str(draft["id"]) for _, _, draft in drafts() if draft.get("id") is not None}
+
+    def rows() -> Iterator[Located]:
+        for location, index, draft in drafts():
+            if draft.get("id") is None and draft.get("gap", [""])[0] != "bad_sample":
+                draft = draft | {"id": f"row-{index}" if str(index) in taken() else index}
+            yield location, index, draft
+
+    return rows
 
 
 def failure_in(draft: Draft) -> Draft | None:

@@ -63,6 +63,7 @@ class BadRow:
 
 
 Row = tuple[str, Record | BadRow]  # Its location, such as `run.jsonl:7`, and its content.
+Line = tuple[int, list[str] | BadRow]  # A row's number in a table, and its cells.
 
 TOO_LONG = BadRow(f"the row is over the limit of {MAX_ROW // MB} MB; shorten it")
 

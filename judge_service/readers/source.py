@@ -15,7 +15,15 @@ from judge_service.errors import InputError
 from judge_service.graders.answer.solution import final_answer
 from judge_service.graders.choice.option_list import options_in_prompt
 from judge_service.questions import MatchBy, RowKind, settle_ids
-from judge_service.readers.drafts import Drafts, Located, RowChecks, count_drafts, failure_in, read_drafts
+from judge_service.readers.drafts import (
+    Drafts,
+    Located,
+    RowChecks,
+    count_drafts,
+    failure_in,
+    read_drafts,
+    with_own_ids,
+)
 from judge_service.readers.file_rows import HEAD_ROWS, Document, Note
 from judge_service.readers.formats import open_document
 from judge_service.readers.formats.input_file import STANDARD_INPUT
@@ -187,7 +195,7 @@ def read_samples(
     if join.has_attempts if join else _starts_with_ids(outputs):
         kind = RowKind[Located](lambda row: row[2], _changed)
         settled = settle_ids(drafts, kind, document.name, match_by, quick=join or outputs)
-        drafts = settled.rows
+        drafts = settled.rows if join else with_own_ids(settled.rows)
         notes += map(Note, settled.notes)
     target_layout = join.layout if join and "target" in join.layout.found else layout
     if needs_target:

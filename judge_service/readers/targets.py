@@ -18,6 +18,7 @@ _MEANINGS: dict[Numbering, str] = {
 }
 _NUMBER = re.compile(r"(\d{1,9})(?:\.0+)?")
 _LETTER = re.compile(r"\b[A-H]\b")
+_LAST_LABEL = re.compile(r"(?<![^\s(*:])[a-h1-9]$")
 _FEW_QUESTIONS = 4  # Among so few, it is no surprise if the first option is never right.
 
 
@@ -94,7 +95,7 @@ def _may_count_from_one(drafts: Drafts) -> bool:
     """Whether samples, whose integer targets should be indexes, seem to give positions.
 
     Then no target is 0. That also happens by chance in a small file, so the replies are consulted, though
-    only to decide whether to ask: the last letter in each is compared with both meanings of its target.
+    only to decide whether to ask: the option that each names is compared with both meanings of its target.
     """
     rows = as_index = as_position = beyond_options = 0
     questions = set()
@@ -111,12 +112,25 @@ def _may_count_from_one(drafts: Drafts) -> bool:
         rows += 1
         questions.add(str(draft.get("id") or index))
         beyond_options += isinstance(items[0], str) or not _fits("index", max(numbers), choices)
-        for letter in _LETTER.findall(str(draft.get("output"))[-200:])[-1:]:
-            as_index += ord(letter) - ord("A") in numbers
-            as_position += ord(letter) - ord("A") + 1 in numbers
+        if (chosen := _seeming_choice(str(draft.get("output"))[-200:], choices)) is not None:
+            as_index += chosen in numbers
+            as_position += chosen + 1 in numbers
     if len(questions) < 2 or as_index > rows / 2:
         return False
     return beyond_options > 0 or len(questions) > _FEW_QUESTIONS or as_position > max(as_index, 1)
+
+
+def _seeming_choice(ending: str, choices: Any) -> int | None:
+    """The index of the option that a reply's ending names, by its letter, its text or its position."""
+    if letters := _LETTER.findall(ending):
+        return ord(letters[-1]) - ord("A")
+    ending = ending.casefold().rstrip(" \n.!*)")
+    for index, option in enumerate(choices if isinstance(choices, list) else []):
+        if (text := str(option).casefold().strip(" .")) and f" {ending}".endswith(f" {text}"):
+            return index
+    if not (label := _LAST_LABEL.search(ending)):
+        return None
+    return int(label[0]) - 1 if label[0].isdecimal() else ord(label[0]) - ord("a")
 
 
 def _fits(numbering: Numbering, number: int, choices: Any) -> bool:

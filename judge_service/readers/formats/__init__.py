@@ -23,6 +23,7 @@ from judge_service.readers.formats.input_file import (
     unzip,
 )
 from judge_service.readers.formats.json_files import EVAL_HEADERS, read_eval_zip, read_json
+from judge_service.readers.formats.summary_rows import without_footer
 
 _MAX_LAYERS = 3
 _WORKBOOK = "xl/workbook.xml"
@@ -59,6 +60,8 @@ def open_document(
     with _reading(name):
         file = open_file(path, name)
         document = _open(file, encoding, force_encoding, KNOWN_NAMES | set(map(normalize_name, columns)))
+    if document.typed:
+        document = without_footer(document)
 
     def rows() -> Iterator[Row]:
         with _reading(name):

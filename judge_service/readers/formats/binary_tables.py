@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from judge_service.errors import InputError, missing_extra
-from judge_service.readers.file_rows import BadRow, Document, Note, Record, Row, StoredNumber
-from judge_service.readers.formats.delimited import TOP_ROWS, Header, Line, find_header, grid_records
+from judge_service.readers.file_rows import BadRow, Document, Line, Note, Record, Row, StoredNumber
+from judge_service.readers.formats.delimited import TOP_ROWS, Header, find_header, grid_records
 from judge_service.readers.formats.input_file import InputFile, unpacking
 
 MAX_COLUMNS = 1024

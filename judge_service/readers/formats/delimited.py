@@ -9,9 +9,9 @@ from itertools import islice
 
 from judge_service.errors import InputError
 from judge_service.readers.column_names import normalize_name
-from judge_service.readers.file_rows import MAX_ROW, BadRow, Document, Note, Record, Row
+from judge_service.readers.file_rows import MAX_ROW, BadRow, Document, Line, Note, Record, Row
 from judge_service.readers.formats.input_file import TextFile
-from judge_service.readers.formats.summary_rows import SummaryRows
+from judge_service.readers.formats.summary_rows import summary_note, without_summaries
 
 _FENCE = re.compile(r"```\w*\s*")  # It stands around a block that was pasted from a chat.
 _SEPARATORS = ",\t;|"
@@ -19,8 +19,6 @@ _MAX_REREAD = 1_000_000  # This bounds the lines that are read again after unclo
 _BAD_QUOTES = BadRow('a quote is not closed, or stands alone in a quoted cell; close it, or write it as ""')
 
 TOP_ROWS = 30  # A header is looked for in this many rows.
-
-Line = tuple[int, list[str] | BadRow]  # A row's number in the file, and its cells.
 
 
 @dataclass(frozen=True)
@@ -114,22 +112,29 @@ def find_header(top: Iterable[Line], known: Set[str]) -> Header | None:
 
 def grid_records(lines: Iterable[Line], header: Header, name: str, notes: list[Note]) -> Iterator[Row]:
     """The rows under the header, as records. A row of totals is left out, and named in `notes`."""
-    names, summaries = header.names, SummaryRows()
+    names = header.names
     if repeated := [column for column, count in Counter(names).items() if column and count > 1]:
         raise InputError(f'{name}:{header.number}: two columns are named "{repeated[0]}"', "rename one")
-    for number, cells in lines:
-        if number <= header.number:
-            continue
-        if isinstance(cells, BadRow):
-            yield f"{name}:{number}", cells
-        # Files joined end to end repeat their header.
-        elif (
-            _filled(cells) and cells != header.cells and not (number == header.number + 1 and _is_rule(cells))
-        ):
-            if not summaries.is_summary(cells):
-                yield f"{name}:{number}", _record(names, cells)
-            elif (note := Note(f"{name}:{number} is a row of totals, so it was left out")) not in notes:
-                notes.append(note)
+
+    def leave_out(number: int) -> None:
+        if (note := summary_note(f"{name}:{number}")) not in notes:
+            notes.append(note)
+
+    body = (line for line in lines if line[0] > header.number and _holds_data(line, header))
+    for number, cells in without_summaries(body, names, leave_out):
+        yield f"{name}:{number}", cells if isinstance(cells, BadRow) else _record(names, cells)
+
+
+def _holds_data(line: Line, header: Header) -> bool:
+    number, cells = line
+    if isinstance(cells, BadRow):
+        return True
+    # Files joined end to end repeat their header.
+    return (
+        bool(_filled(cells))
+        and cells != header.cells
+        and not (number == header.number + 1 and _is_rule(cells))
+    )
 
 
 def _record(names: list[str], cells: list[str]) -> Record | BadRow:

@@ -9,11 +9,13 @@ from judge_service.errors import InputError
 from judge_service.readers.column_names import has_output_column, normalize_name
 from judge_service.readers.file_rows import Document, Record
 from judge_service.readers.layouts.cells import as_replies, as_value
-from judge_service.readers.layouts.chat_replies import is_conversation, read_replies, role_of
+from judge_service.readers.layouts.chat_replies import is_conversation, read_replies, role_of, unwrap_chat
 from judge_service.readers.layouts.layout import Draft, bad_sample, value_at
 from judge_service.readers.layouts.plain_tables import Table
+from judge_service.readers.layouts.spoiled_cells import spoiled_cell
 
 _SIDE = re.compile(r"(?:text|response|answer)?(chosen|rejected)(?:text|response|answer|completion)?")
+_OTHER_SIDES = {"preferredoutput": "chosen", "nonpreferredoutput": "rejected"}  # These are OpenAI's names.
 _SPEAKER = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant): ?")
 
 
@@ -57,24 +59,30 @@ class Preferences(Table):
                 pair = align_baseline(draft | {"metadata": draft["metadata"] | {"baseline": baseline}})
                 # A rubric may also name the other reply by its column.
                 pair["metadata"][self.baseline] = pair["metadata"]["baseline"]
-                yield pair
+                yield pair if self.document.typed else pair | spoiled_cell(pair, {})
 
     def _side(self, record: Record, column: str) -> Any:
         value = self.cell(record, column)
+        if isinstance(value, int | float):
+            return str(value) if value == value else None  # NaN is a data frame's blank.
+        if isinstance(value, dict) and value.keys() <= {"content", "text"}:
+            return value | {"role": "assistant"}
         if not isinstance(value, str):
-            return value
+            return unwrap_chat(value)
         if _SPEAKER.match(value) and value.lstrip().startswith("Human") and "\n\nAssistant:" in value:
             _, *parts = _SPEAKER.split(value)  # HH-RLHF writes a conversation as one text.
             return [
                 {"role": role, "content": text} for role, text in zip(parts[::2], parts[1::2], strict=True)
             ]
-        return value if self.document.typed else as_replies(value)
+        return unwrap_chat(as_replies(value)) if self._saves_replies or not self.document.typed else value
 
 
 def _sides(document: Document) -> dict[str, str]:
     """The columns of the chosen and the rejected reply. The shortest name of each wins."""
     columns = sorted(document.columns, key=len, reverse=True)
-    return {match[1]: column for column in columns if (match := _SIDE.fullmatch(normalize_name(column)))}
+    names = {column: normalize_name(column) for column in columns}
+    matches = {column: _SIDE.fullmatch(_OTHER_SIDES.get(name, name)) for column, name in names.items()}
+    return {match[1]: column for column, match in matches.items() if match}
 
 
 def align_baseline(draft: Draft) -> Draft:

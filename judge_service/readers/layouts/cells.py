@@ -15,13 +15,20 @@ from typing import Any
 from judge_service.graders.choice.option_list import options_in_prompt
 from judge_service.readers.column_names import FIELD_NAMES, KNOWN_NAMES, normalize_name, option_columns
 from judge_service.readers.file_rows import Record
-from judge_service.readers.layouts.chat_replies import as_input, is_chat, is_saved_reply
+from judge_service.readers.layouts.chat_replies import (
+    as_input,
+    is_chat,
+    is_conversation,
+    is_saved_reply,
+    read_replies,
+    unwrap_chat,
+)
 from judge_service.readers.layouts.layout import Alternatives, short_values
 
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)
 _LETTERED = re.compile(r"\(?([A-Z])[).:．、]\s*(.*)", re.DOTALL)
-_QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s+(?=['"]))?""", re.DOTALL)
-_OBJECTS = re.compile(r"\s*(?:\[\s*)?\{")
+_QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s+(?=['"]))?|\}\s+(?=\{)""", re.DOTALL)
+_OBJECTS = re.compile(r"\s*(?:\[\s*){0,2}\{")
 _MAX_LITERAL = 100_000
 
 
@@ -42,8 +49,9 @@ def as_value(cell: str) -> Any:
 
 def as_prompt(value: Any) -> Any:
     if isinstance(value, str):
-        value = chat if _OBJECTS.match(value) and is_chat(chat := as_value(value)) else value or None
-    return as_input(value)
+        is_messages = _OBJECTS.match(value) and is_chat(chat := unwrap_chat(as_value(value)))
+        value = chat if is_messages else value or None
+    return as_input(unwrap_chat(value))
 
 
 def as_replies(cell: Any) -> Any:
@@ -61,6 +69,9 @@ def is_vector(value: Any) -> bool:
 
 
 def as_target(value: Any) -> Any:
+    if is_conversation(turns := as_replies(value)):  # A reference may be saved as the reply is.
+        replies = [reply.get("output") for reply in read_replies(turns)]
+        return replies[0] if len(replies) == 1 else replies
     if isinstance(value, dict):  # SQuAD lists its answers under `text`, and TriviaQA under `aliases`.
         listed = _first(value, "aliases", "text")
         if isinstance(listed, list):
@@ -128,7 +139,7 @@ def _literal(text: str) -> Any:
         if len(text) > _MAX_LITERAL:
             return text
     # NumPy prints no commas, and Python would join such items into one.
-    source = _QUOTED.sub(lambda item: f"{item[1]}," if item[2] else item[1], text)
+    source = _QUOTED.sub(lambda item: f"{item[0]}," if item[2] or not item[1] else item[0], text)
     try:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(source)

@@ -21,6 +21,7 @@ _TEXT_PARTS = ("text", "output_text", "refusal")
 _TOOL_ITEMS = ("_call", "_call_output")
 _CALL_KEYS = ("tool_calls", "function_call")
 _SPEAKERS = {"system", "developer", "user", "assistant", "tool", "function"}
+_CHAT_KEYS = {"messages", "tools", "parallel_tool_calls"}
 _NO_REPLY = "no reply is saved"
 
 
@@ -41,9 +42,17 @@ def is_conversation(value: Any) -> bool:
     return has_content and "assistant" in roles and roles <= _SPEAKERS
 
 
+def unwrap_chat(value: Any) -> Any:
+    """The messages in `{"messages": [...]}`, and any other value as it is."""
+    is_wrapped = isinstance(value, dict) and value.keys() <= _CHAT_KEYS and is_chat(value.get("messages"))
+    return value["messages"] if is_wrapped else value
+
+
 def is_saved_reply(value: Any) -> bool:
     """Whether a value is surely a message, a conversation or an API's response, which no model wrote."""
-    if isinstance(value, list):
+    if isinstance(value := unwrap_chat(value), list):
+        if value and all(map(is_conversation, value)):
+            return True
         kinds = {str(part.get("type")) if isinstance(part, dict) else None for part in value}
         is_content = kinds <= {*_TEXT_PARTS, *_THINKING_PARTS, "tool_use"} and any(
             "text" in part for part in value
@@ -106,6 +115,8 @@ def read_replies(value: Any) -> list[Draft]:
         return [{"output": value}]
     if value is None or value == []:
         return [failed_generation(_NO_REPLY)]
+    if is_conversation(turns := unwrap_chat(value)):
+        value = turns
     if isinstance(value, dict):
         return _from_object(value)
     if not isinstance(value, list):

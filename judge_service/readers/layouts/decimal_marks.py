@@ -2,21 +2,25 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal
 
 from judge_service.readers.file_rows import Document, Note, StoredNumber
-from judge_service.readers.layouts.layout import value_at
+from judge_service.readers.layouts.layout import Draft, bad_sample, value_at
 
 Mark = Literal["point", "comma", "unknown"]
 
 # A number may have a sign or a currency before it, and a unit after it.
-_AMOUNT = re.compile(r"(?P<before>[-+−$€£₺% ]{0,4})(?P<digits>\d[\d.,]*\d)(?P<after>[^\d\\,]{0,12})")
+_AMOUNT = re.compile(
+    r"(?P<before>(?:[a-z] ?= ?|R\$|(?:EUR|USD|TRY|TL|CHF|PLN|Rp|kr)\.?)?[-+−~≈$€£₺₽%\s]{0,4})"
+    r"(?P<digits>\d{1,3}(?:\s\d{3})+[.,]\d+|\d[\d.,]*\d)(?P<after>[^\d\\,]{0,12}(?:(?<=[m^])[23])?)"
+)
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # The first pattern that matches a cell's digits says what the cell shows.
 _SIGNS = {
-    "comma": re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+,\d+|\d+,0\d+|0,\d{3,}"),
-    "point": re.compile(r"\d+\.\d+|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"),
+    "comma": re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+,\d+|[\d\s]+\s\d{3},\d+|\d+,0\d+|0,\d{3,}"),
+    "point": re.compile(r"[\d\s]+\.\d+|[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"),
     "comma or list": re.compile(r"\d+,\d+|[1-9]\d{0,2}(?:\.\d{3})+"),
 }
 _LIST_OR_FORMULA = re.compile(r"\d, ?-\d|\d, \d|\d,\d+,\d|\\[a-z]")
@@ -49,15 +53,17 @@ class DecimalMarks:
         signs = Counter(map(_sign, cells))
         points, commas = signs["point"], signs["comma"]
         # 2,5 may be a list of two roots. A spreadsheet's locale is the likelier cause, so JSON needs more.
-        if self._document.semicolons or (not signs["list"] and signs["comma or list"] > self._document.typed):
+        needed = _CLEAR_MAJORITY * points if self._document.typed else 0
+        if self._document.semicolons or (not signs["list"] and signs["comma or list"] >= needed):
             commas += signs["comma or list"]
+        # Spreadsheets separate cells with semicolons where the comma is their decimal mark.
+        if self._document.semicolons and not commas and not points:
+            others = Counter(_sign(cell) for row in self._document.head for cell in row.values())
+            points, commas = others["point"], others["comma"] + others["comma or list"]
+            if not commas and not points and signs["ambiguous comma"]:
+                return "unknown"
         if not commas:
-            # Spreadsheets separate cells with semicolons where the comma is their decimal mark.
-            return (
-                "unknown"
-                if self._document.semicolons and signs["ambiguous comma"] and not points
-                else "point"
-            )
+            return "point"
         if points and signs["words"] > signs.total() / 2:
             return "point"  # Answers that many people wrote follow no one convention, so stay as written.
         if commas < _CLEAR_MAJORITY * points:
@@ -66,6 +72,22 @@ class DecimalMarks:
             Note(f'{self._document.name}: "{self._column}" has decimal commas, so 1.000 was read as 1000')
         )
         return "comma"
+
+
+def settle_decimals(target: Any, output: Any, marks: Mapping[str, DecimalMarks]) -> Draft:
+    """The fields that change once a row's ambiguous target is read by its column's convention."""
+    if not is_ambiguous(target):
+        return {}
+    if (number := marks["target"].rewrite(written := target.strip())) is None:
+        return bad_sample(
+            f"the mark in the target {written} may be a decimal mark or may group thousands, and the "
+            "column does not show which; write the targets with a decimal point and no grouping"
+        )
+    if number == written or not is_ambiguous(output):
+        return {"target": number}
+    # An output that is a bare number may have been written by the same spreadsheet.
+    column = marks["target" if output.strip() == written else "output"]
+    return {"target": number, "output": column.rewrite(output) or output}
 
 
 def _amount(cell: Any) -> re.Match[str] | None:

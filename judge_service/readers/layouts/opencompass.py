@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from judge_service.readers.file_rows import Document, Note, Record
-from judge_service.readers.layouts.cells import as_prompt, as_target
+from judge_service.readers.layouts.cells import as_alternatives, as_prompt
 from judge_service.readers.layouts.chat_replies import read_replies
 from judge_service.readers.layouts.layout import Draft, Layout, saved_score
 from judge_service.readers.layouts.plain_tables import Table
@@ -14,6 +14,7 @@ class Predictions(Table):
     title = "OpenCompass predictions"
     signature = frozenset({"origin_prompt", "prediction"})
     fixed_columns: ClassVar = {"input": "origin_prompt", "output": "prediction", "target": "gold"}
+    lists_alternatives = True
 
 
 class Details(Table):
@@ -21,6 +22,7 @@ class Details(Table):
     signature = frozenset({"origin_prediction", "predictions", "references"})
     fixed_columns: ClassVar = {"output": "origin_prediction", "target": "references"}
     ignored_columns = frozenset({"predictions", "correct"})
+    lists_alternatives = True
 
     def question(self, record: Record) -> Draft:
         right, read = (_of_run(record.get(column), 0) for column in ("correct", "predictions"))
@@ -56,7 +58,7 @@ class EvaluatorDetails(Layout):
             yield read_replies("" if read is None else read)[0] | {  # Null is a reply with no answer.
                 "id": record["example_abbr"] if listed else record.get("id"),
                 "input": as_prompt(_of_run(record.get("prompt"), run) if listed else record.get("prompt")),
-                "target": as_target(_of_run(target, run) if listed else target),
+                "target": as_alternatives(_of_run(target, run) if listed else target),
                 "saved_score": saved_score("OpenCompass", _of_run(right, run), read),
             }
 

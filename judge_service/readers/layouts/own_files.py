@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from judge_service.readers.column_names import FIELD_NAMES, normalize_name, option_columns
 from judge_service.readers.file_rows import Document, Note, Record
 from judge_service.readers.layouts.cells import as_id
+from judge_service.readers.layouts.decimal_marks import DecimalMarks, settle_decimals
 from judge_service.readers.layouts.layout import Draft, Layout, value_at
 from judge_service.readers.layouts.verdict_columns import find_verdict_column
 from judge_service.sample import instructed_input
@@ -18,6 +19,8 @@ class Samples(Layout):
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         super().__init__(document, mapping)
         self.verdict_column = find_verdict_column(document)
+        self._decimals = {field: DecimalMarks(document, field) for field in ("target", "output")}
+        self._settles_decimals = "target" not in mapping
 
     @classmethod
     def matches(cls, document: Document) -> bool:
@@ -29,6 +32,7 @@ class Samples(Layout):
             document.typed
             and any(isinstance(record.get("output"), str) for record in document.head)
             and not any(others & rank for field in open_fields for rank in FIELD_NAMES[field])
+            and not ("instructions" in columns and "input" in columns)
             and not ("choices" in open_fields and option_columns(columns))
             and not any(_has_labelled_options(record) for record in document.head)
             and {"error", "retrieved_contexts"}.isdisjoint(columns)
@@ -37,11 +41,15 @@ class Samples(Layout):
     def read(self, record: Record) -> Iterator[Draft]:
         draft = record | {"id": as_id(record.get(self.id_column))}
         if "instruction" in draft:
+            if draft.get("input") != draft.get("input"):  # NaN is a data frame's blank.
+                draft["input"] = None
             draft["input"] = instructed_input(draft) or draft.get("input")
         # A draft uses `gap` for itself, and the instruction must not be joined to a dataset's question too.
         for key in ("gap", "instruction"):
             if key in draft:
                 draft["metadata"] = {key: draft.pop(key)} | (draft.get("metadata") or {})
+        if self._settles_decimals and not draft.get("choices"):
+            draft |= settle_decimals(draft.get("target"), draft.get("output"), self._decimals)
         yield draft
 
 

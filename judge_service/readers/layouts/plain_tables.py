@@ -2,9 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
-from judge_service.readers.column_names import Columns, has_output_column, lists_alternatives, normalize_name
+from judge_service.readers.column_names import (
+    INSTRUCTION_NAMES,
+    Columns,
+    has_output_column,
+    lists_alternatives,
+    normalize_name,
+)
 from judge_service.readers.file_rows import Document, Record
 from judge_service.readers.layouts.cells import (
     as_alternatives,
@@ -18,7 +25,7 @@ from judge_service.readers.layouts.cells import (
     is_vector,
 )
 from judge_service.readers.layouts.chat_replies import is_chat, read_conversation, read_replies, role_of
-from judge_service.readers.layouts.decimal_marks import DecimalMarks, is_ambiguous
+from judge_service.readers.layouts.decimal_marks import DecimalMarks, is_ambiguous, settle_decimals
 from judge_service.readers.layouts.layout import Draft, Layout, bad_sample, failed_generation, value_at
 from judge_service.readers.layouts.spoiled_cells import spoiled_cell
 from judge_service.readers.layouts.verdict_columns import find_verdict_column
@@ -26,7 +33,18 @@ from judge_service.sample import instructed_input
 
 _LISTS = ('["', "['", "[{")
 _NO_ERROR = ("", "false", "0", "none", "null", "nan", "no")
-_CHAT_COLUMNS = ("messages", "conversations", "conversation", "traj", "trajectory", "transcript", "userinput")
+_CHAT_COLUMNS = (
+    "messages",
+    "conversations",
+    "conversation",
+    "chat",
+    "dialog",
+    "dialogue",
+    "traj",
+    "trajectory",
+    "transcript",
+    "userinput",
+)
 
 
 def _unless_blank(value: Any) -> Any:
@@ -53,6 +71,7 @@ class Table(Layout):
     fixed_columns: ClassVar[dict[str, str]] = {}  # The column of each field.
     ignored_columns: frozenset[str] = frozenset()
     fields: ClassVar[tuple[str, ...]] = ("output", *CONVERSIONS)
+    lists_alternatives = False  # Whether any one item is right, where the fixed column of targets has a list.
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
         super().__init__(document, mapping)
@@ -94,7 +113,8 @@ class Table(Layout):
 
     def _conversion(self, field: str) -> Callable[[Any], Any]:
         column = self.found.get(field, field)
-        if field != "target" or field in self.fixed_columns or not lists_alternatives(column):
+        is_listed = self.lists_alternatives if field in self.fixed_columns else lists_alternatives(column)
+        if field != "target" or not is_listed:
             return CONVERSIONS[field]
         # One cell such as [1, 2] may be an interval, but a whole column of them holds lists.
         cells = (str(self.cell(row, column) or "[") for row in self.document.head)
@@ -105,9 +125,12 @@ class Table(Layout):
     def _find_task_columns(self) -> dict[str, str]:
         """The columns of a task that is given in parts, as Alpaca's `instruction` and `input` are."""
         names = {normalize_name(column): column for column in self.document.columns}
-        if "instruction" not in names or "input" in self.fixed_columns:
+        instruction = next((names[name] for name in INSTRUCTION_NAMES if name in names), None)
+        if "instruction" not in names and "instructions" in names and "input" not in names:
+            return {}  # Only in Alpaca's layout are these surely the model's instructions, not a reviewer's.
+        if instruction is None or "input" in self.fixed_columns:
             return {}
-        return {name: names[name] for name in ("instruction", "context") if name in names}
+        return {"instruction": instruction} | ({"context": names["context"]} if "context" in names else {})
 
     def _keep_sample_rules(self) -> None:
         """What is nearly our own sample keeps its rules: other keys stay in metadata, and 1 is an index."""
@@ -129,22 +152,19 @@ class Table(Layout):
     def _checked(self, draft: Draft, record: Record) -> Draft:
         """The draft with its ambiguous numbers settled, or as a gap if a cell cannot be trusted."""
         if "target" in self._decimals and is_ambiguous(draft.get("target")) and not draft.get("choices"):
-            draft |= self._settle_decimals(self.cell(record, self.found["target"]), draft.get("output"))
-        return draft if self.document.typed else draft | spoiled_cell(draft)
-
-    def _settle_decimals(self, target: Any, output: Any) -> Draft:
-        if not is_ambiguous(target):  # The workbook stores it as a number.
-            return {}
-        if (number := self._decimals["target"].rewrite(written := target.strip())) is None:
-            return bad_sample(
-                f"the mark in the target {written} may be a decimal mark or may group thousands, and the "
-                "column does not show which; write the targets with a decimal point and no grouping"
+            # Only the cell itself shows whether a workbook stores it as a number.
+            draft |= settle_decimals(
+                self.cell(record, self.found["target"]), draft.get("output"), self._decimals
             )
-        if number == written or not is_ambiguous(output):
-            return {"target": number}
-        # An output that is a bare number may have been written by the same spreadsheet.
-        marks = self._decimals["target" if output.strip() == written else "output"]
-        return {"target": number, "output": marks.rewrite(output) or output}
+        if self.document.typed:
+            return draft
+        return draft | spoiled_cell(draft, self._task_cells(record))
+
+    def _task_cells(self, record: Record) -> Record:
+        if not self._task_columns:
+            return {}
+        columns = [*self._task_columns.values(), self.found.get("input", "input")]
+        return {f'cell "{column}"': record.get(column) for column in columns}
 
     def question(self, record: Record) -> Draft:
         """Every field but the output."""
@@ -156,7 +176,7 @@ class Table(Layout):
             parts = {name: record.get(column) for name, column in self._task_columns.items()}
             is_alone = self.found.get("input") == self._task_columns["instruction"]
             draft["input"] = instructed_input(
-                parts if is_alone else parts | {"input": draft.get("input")}
+                parts if is_alone else parts | {"input": _unless_blank(draft.get("input"))}
             ) or draft.get("input")
         if not self.document.typed:
             draft["id"] = as_id(draft.get("id"), typed=False)
@@ -169,14 +189,28 @@ class Table(Layout):
         value, is_plural = self.cell(record, column), column.lower().endswith("s")
         if isinstance(value, str):
             if self.document.typed:
-                return value
-            return as_value(value) if is_plural and value.startswith(_LISTS) else as_replies(value)
+                return as_replies(value) if self._saves_replies else value
+            is_listed = is_plural and value.startswith(_LISTS)
+            is_saved = self._saves_replies and value.startswith(("{", "[{"))
+            return as_value(value) if is_listed or is_saved else as_replies(value)
         if is_vector(value) and len(value) > 1:
             # A list of numbers is one answer, unless the column's name says that it lists attempts.
             if not is_plural or (is_vector(self._target(record)) and not is_vector(value[0])):
                 return json.dumps(value)
             return list(map(json.dumps, value))
         return _unless_blank(value) if isinstance(value, float) else value
+
+    @cached_property
+    def _saves_replies(self) -> bool:
+        """Whether most outputs are messages or responses written as text, so that the other objects are too.
+
+        JSON can hold them as they are, so there such a text is the model's own.
+        """
+        if self.document.typed and self.document.format != "Parquet":
+            return False
+        cells = [self.cell(row, self.found["output"]) for row in self.document.head]
+        texts = [cell for cell in cells if cell and isinstance(cell, str)]
+        return sum(as_replies(text) is not text for text in texts) > len(texts) / 2
 
     def _target(self, record: Record) -> Any:
         """The row's target as it is saved, unless its column lists alternatives."""
@@ -191,6 +225,8 @@ class Table(Layout):
             return [failed_generation(error)]
         if output is None and column not in record and column not in self.paths:
             return [bad_sample(f'"{column}" is missing; give the reply, as text')]
+        if isinstance(output, str) and output.startswith(('{"', "{'", "[{")) and self._saves_replies:
+            return [bad_sample(f'the messages in "{column}" are cut off or are not JSON; save them again')]
         return read_replies(output)
 
     def _metadata(self, record: Record) -> Any:

@@ -1,6 +1,7 @@
 """The cells that a spreadsheet has replaced with an error or a date."""
 
 import re
+from collections.abc import Mapping
 
 from judge_service.readers.layouts.layout import Draft, bad_sample
 
@@ -14,6 +15,15 @@ _ERRORS_BY_LANGUAGE = {
     "Spanish": "#¡NULO! #¡DIV/0! #¡VALOR! #¡REF! #¿NOMBRE? #¡NUM! #N/D #¡DESBORDAMIENTO!",
     "Portuguese and Italian": "#NULO! #VALOR! #NOME? #NÚM! #VALORE! #RIF!",
     "Russian": "#ПУСТО! #ДЕЛ/0! #ЗНАЧ! #ССЫЛКА! #ИМЯ? #ЧИСЛО! #Н/Д #ПЕРЕНОС!",
+    "Dutch": "#LEEG! #DEEL/0! #DELING.DOOR.0! #WAARDE! #VERW! #NAAM? #GETAL! #N/B #OVERLOOP! #OVERLOPEN!",
+    "Polish": "#ZERO! #DZIEL/0! #ARG! #ADR! #NAZWA? #LICZBA! #N/D! #ROZLANIE!",
+    "Czech": "#DĚLENÍ_NULOU! #HODNOTA! #ODKAZ! #NÁZEV? #ČÍSLO! #NENÍ_K_DISPOZICI",
+    "Hungarian": "#NULLA! #ZÉRÓOSZTÓ! #ÉRTÉK! #HIV! #NÉV? #SZÁM! #HIÁNYZIK",
+    "Swedish": "#SKÄRNING! #DIVISION/0! #VÄRDEFEL! #REFERENS! #NAMN? #OGILTIGT! #SAKNAS!",
+    "Danish and Norwegian": "#VÆRDI! #REFERENCE! #NAVN? #NUMMER! #I/T #VERDI!",
+    "Finnish": "#TYHJÄ! #JAKO/0! #ARVO! #VIITTAUS! #NIMI? #LUKU! #PUUTTUU!",
+    "Greek": "#ΚΕΝΟ! #ΔΙΑΙΡ./0! #ΤΙΜΗ! #ΑΝΑΦ! #ΟΝΟΜΑ? #ΑΡΙΘ! #Δ/Υ",
+    "Chinese, Japanese and Korean": "#溢出! #溢位! #スピル! #분산!",
 }
 _ERRORS = frozenset(error for errors in _ERRORS_BY_LANGUAGE.values() for error in errors.split())
 _LIBREOFFICE_ERROR = re.compile(r"Err:5\d\d")
@@ -22,10 +32,13 @@ _DATE = re.compile(
 )  # Excel makes 1/2 into 2-Jan.
 
 
-def spoiled_cell(draft: Draft) -> Draft:
-    """The fields of a gap, if a cell that the sample needs was spoiled; otherwise no fields."""
+def spoiled_cell(draft: Draft, parts: Mapping[str, object]) -> Draft:
+    """The fields of a gap, if a cell that the sample needs was spoiled; otherwise no fields.
+
+    `parts` has the cells that the draft does not hold as they are, such as an instruction.
+    """
     cells = {field: draft.get(field) for field in ("id", "input", "target", "output")}
-    for field, cell in (cells | {"baseline": draft["metadata"].get("baseline")}).items():
+    for field, cell in {**parts, **cells, "baseline": draft["metadata"].get("baseline")}.items():
         if not isinstance(cell, str):
             continue
         text = cell.strip()
