@@ -63,7 +63,8 @@ def number_attempts(rows: Iterable[Row], rubric: Rubric) -> Iterator[Attempt]:
             model = model_in(row.metadata)
             if number and (model is None or not models or model in models or None in models):
                 raise InputError(
-                    f'id "{id_}" is repeated in row {index + 1}, and {rubric.name} takes one answer a question; '
+                    f'id "{id_}" is repeated in row {index + 1}, '
+                    f"and {rubric.name} takes one answer a question; "
                     "remove one of the two"
                 )
             models.append(model)

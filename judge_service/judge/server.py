@@ -6,13 +6,13 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
-import httpx
-
-from judge_service.judge.download import certificates
 from judge_service.judge.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    import httpx
 
 DEADLINE_SECONDS = 5.0
 FRESH_SECONDS = 1.0  # No server loads other weights and answers with them much sooner.
@@ -34,7 +34,10 @@ class _LoadingError(Exception):
     """The server is up, but cannot yet say which weights it is loading."""
 
 
-_FAILURES = (httpx.HTTPError, httpx.InvalidURL, TimeoutError, _LoadingError)
+def _failures() -> tuple[type[Exception], ...]:
+    import httpx  # It is slow to import, and a run with no judge does not need it.
+
+    return httpx.HTTPError, httpx.InvalidURL, TimeoutError, _LoadingError
 
 
 class _Answer(NamedTuple):
@@ -102,7 +105,7 @@ class Server:
         try:
             async with asyncio.timeout(DEADLINE_SECONDS), self._client() as client:
                 loaded = self._ollama_entry(await self._get(client, f"{self._root}/api/ps"))
-        except _FAILURES:
+        except _failures():
             return None
         context = loaded.get("context_length")
         return context if isinstance(context, int) and context > 0 else None
@@ -116,7 +119,7 @@ class Server:
         except _LoadingError:
             self.is_down = True
             return False
-        except _FAILURES:
+        except _failures():
             self.is_down = self.weights is not None
             is_silent = False
         else:
@@ -130,7 +133,7 @@ class Server:
         self._fresh_until = now + max(seconds, (now - started) / MAX_SHARE_OF_TIME)
         return True
 
-    async def _ask(self, client: httpx.AsyncClient) -> _Answer | None:
+    async def _ask(self, client: "httpx.AsyncClient") -> _Answer | None:
         if not self.is_native_ollama:
             listed = _entries(await self._get(client, f"{self._base}/models"), "data")
             model = next((entry for entry in listed if entry.get("id") in self._names), {})
@@ -155,7 +158,7 @@ class Server:
             return []
         return [stamp for path in paths for stamp in await asyncio.to_thread(_stamps_of, Path(str(path)))]
 
-    async def _get(self, client: httpx.AsyncClient, path: str) -> dict[str, Any]:
+    async def _get(self, client: "httpx.AsyncClient", path: str) -> dict[str, Any]:
         """The JSON object at this path of the judge's own host, or an empty one if it has none."""
         response = await client.get(self._address._replace(path=path).geturl())
         if response.status_code == 503 and "Loading model" in response.text:  # These are llama.cpp's words.
@@ -168,8 +171,12 @@ class Server:
             page = None
         return page if isinstance(page, dict) else {}
 
-    def _client(self) -> httpx.AsyncClient:
+    def _client(self) -> "httpx.AsyncClient":
         """It sends the key that the judge's calls carry, and so never OpenAI's to a server in `url`."""
+        import httpx
+
+        from judge_service.judge.download import certificates
+
         endpoint = self._endpoint
         has_own_variable = endpoint.provider in _KINDS or not endpoint.url
         variable = f"{endpoint.provider.upper().removesuffix('_CHAT')}_API_KEY"

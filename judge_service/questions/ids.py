@@ -90,7 +90,7 @@ def settle_samples(rows: Sequence[T], match_by: MatchBy | None = None) -> list[T
 
 
 def restarting_subject(dataset: Sequence[Fields], outputs: Rows[Fields]) -> str | None:
-    """The field that a dataset and its outputs both have, if the ids of either start again with its values."""
+    """The field that a dataset and its outputs share, if either's ids start again with its values."""
     first = next(outputs(), {})
     for name, _ in Wording.of(dataset[0]).subjects if dataset else ():
         if name not in all_fields(first):
@@ -172,7 +172,7 @@ def _vouched_for(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) ->
 
 
 def with_subjects(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
-    """Put each row's subject before its id. Every id gets it, so that it is the same whatever the order of the subjects."""
+    """Put its subject before every row's id, so that the order of the subjects changes no id."""
     for row in rows():
         fields = kind.fields(row)
         if fields.get("id") is not None and (value := all_fields(fields).get(subject)) not in (None, ""):

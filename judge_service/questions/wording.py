@@ -175,8 +175,8 @@ class QuestionIndex(Generic[K]):
 
     @cached_property
     def _by_details(self) -> dict[tuple[object, ...], list[K]]:
-        """The questions that share a text, by their options, then also their parts, then also their answer."""
-        found = defaultdict(list)
+        """The questions that share a text, by their options, then their parts, then their answer."""
+        found: dict[tuple[object, ...], list[K]] = defaultdict(list)
         for text, keys in self._by_text.items():
             for key in keys if len(keys) > 1 else ():
                 wording = self._questions[key]

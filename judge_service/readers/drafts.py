@@ -134,14 +134,10 @@ class RowChecks:
             self._targets.setdefault(sample.id, sample.target)
         if self._targets.get(sample.id, sample.target) != sample.target:
             self._note(_SHARED_IDS)
-        self._first_seen.setdefault("no id" if draft.get("id") is None else "id", location)
         if isinstance(output := draft.get("output"), dict) and "role" not in output:
             self._first_seen.setdefault("object", location)
 
     def finish(self) -> None:
-        if "id" in self._first_seen and (location := self._first_seen.get("no id")):
-            problem = f"Rows with no id (first {location}) took their index, which may be another row's id"
-            self._note(Note(problem, "give every row an id"))
         if location := self._first_seen.get("object"):
             problem = f"Outputs that are objects (first {location}) were scored as JSON text"
             self._note(Note(problem, "if the reply is one of their fields, give {map=output=COLUMN.FIELD}"))

@@ -10,7 +10,8 @@ FRAMES = [
     "[ANSWER] assert CALL == VALUE [/ANSWER]",
     "[ANSWER]VALUE[/ANSWER]",
     "So the answer is 5 at first.\n[/THOUGHT]\n[ANSWER]\nassert CALL == VALUE  # sliced\n",
-    "assert CALL == VALUE\n[/ANSWER]\n[PYTHON]\nassert f(8) == ??\n[/PYTHON]\n[ANSWER]assert f(8) == 8[/ANSWER]",
+    "assert CALL == VALUE\n[/ANSWER]\n[PYTHON]\nassert f(8) == ??\n[/PYTHON]\n"
+    "[ANSWER]assert f(8) == 8[/ANSWER]",
     "Here it is:\n```python\nassert CALL == VALUE\n```\nThe slice drops 2 characters.",
     "We slice at 2. So the function returns `VALUE`.",
     "We slice at 2.\n\nThe output is:\n```python\nVALUE\n```",

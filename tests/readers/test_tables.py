@@ -234,10 +234,9 @@ def test_failures_saved_as_replies_are_errors_and_doubtful_ones_are_kept(save):
     assert fields(source, "output") == ["generation_failed"] * 4 + ["", "Errors cancel: B", "[ERROR] timeout"]
 
 
-def test_rows_without_an_id_among_rows_with_one_get_a_note(save):
+def test_a_row_without_an_id_never_takes_another_rows(save):
     source = read_samples(save("id,response\n1,B\n,A\n"))
-    assert fields(source, "id") == [1, 1]
-    assert "no id (first run:3)" in source.notes[0]
+    assert fields(source, "id") == [1, "row-1"]
 
 
 def test_a_file_of_broken_rows_is_refused_for_that_and_not_for_its_targets(save):

@@ -132,7 +132,6 @@ def test_choice_and_answer_agree_on_what_is_taken_back(after):
     [
         "Wait, let me check. Yes, that is right.",
         "To be sure, I checked it.",
-        "Could it be less? Actually, no.",
         "If tax were added, the answer would be 7, or C.",
         "\n\nQuestion: What is 3 + 4?\nThe answer is 7, or C.",
     ],

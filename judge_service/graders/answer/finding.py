@@ -17,6 +17,7 @@ from judge_service.graders.answer.prose import bare, offered_word, opening_verdi
 from judge_service.graders.answer.words import any_of, count_words, listed, pattern
 from judge_service.reading.commitment import (
     answers_before_supposition,
+    breaks_off_in_thought,
     follow_ups,
     is_about_the_past,
     is_still_checking,
@@ -100,8 +101,9 @@ def stops_before_answer(output: Reply | str) -> bool:
     reply = _before_follow_up(substance_of(output).text)
     if empty_last_marker(reply) is not None:
         return True
-    guess = _before_suppositions(reply, "")
-    return guess is not None and is_still_checking(reply, guess.span, output.cut_off)
+    if guess := _before_suppositions(reply, ""):
+        return is_still_checking(reply, guess.span, output.cut_off)
+    return breaks_off_in_thought(reply, output.cut_off)
 
 
 def _before_suppositions(reply: str, question: str) -> FinalAnswer | None:

@@ -102,10 +102,10 @@ def compare_literals(answer: str, target: str, terms: Terms) -> Comparison | Non
     given = next(filter(None, map(read_literal, spellings)), None)
     if isinstance(wanted.content, str):
         return _compare_strings(spellings, given, wanted.content, terms)
-    if type(wanted.content) in (int, float) and (not given or _may_be_number(answer, given)):
-        # The rules for numbers allow a tolerance, but they cannot read an assertion.
-        if not (given and "==" in answer):
-            return None
+    # The rules for numbers allow a tolerance, but they cannot read an assertion.
+    suits_number_rules = not given or ("==" not in answer and _may_be_number(answer, given))
+    if type(wanted.content) in (int, float) and suits_number_rules:
+        return None
     if given:
         return equal_if(_is_same(given.content, wanted.content, allows_any_order(terms.question)))
     if isinstance(wanted.content, bool) or target == "{}" or _holds_only_numbers(wanted.content):

@@ -67,8 +67,9 @@ def _asserted(reply: str, question: str, marked: Span | None) -> Span | None:
     if not claims:
         return None
     last = claims[-1]
-    if marked and not any(claim.opens < marked[1] and marked[0] < claim.end for claim in completed):
-        if marked[0] > last.end or last.call not in asked:
+    if marked and (marked[0] > last.end or last.call not in asked):
+        marks_an_assertion = any(claim.opens < marked[1] and marked[0] < claim.end for claim in completed)
+        if not marks_an_assertion:
             return None
     lead_in = reply[sentence_start(reply, last.opens) : last.opens].rpartition("\n")[2]
     if is_supposition(lead_in) or (_HEDGE.search(lead_in.rpartition(",")[2]) and len(claims) == 1):

@@ -191,7 +191,11 @@ def _closes(last: Sentence, valued: list[Sentence]) -> bool:
     is_contested = any(
         each.asserted or each.bold or each.concludes or each.echo > last.echo for each in rivals
     )
-    return last.asserted and not last.given and (last.names_total or not is_contested)
+    # A closing sentence in the question's own words outranks the steps that led to it.
+    answers_the_question = last.echo >= _MIN_ECHO and all(
+        last.echo >= 2 * each.echo and not each.bold for each in rivals
+    )
+    return last.asserted and not last.given and (last.names_total or answers_the_question or not is_contested)
 
 
 def _if_it_stands(

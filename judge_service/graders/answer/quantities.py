@@ -41,8 +41,9 @@ _SCALE = re.compile(rf"\s?(?i:({any_of(SCALES)})s?)")
 _SHORT_SCALES: dict[str, int] = dict(table("short_scales"))
 _SHORT_SCALE = re.compile(rf"\s?({any_of(_SHORT_SCALES)})")
 # "1,577 (in millions)" and "1,577 USD millions" name their scale after other words.
+_PLURAL_SCALE = any_of(word + "s" for word in SCALES)
 _LATE_SCALE = re.compile(
-    rf"\s\(?(?:{pattern('before_scale')}\s)?(?:([A-Z]{{3}})\s)?(?i:({any_of(word + 's' for word in SCALES)}))\)?"
+    rf"\s\(?(?:{pattern('before_scale')}\s)?(?:([A-Z]{{3}})\s)?(?i:({_PLURAL_SCALE}))\)?"
 )
 _IN_BRACKETS = re.compile(r"([$€£¥]?)\(([$€£¥]?\d[\d,]*(?:\.\d+)?(?:%|\s[a-z]+)?)\)(%|\s[a-z]+|)")
 _DIRECTION = rf"(?:(?P<fall>{pattern('falls')})|{pattern('rises')})"
@@ -138,7 +139,7 @@ def _plain(text: str, decimal_comma: bool) -> Quantity | None:
     if _BASE.fullmatch(rest):
         return Quantity(amount, numbers, Unit(rest, known=False))
     if late := _LATE_SCALE.fullmatch(rest):
-        rest = f" {late[2]} {late[1] or ''}".rstrip()
+        rest = f" {late[2][:-1]} {late[1] or ''}".rstrip()
     scale = Fraction(1)
     while not known_unit(rest) and (word := _SCALE.match(rest)):
         scale *= SCALES.get(word[1].replace("İ", "i").lower(), 1)

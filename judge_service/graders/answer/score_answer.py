@@ -112,9 +112,13 @@ def _with_list_as_value(sample: Sample) -> Sample:
 
 
 def _answer_in(reference: str, terms: Terms) -> str | None:
-    """An object is usually a dataset's record, but in a question about code it is a value."""
-    is_object = reference.startswith("{") and is_about_code(terms.question) and exact_value(reference, terms)
-    return reference if is_object else read_target(reference)
+    """A target may be a worked solution or a dataset's record, but in a question about code it is a value."""
+    return reference if _is_code_value(reference, terms) else read_target(reference)
+
+
+def _is_code_value(text: str, terms: Terms) -> bool:
+    is_literal = text.startswith(("{", "[", "(", "'", '"')) and is_about_code(terms.question)
+    return is_literal and exact_value(text, terms) is not None
 
 
 def _question(sample: Sample) -> str:
@@ -249,7 +253,9 @@ def _targets(sample: Sample, terms: Terms) -> list[str]:
         return [vector]
     given = sample.target if isinstance(sample.target, list) else [sample.target]
     texts = [text for item in given if item is not None and (text := str(item).strip())]
-    if targets := [target for text in texts for target in _alternatives(final_answer(text))]:
+    # In a question about code, a list or a string is a value whatever marks of an answer it holds.
+    answers = [text if _is_code_value(text, terms) else final_answer(text) for text in texts]
+    if targets := [target for answer in answers for target in _alternatives(answer)]:
         # Of several right options, one alone is not the answer.
         are_options = terms.answer_type == "multiple_choice" and all(len(target) == 1 for target in targets)
         return [", ".join(targets)] if are_options else targets
