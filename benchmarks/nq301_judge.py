@@ -21,7 +21,7 @@ from product_runs import add_judge_options, judge_service, read_lines, report_wi
 from judge_service import Scorer
 
 RUBRIC = {
-    "format_version": 2,
+    "format_version": 3,
     "name": "short-answers",
     "metrics": {"accuracy": {"answer": {"fallback": "judge"}}},
 }

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 name: general365
 description: General365. General reasoning with short final answers; a judge decides only what rules cannot.
 scale: 100

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 name: blank
 description: Whether a reply answers its question, briefly.
 scale: 100      # how tables show scores; JSON is always 0 to 1

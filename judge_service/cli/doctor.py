@@ -46,7 +46,7 @@ def doctor(
     if settings.offline:
         raise InputError("doctor makes real calls; unset JUDGE_OFFLINE")
     counts: Counter[str] = Counter()
-    run = Panel(settings, format_version=chosen.format_version if chosen else 2)
+    run = Panel(settings, format_version=chosen.format_version if chosen else RUBRIC_FORMAT)
     for each, alone in _each_alone(run):
         say(each.endpoint.name + (", to which unsure marks go" if each is run.strong_judge else ""))
         for status, subject, text in _findings(each, Panel(alone), chosen):

@@ -1,5 +1,7 @@
-"""The two questions that the choice and answer graders hand to the judge when their rules give up."""
+"""The questions that the choice and answer graders hand to the judge when their rules give up."""
 
+import json
+import re
 from collections import Counter
 from statistics import fmean
 from string import ascii_uppercase
@@ -14,6 +16,11 @@ from judge_service.result import Mark, Usage, Verdict
 from judge_service.sample import Sample
 
 NONE = "none"
+
+# A small judge leans towards yes, so by probabilities it must find a yes twice as likely as a no.
+_CONFIRMED_ABOVE = 2 / 3
+# Shorter words and single digits occur in any text. A Chinese character is a word by itself.
+_TELLING_WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\d\u4e00-\u9fff]{4,}|\d{2,}")
 
 _READ_CHOICE = (
     "Report which option the text finally commits to, right or wrong. Do not answer the question yourself. "
@@ -70,8 +77,51 @@ async def judge_answer(
     question = Question((answer or reply_text(sample),), context, criteria, instructions=_SAME_ANSWER)
     verdicts = await panel.ask(question, usage)
     # An answer is right or wrong, so from probabilities the likelier mark counts, and a tie earns nothing.
-    marks = counted_marks(verdicts, "same_answer")
-    return fmean(mark.level == "yes" and mark.probability != 0.5 for mark in marks), verdicts
+    share = _share_of_yes(counted_marks(verdicts, "same_answer"), above=0.5)
+    if share and confirms_answers(panel) and not (answer and _are_numbers(answer, targets)):
+        confirmed, confirmations = await confirm_answer(panel, question.texts[0], sample, targets, usage)
+        if confirmed < share:  # The reason that a result shows is its first verdict's.
+            return confirmed, confirmations + verdicts
+        verdicts += confirmations
+    return share, verdicts
+
+
+def confirms_answers(panel: Panel) -> bool:
+    """Whether a judged answer may take a second call. Older rubrics must get by on their cached verdicts."""
+    return panel.format_version >= 3
+
+
+async def confirm_answer(
+    panel: Panel, text: str, sample: Sample, targets: list[str], usage: Usage
+) -> tuple[float, list[Verdict]]:
+    """The share of verdicts which find that the text itself holds a target, in whatever words.
+
+    Shown the task and its reference, a judge tends to accept any text that says nothing against the
+    reference, such as ":" or "Let's solve this step by step". Without the task it has only the text to go
+    by. A text that has the target's own words needs no such check.
+    """
+    asked = _stems(sample.input_text or "")
+    own_words = [_stems(target) - asked for target in targets]
+    if any(words and len(words & _stems(text)) >= len(words) / 2 for words in own_words):
+        return 1, []
+    quoted = " or ".join(json.dumps(target, ensure_ascii=False) for target in targets)
+    # The question is put together here, so the limit on the length of a rubric's texts does not apply.
+    criterion = Criterion.model_construct(ask=f"Could some words of the text be another way to say {quoted}?")
+    verdicts = await panel.ask(Question((text,), {}, {"holds_answer": criterion}), usage)
+    return _share_of_yes(counted_marks(verdicts, "holds_answer"), above=_CONFIRMED_ABOVE), verdicts
+
+
+def _share_of_yes(marks: list[Mark], above: float) -> float:
+    return fmean(mark.level == "yes" and (mark.probability or 1) > above for mark in marks)
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:4] for word in _TELLING_WORD.findall(text.casefold())}
+
+
+def _are_numbers(answer: str, targets: list[str]) -> bool:
+    """A number that the reply gives as its answer is plainly an answer, whether or not it is right."""
+    return all(any(map(str.isdigit, text)) for text in (answer, *targets))
 
 
 def _reading(marks: dict[str, Mark]) -> str | None:

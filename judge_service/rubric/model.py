@@ -79,7 +79,7 @@ def _mistake_in(sample: dict[str, Any]) -> str | None:
     return None
 
 
-RUBRIC_FORMAT = 2
+RUBRIC_FORMAT = 3
 
 
 class Metric(Part):
@@ -152,7 +152,9 @@ Groupings = Annotated[
 class Rubric(Part):
     """Named, weighted metrics, and how to report them."""
 
-    format_version: Literal[1, 2] = Field(1, description="Write 2. Format 1 sends a judge the older prompts.")
+    format_version: Literal[1, 2, 3] = Field(
+        1, description="Write 3. An older format asks a judge in the way that its cached verdicts were made."
+    )
     name: Name = Field(description='The name that results carry: letters, digits, "_" and "-".')
     description: Text | None = Field(None, description="What it scores.")
     scale: Positive = Field(1, description="The top score in tables. JSON is always 0 to 1.")

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from judge_service.graders.base import Context, Grader, JudgeUse, Need, Pending
+from judge_service.graders.fallback import confirms_answers
+from judge_service.judge import Panel
 from judge_service.result import MetricResult
 from judge_service.sample import Sample
 from judge_service.spec import Amount
@@ -34,3 +36,6 @@ class AnswerGrader(Grader):
     @property
     def judge_use(self) -> JudgeUse:
         return "sometimes" if self.fallback else "never"
+
+    def max_prompts(self, sample: Sample, panel: Panel) -> int:
+        return 1 + confirms_answers(panel) if self.fallback else 0
