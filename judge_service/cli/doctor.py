@@ -37,6 +37,7 @@ def doctor(
     """
     from judge_service.judge import SET_A_JUDGE, Panel
     from judge_service.rubric import Catalog
+    from judge_service.rubric.model import RUBRIC_FORMAT
     from judge_service.settings import Settings, load_settings
 
     settings = load_settings(Settings, **judge)
