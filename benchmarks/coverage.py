@@ -9,8 +9,8 @@ from functools import partial
 from itertools import product
 from random import Random
 
+from judge_service.calibration.agreement import corrected_mean, kappa, rank_correlation
 from judge_service.report import summarize
-from judge_service.report.agreement import corrected_mean, kappa, rank_correlation
 from judge_service.report.intervals import Column
 from judge_service.report.run_comparison import compare_runs
 from judge_service.report.summary import Interval

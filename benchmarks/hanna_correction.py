@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from judge_service.report.agreement import corrected_mean
+from judge_service.calibration.agreement import corrected_mean
 from judge_service.report.intervals import Column
 
 

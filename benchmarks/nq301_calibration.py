@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from judge_service.report.calibration import calibrate_runs, calibration_table
+from judge_service.calibration.calibrate import calibrate_runs, calibration_table
 from judge_service.result import MetricResult, MetricSetup, Result, Setup
 from judge_service.sample import Sample
 

@@ -13,7 +13,7 @@ from statistics import fmean
 import numpy as np
 
 from judge_service.report.intervals import Column
-from judge_service.report.ratings import ANCHOR_RATING, POINTS_A_LOGIT, rate
+from judge_service.versus.ratings import ANCHOR_RATING, POINTS_A_LOGIT, rate
 
 TRUE = {"anchor": ANCHOR_RATING, "close": 1030, "weak": 800, "strong": 1300}
 

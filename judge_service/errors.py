@@ -79,6 +79,10 @@ class UnknownNameError(InputError):
     """No rubric or job has this name."""
 
 
+class ConflictError(InputError):
+    """What the caller wants to change was changed by someone else meanwhile."""
+
+
 class StoreError(Exception):
     """The cache or the database cannot be used. The message names it, and says what to do."""
 

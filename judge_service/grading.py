@@ -1,6 +1,7 @@
 """Runs one sample through a rubric's metrics, and adds up its result."""
 
 from collections.abc import Coroutine, Iterable, Sequence
+from copy import copy
 from time import thread_time
 from typing import Any, NamedTuple
 
@@ -14,12 +15,14 @@ from judge_service.errors import (
     StoreError,
     suggest,
 )
+from judge_service.execution.loop import gather
+from judge_service.execution.policy import IN_PROCESS_SECONDS, Policy, is_long
 from judge_service.graders.base import Context, Grader, Pending
+from judge_service.graders.fallback import confirms_answers
 from judge_service.graders.fields import is_blank
-from judge_service.graders.in_worker import evaluate_in_worker, is_long
+from judge_service.graders.in_worker import evaluate_in_worker
 from judge_service.graders.judge import has_full_marks
 from judge_service.judge import SET_A_JUDGE, ImageAccess, Panel
-from judge_service.loop import gather
 from judge_service.result import Evidence, MetricResult, MetricSetup, Result, Setup, Usage, weighted_mean
 from judge_service.rubric import Metric, Rubric
 from judge_service.sample import Gap, Sample
@@ -27,9 +30,6 @@ from judge_service.version import VERSION
 
 PendingResult = Coroutine[Any, Any, Result]
 Graded = dict[str, MetricResult]
-
-# Once a sample has taken this much CPU time, its other metrics are graded in worker processes.
-IN_PROCESS_SECONDS = 1.0
 
 _GENERATION_FAILED = "generation failed (its finish reason is error); generate it again"
 
@@ -60,13 +60,14 @@ class Grading:
         weights = _weights(rubric, names)
         self.metrics = {name: rubric.metrics[name] for name in weights}
         self.graders = {name: metric.spec for name, metric in self.metrics.items()}
+        self._traits = {name: grader.traits for name, grader in self.graders.items()}
         self._panel = panel
-        self._images = images
-        # The fields, other than the output, that each grader with no need of a judge reads.
+        self.images = images
+        # The fields, other than the output, that are read by each grader which a worker could run.
         self._read_fields = {
             name: [need.field for need in grader.needs() if need.field != "output"]
             for name, grader in self.graders.items()
-            if grader.judge_use != "always"
+            if grader.traits.judge != "always" and not grader.traits.plugin
         }
         self._name_option = name_option
         self.may_call_judge = any(metric.may_call_judge for metric in self.metrics.values())
@@ -75,7 +76,7 @@ class Grading:
         self._unjudged = {
             name: each
             for name, each in self.metrics.items()
-            if each.spec.judge_use == "always" and not panel.judges
+            if each.spec.traits.judge == "always" and not panel.judges
         }
         self.setup = Setup(
             rubric_hash=rubric.hash,
@@ -87,7 +88,7 @@ class Grading:
                     grader=metric.grader,
                     weight=weights[name],
                     title=metric.title,
-                    format=metric.spec.answer_format,
+                    **dict(metric.spec.traits),
                     shows=_shown_fields(metric.spec) or None,
                     asked=_asked(metric.spec),
                     requires=metric.requires,
@@ -103,12 +104,19 @@ class Grading:
         )
         always = [metric for metric in self.metrics.values() if metric.when is None]
         self.needs = Needs(
-            options=any(metric.spec.reads_options for metric in self.metrics.values()),
-            target=any(metric.spec.reads_answer for metric in always),
+            options=any(traits.picks_option for traits in self._traits.values()),
+            target=any(metric.spec.traits.checks_answer for metric in always),
             judge=self.may_call_judge,
-            transcript=any(metric.spec.graded_field == "transcript" for metric in self.metrics.values()),
+            transcript=any(traits.reviews == "transcript" for traits in self._traits.values()),
         )
+        self.policy = Policy.of(self._traits.values(), has_judge=self.panel is not None)
         self.check_judge(None)
+
+    def with_setup(self, changes: dict[str, Any]) -> "Grading":
+        """A copy whose results have these values in their `setup`."""
+        changed = copy(self)
+        changed.setup = self.setup.model_copy(update=changes)
+        return changed
 
     def check_judge(self, sample: Sample | None) -> None:
         """Refuse to go on if a judge is needed, for every sample or for this one, and none is set."""
@@ -126,11 +134,11 @@ class Grading:
 
     def check_images(self, sample: Sample) -> None:
         """Refuse an image's path or URL that is not allowed, whether or not a metric would look at it."""
-        if self._images is None:
+        if self.images is None:
             return
         try:
             for source in sample.all_images:
-                self._images.check(source)
+                self.images.check(source)
         except GradingError as error:
             raise InputError(f"images: {error.problem}", error.hint) from None
 
@@ -138,7 +146,9 @@ class Grading:
         """The most judge calls that these samples need with an empty cache, not counting retries."""
         if (panel := self.panel) is None:
             return 0
-        prompts = sum(each.max_prompts(sample, panel) for sample in samples for each in self.graders.values())
+        prompts = sum(
+            _max_prompts(grader, sample, panel) for sample in samples for grader in self.graders.values()
+        )
         return panel.max_calls(prompts)
 
     def begin(self, attempt: Attempt) -> Result | PendingResult:
@@ -153,11 +163,11 @@ class Grading:
             sample = sample.with_named_input()
         return self._grade_ready(attempt, sample, dict(attempt.graded or ()), Usage())
 
-    def grade_at_once(self, row: Sample | Gap) -> Graded:
+    def grade_at_once(self, attempt: Attempt) -> Graded:
         """The metrics that need no waiting. Given them as an attempt's `graded`, `begin` does the rest."""
         graded: Graded = {}
-        if isinstance(row, Sample):
-            for pending in self._advance(self._with_setting(row), graded, Usage()).values():
+        if isinstance(attempt.row, Sample):
+            for pending in self._advance(self._with_setting(attempt.row), graded, Usage()).values():
                 pending.close()
         return graded
 
@@ -174,7 +184,8 @@ class Grading:
         if pending := self._advance(sample, graded, usage):
             return self._wait(attempt, sample, graded, usage, pending)
         # A reviewer must be shown the transcript that the judge was, which its text alone does not give.
-        return self._total(attempt, sample.without_images(self.needs.transcript), graded, usage)
+        stored = sample.without_images(self.needs.transcript)
+        return self._total(attempt, stored, graded, usage, 0 if stored is sample else len(sample.all_images))
 
     def _advance(self, sample: Sample, graded: Graded, usage: Usage) -> dict[str, Pending]:
         """Add to `graded` until it is whole or some metrics have to be waited for, and return those."""
@@ -193,10 +204,10 @@ class Grading:
     def _grade(
         self, name: str, sample: Sample, usage: Usage, deadline: float | None
     ) -> MetricResult | Pending:
-        grader, context = self.graders[name], Context(self._panel, self._images, usage)
+        grader, context = self.graders[name], Context(self._panel, self.images, usage)
         fields = self._read_fields.get(name)
         if fields is not None and (
-            is_long(grader, sample, fields) or (deadline and thread_time() > deadline)
+            is_long(self._traits[name], sample, fields) or (deadline and thread_time() > deadline)
         ):
             return evaluate_in_worker(grader, sample, context)
         try:
@@ -235,7 +246,9 @@ class Grading:
         failed = MetricResult(status="error", kind=kind, reason=reason)
         return self._total(attempt, sample, dict.fromkeys(self.metrics, failed), Usage())
 
-    def _total(self, attempt: Attempt, sample: Sample, graded: Graded, usage: Usage) -> Result:
+    def _total(
+        self, attempt: Attempt, sample: Sample, graded: Graded, usage: Usage, images: int = 0
+    ) -> Result:
         weights = self.setup.metrics
         metrics = {name: graded[name] for name in self.metrics}
         counted = [(each, weights[name].weight) for name, each in metrics.items() if weights[name].weight]
@@ -251,6 +264,7 @@ class Grading:
             id=attempt.id,
             attempt=attempt.number,
             rubric=self.rubric.name,
+            images=images,
             metrics=metrics,
             usage=usage,
             sample=sample,
@@ -259,18 +273,32 @@ class Grading:
         )
 
 
+def _max_prompts(grader: Grader, sample: Sample, panel: Panel) -> int:
+    """The most prompts that a grader can send to each judge for this sample."""
+    traits = grader.traits
+    if traits.judge != "always":
+        may_confirm = traits.checks_answer and not traits.picks_option and confirms_answers(panel)
+        return 1 + may_confirm if traits.judge else 0
+    if traits.against:
+        return 2
+    try:
+        return len(grader.questions(sample)) if panel.split else 1
+    except GradingError:  # The sample will be an error, and no call is made for it.
+        return 0
+
+
 def _asked(grader: Grader) -> dict[str, Any] | None:
     """Every result repeats this, so the long keys are left out."""
-    if grader.judge_use != "always":
+    if grader.traits.judge != "always":
         return None
     return grader.model_dump(mode="json", exclude_defaults=True, exclude={"instructions", "worked_examples"})
 
 
 def _shown_fields(grader: Grader) -> list[str]:
     """The fields whose absence a report doubts. Results keep no images, and the input may hold options."""
-    if grader.judge_use != "always":
+    if grader.traits.judge != "always":
         return []
-    left_out = (grader.graded_field, "output", "images", "choices")
+    left_out = (grader.traits.reviews, "output", "images", "choices")
     return [need.field for need in grader.needs() if not need.meaning and need.field not in left_out]
 
 

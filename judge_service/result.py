@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import fsum
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from judge_service.conversation import Omittable as Omittable
 from judge_service.errors import STOPS_A_RUN, ErrorKind
@@ -14,7 +14,6 @@ from judge_service.settings import Asking
 RESULT_FORMAT = 1
 
 Status = Literal["scored", "skipped", "error"]
-ANSWER_GRADERS = ("choice", "answer")  # they read an answer, and check it against the target
 Share = Annotated[float, Field(ge=0, le=1)]
 Value = Annotated[float, Field(le=1)]  # below 0 only where the rubric says `below_zero`
 
@@ -88,6 +87,12 @@ class CriterionResult(_Model):
     levels: Omittable[list[str]] = None  # the names of its marks, highest first, where the rubric gives them
     count: Omittable[CountCheck] = None
 
+    @property
+    def level_name(self) -> str | None:
+        """The name of its mark, unless its marks have none or its value lies between two of them."""
+        mark = round(self.value * self.max, 6)
+        return self.levels[-1 - int(mark)] if self.levels and mark.is_integer() else None
+
 
 class MetricResult(_Model):
     """One metric of one sample. Only a scored one has a value."""
@@ -135,15 +140,67 @@ class Grouping(_Model):
     depth: Omittable[Annotated[int, Field(ge=1)]] = None
 
 
-class MetricSetup(_Model):
+_Flag = Annotated[bool, Field(exclude_if=lambda is_set: not is_set)]
+
+
+class Traits(_Model):
+    """What kind of grader made a metric. Reports and pages go by these, and never by a grader's name.
+
+    Attributes:
+        checks_answer: It reads an answer and checks it against the target, so a sample is right or wrong.
+        picks_option: That answer is one of the question's options.
+        format: The format in which the answer was asked for, if the report is to count replies in it.
+        reviews: The field whose whole text it marks.
+        against: The field that holds the other text, if its value is a preference between two.
+        judge: Whether it asks a judge `always`, or `sometimes`. Unset, it never does.
+        sample_criteria: Each sample brings criteria of its own.
+        runs_patterns: It runs regular expressions that a user wrote, which can be slow.
+        plugin: The name and version of the user's own code that it runs.
+    """
+
+    checks_answer: _Flag = False
+    picks_option: _Flag = False
+    format: Omittable[str] = None
+    reviews: Omittable[str] = None
+    against: Omittable[str] = None
+    judge: Omittable[Literal["sometimes", "always"]] = None
+    sample_criteria: _Flag = False
+    runs_patterns: _Flag = False
+    plugin: Omittable[str] = None
+
+    @property
+    def is_rule_based(self) -> bool:
+        """Whether our own code decides every sample, so that any of our processes can grade it."""
+        return not (self.judge or self.plugin)
+
+
+class MetricSetup(Traits):
+    """One metric of the rubric, as each result records it."""
+
     grader: str
     weight: float
     title: Omittable[str] = None
-    format: Omittable[str] = None  # the one that a choice was asked in
     shows: Omittable[list[str]] = None  # the fields that the judge should see beside the text under review
     # The keys of a grader that always asks a judge, so that `review` can put the same questions to a person.
     asked: Omittable[dict[str, Any]] = None
     requires: Omittable[str] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_missing_traits(cls, stored: Any) -> Any:
+        """Results from before 0.3.0 only name their grader, which was one of five."""
+        if not isinstance(stored, dict) or stored.keys() & {"checks_answer", "reviews"}:
+            return stored
+        asked = stored["asked"] if isinstance(stored.get("asked"), dict) else {}
+        judged = {"judge": "always", "reviews": asked.get("grade", "output")}
+        traits: dict[str, dict[str, Any]] = {
+            "choice": {"checks_answer": True, "picks_option": True},
+            "answer": {"checks_answer": True},
+            "rule": {"reviews": "output"},
+            "judge": judged | {"sample_criteria": "criteria_from" in asked},
+            "versus": judged | {"against": asked.get("against", "metadata.baseline")},
+        }
+        return traits.get(str(stored.get("grader")), {}) | stored
 
     @property
     def below_zero(self) -> bool:
@@ -190,6 +247,7 @@ class Result(_Model):
     reason: Omittable[str] = None
     kind: Omittable[ErrorKind] = None
     missing: Omittable[Literal[True]] = None  # a dataset question with no output, scored 0
+    images: int = Field(0, ge=0, exclude_if=lambda count: not count)  # How many the sample had.
     metrics: dict[str, MetricResult]
     usage: Usage = Field(default_factory=Usage)
     sample: Sample

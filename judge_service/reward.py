@@ -94,9 +94,13 @@ def is_bad_output(result: Result) -> bool:
     return any(
         metric.kind in _UNJUDGEABLE
         # A rule has no worker to lose: it fails only on text that slows a pattern or is nested too deep.
-        or (metric.kind == "worker_failed" and result.setup.metrics[name].grader == "rule")
+        or (metric.kind == "worker_failed" and _is_rule(result.setup.metrics[name]))
         for name, metric in result.metrics.items()
     )
+
+
+def _is_rule(metric: MetricSetup) -> bool:
+    return metric.reviews is not None and not metric.judge
 
 
 def rollout_sample(output: Any, label: Any, row: Mapping[str, Any], prompt: Any = None) -> dict[str, Any]:

@@ -23,7 +23,7 @@ Scalar = Annotated[bool, Strict()] | Id | Annotated[float, Strict()]
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 INPUT_NAMES = ("question", "problem", "prompt", "instruction", "query", "user_input")
-MODEL_NAMES = ("model", "model_id", "model_name", "generator", "Model")
+MODEL_NAMES = ("model", "model_id", "model_name", "generator", "Model", "llm", "checkpoint")
 _SHAPES = {
     "id": "a string or an integer",
     "input": 'text, or a list of chat messages such as {"role": "user", "content": "..."}',

@@ -1,32 +1,28 @@
 """Runs a rubric's graders over samples. The command line, HTTP, jobs and Python all come through here."""
 
 import asyncio
-import logging
 import os
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from functools import cache
-from itertools import tee
+from copy import copy
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from judge_service import loop
 from judge_service.attempts import Attempt, Row, number_attempts, settle_rows
 from judge_service.errors import InputError, OptionNamer, plain_name
+from judge_service.execution import loop
 from judge_service.grading import Grading, PendingResult
 from judge_service.judge import ImageAccess, Panel
 from judge_service.questions import MatchBy
-from judge_service.result import Dataset, Result
-from judge_service.rubric.catalog import Catalog, RubricLike, released_version
+from judge_service.result import Result
+from judge_service.rubric.catalog import Catalog, RubricLike
 from judge_service.sample import Sample, parse_sample
 from judge_service.settings import Settings, load_settings
 from judge_service.spec import split_names
 
-# Longer outputs are graded in a thread, so that they do not hold up the caller's event loop.
-INLINE_CHARACTERS = 20_000
 # A batch gives up its thread this often, so that batches take turns and a cancelled one ends.
 SLICE_SECONDS = 0.02
 # How many finished results may wait for a slow one before them.
@@ -36,7 +32,8 @@ MAX_HELD = 2_000
 class Scorer:
     """Scores samples by one rubric.
 
-    A judge's failure never raises: it gives a result whose status is `error`.
+    A judge's failure never raises: it gives a result whose status is `error`. A scorer does not change after
+    it is made, so threads and requests can share it.
 
     Args:
         rubric: A built-in or saved rubric's name, a path, or the rubric itself.
@@ -93,19 +90,7 @@ class Scorer:
         self.rubric = Catalog(judge.settings).resolve(rubric)
         images = None if no_images else images
         self.grading = Grading(self.rubric, metrics, judge, images, name_option, begins_in_thinking)
-        released = released_version(self.rubric) if judge.settings.offline and self.grading.panel else None
-        self._released = (
-            Grading(released, metrics, judge, images, name_option, begins_in_thinking) if released else None
-        )
         self.needs = self.grading.needs
-        chosen = self.grading.graders.values()
-        # Reading the cache and running a rubric's own pattern can both take long.
-        is_quick = all(grader.reads_answer for grader in chosen)
-        self._inline_characters = INLINE_CHARACTERS // len(chosen) if is_quick and not released else 0
-        # Each kind of work has threads of its own, so that it delays no other. More would only share the GIL.
-        self._threads = ("cache", 4) if self.grading.panel else ("rules", 1)
-        if any(grader.runs_patterns for grader in chosen):
-            self._threads = ("patterns", 2)
         # Enough samples under way to keep the judge busy while some wait to be retried.
         self._width = 4 * judge.concurrency + 16
 
@@ -121,13 +106,16 @@ class Scorer:
         Raises:
             InputError: This is not a valid sample.
         """
-        [begun] = self._begin([_only(sample)])
+        begun = self.grading.begin(_only(sample))
         return begun if isinstance(begun, Result) else loop.run(begun)
 
     async def ascore(self, sample: Sample | Mapping[str, Any]) -> Result:
         """Like `score`, without blocking the caller's event loop."""
         attempt = _only(sample)
-        if isinstance(attempt.row, Sample) and len(attempt.row.output) < self._inline_characters:
+        if (
+            isinstance(attempt.row, Sample)
+            and len(attempt.row.output) < self.grading.policy.inline_characters
+        ):
             begun = self.grading.begin(attempt)
         else:
             [begun] = await self._begin_in_thread([attempt])
@@ -147,7 +135,7 @@ class Scorer:
                 takes one answer a question, or a sample needs a judge and none is set. Nothing has been paid
                 for by then.
         """
-        return loop.run(self._finish(self._begin(self._checked(samples))))
+        return loop.run(self._finish(list(map(self.grading.begin, self._checked(samples)))))
 
     async def ascore_many(self, samples: Iterable[Row]) -> list[Result]:
         """Like `score_many`, without blocking the caller's event loop."""
@@ -165,9 +153,8 @@ class Scorer:
         held: deque[Result | Future[Result]] = deque()
         slots = threading.Semaphore(self._width)
         try:
-            grading, attempts = self.choose_grading(number_attempts(samples, self.rubric))
-            for attempt in attempts:
-                begun = grading.begin(attempt)
+            for attempt in number_attempts(samples, self.rubric):
+                begun = self.grading.begin(attempt)
                 if isinstance(begun, Result):
                     held.append(begun)
                 else:
@@ -190,31 +177,11 @@ class Scorer:
                 self.grading.check_judge(attempt.row)
             yield attempt
 
-    def record_missing(self, count: int, dataset: Dataset | None = None) -> None:
-        """Have each later result say that `count` questions of the run have no output and no result."""
-        for grading in filter(None, (self.grading, self._released)):
-            grading.setup = grading.setup.model_copy(update={"missing": count, "dataset": dataset})
-
-    def keep_rubric(self) -> None:
-        """Never give way to `NAME@1`, since these samples are part of a run whose version is chosen."""
-        self._released = None
-
-    def choose_grading(self, attempts: Iterable[Attempt]) -> tuple[Grading, Iterable[Attempt]]:
-        """Offline, a built-in rubric gives way to `NAME@1` if only that one's verdicts are cached."""
-        if self._released is None:
-            return self.grading, attempts
-        ahead, attempts = tee(attempts)
-        for attempt in ahead:
-            for grading in (self.grading, self._released):
-                begun = grading.begin(attempt)
-                if (begun if isinstance(begun, Result) else loop.run(begun)).usage.cache_hits:
-                    if grading is self._released:
-                        _say_once(self.rubric.name)
-                    return grading, attempts
-        return self.grading, attempts
-
-    def _begin(self, attempts: list[Attempt]) -> list[Result | PendingResult]:
-        return list(map(self.choose_grading(attempts)[0].begin, attempts))
+    def for_run(self, **setup: Any) -> "Scorer":
+        """A copy whose results record more about their run. The keywords are fields of `result.Setup`."""
+        changed = copy(self)
+        changed.grading = self.grading.with_setup(setup)
+        return changed
 
     def _checked(self, samples: Iterable[Row]) -> list[Attempt]:
         if isinstance(samples, str | Mapping | Sample):
@@ -239,14 +206,10 @@ class Scorer:
     async def _begin_in_thread(self, attempts: list[Attempt]) -> list[Result | PendingResult]:
         begun: list[Result | PendingResult] = []
 
-        grading = self.grading
-        if self._released:
-            grading, _ = await asyncio.to_thread(self.choose_grading, attempts)
-
         def begin_some() -> None:
             deadline = monotonic() + SLICE_SECONDS
             while len(begun) < len(attempts) and monotonic() < deadline:
-                begun.append(grading.begin(attempts[len(begun)]))
+                begun.append(self.grading.begin(attempts[len(begun)]))
 
         def abandon(_: object) -> None:
             for each in begun:
@@ -254,20 +217,13 @@ class Scorer:
                     each.close()
 
         while len(begun) < len(attempts):
-            running = loop.threads(*self._threads).submit(begin_some)
+            running = self.grading.policy.lane.threads.submit(begin_some)
             try:
                 await asyncio.wrap_future(running)
             except BaseException:
                 running.add_done_callback(abandon)
                 raise
         return begun
-
-
-@cache
-def _say_once(name: str) -> None:
-    logging.getLogger(__name__).warning(
-        "Scoring by %s@1, since the cache has only that version's verdicts.", name
-    )
 
 
 def _only(given: Sample | Mapping[str, Any]) -> Attempt:

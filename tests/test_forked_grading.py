@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from judge_service.cli.forked_grading import MIN_ROWS
+from judge_service.execution.policy import MIN_ROWS_TO_FORK as MIN_ROWS
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="it needs Linux and two cores"

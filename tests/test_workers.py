@@ -6,17 +6,16 @@ import time
 
 import pytest
 
-from judge_service import loop
 from judge_service.errors import GradingError
-from judge_service.workers import worker_process
-from judge_service.workers.process_pool import CALLER, OverLimitError, ProcessPool
+from judge_service.execution import loop, worker_process
+from judge_service.execution.process_pool import CALLER, OverLimitError, ProcessPool
 
 LIMITS = f"from {worker_process.__name__} import ResourceLimits as Limits"
 ENDLESS = "any(False for _ in iter(int, 1))"
 SCRIPT = """
 import multiprocessing, sys
-from judge_service import loop
-from judge_service.workers.process_pool import ProcessPool
+from judge_service.execution import loop
+from judge_service.execution.process_pool import ProcessPool
 
 pool = ProcessPool("os:getpid")
 

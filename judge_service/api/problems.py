@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from judge_service.errors import ErrorKind, InputError, StoreError, UnknownNameError
+from judge_service.errors import ConflictError, ErrorKind, InputError, StoreError, UnknownNameError
 from judge_service.result import Result
 from judge_service.reward import is_bad_output
 from judge_service.rubric import RubricError
@@ -108,7 +108,7 @@ def as_problem(error: Exception) -> ProblemError:
             return ProblemError(422, detail, errors=mistakes)
         case RubricError():
             return ProblemError(422, str(error), errors=error.problems)
-        case ReadOnlyError():
+        case ReadOnlyError() | ConflictError():
             return ProblemError(409, str(error))
         case NewerVersionError():
             return ProblemError(412, str(error))

@@ -8,7 +8,7 @@ from fastapi import Request
 
 from judge_service.api.problems import ProblemError
 from judge_service.api.service import service_of
-from judge_service.workers.process_pool import CALLER
+from judge_service.execution.process_pool import CALLER
 
 T = TypeVar("T")
 

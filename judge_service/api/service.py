@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from fastapi import Request
 
-from judge_service import loop
 from judge_service.api.monitoring import Metrics
 from judge_service.api.problems import ProblemError
 from judge_service.api.service_settings import ServiceSettings
 from judge_service.errors import InputError, suggest
+from judge_service.execution.policy import request_lane
 from judge_service.judge import ImageAccess, JudgePool, Panel
 from judge_service.judge.accounts import NO_ACCOUNT, Account, StoredBudget
 from judge_service.result import Result
@@ -95,7 +95,7 @@ class Service:
         self.owner = owner
         self.catalog = Catalog(settings, owner)
         self.images = ImageAccess(hosts=frozenset(settings.image_hosts))
-        pool = root.panel().pool if root else JudgePool(settings)
+        pool = (root.panel() if root else Panel(settings)).pool
         self.panels: dict[str | None, Panel] = _panels(settings, pool, _account(settings, owner))
         self.metrics: Metrics = root.metrics if root else Metrics()
         self.warm = False
@@ -132,11 +132,8 @@ class Service:
         return await asyncio.to_thread(self._named, rubric, options)
 
     async def in_thread(self, size: int, work: Callable[..., T], *arguments: object) -> T:
-        """Run CPU work on an input of `size` bytes. If this is cancelled while it waits, it never starts.
-
-        It waits only for the same owner's same kind of work, on inputs of the same order of magnitude.
-        """
-        thread = loop.threads(f"{self.owner or ''}/{work.__name__}/{len(str(size))}", 1)
+        """Run CPU work on an input of `size` bytes. If this is cancelled while it waits, it never starts."""
+        thread = request_lane(self.owner, work.__name__, size).threads
         return await asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
 
     def count_results(self, results: Iterable[Result]) -> None:

@@ -127,9 +127,7 @@ class Submission:
     _calls: int = 0
 
     def of_rows(self, rows: Iterable[Row], source: Source | None = None) -> Job:
-        # A worker sees only a few samples at a time, so the rubric's version is chosen here, for all.
-        grading, attempts = self.scorer.choose_grading(self._checked(rows))
-        return self.jobs.submit(attempts, lambda: self._plan(grading.rubric, source), self.idempotency_key)
+        return self.jobs.submit(self._checked(rows), lambda: self._plan(source), self.idempotency_key)
 
     def of_batch(self, batch: BatchRequest) -> Job:
         return self.of_rows(settle_rows(batch.samples, batch.match_by))
@@ -164,17 +162,17 @@ class Submission:
         except InputError as error:
             raise InputError(f'sample "{attempt.id}": {error}; or set no_images') from None
 
-    def _plan(self, rubric: Rubric, source: Source | None) -> Plan:
+    def _plan(self, source: Source | None) -> Plan:
         panel = self.scorer.grading.panel
         return Plan(
-            rubric=rubric_as_given(rubric),
+            rubric=rubric_as_given(self.scorer.rubric),
             metrics=self.request.metrics,
             no_images=self.request.no_images,
             begins_in_thinking=self.scorer.grading.setup.begins_in_thinking,
             judge=PinnedJudge.of(panel) if panel else None,
             calls_a_sample=max(1, ceil(self._calls / self._samples / len(panel.judges))) if panel else 1,
-            missing=source.missing if source and rubric.missing == "count" else 0,
-            dataset=source.dataset if source and rubric.missing == "count" else None,
+            missing=source.missing if source and self.scorer.rubric.missing == "count" else 0,
+            dataset=source.dataset if source and self.scorer.rubric.missing == "count" else None,
             notes=form_notes(source) if source else [],
             owner=self.service.owner,
         )

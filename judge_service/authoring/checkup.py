@@ -152,7 +152,7 @@ def _expectations(rubric: Rubric, panel: Panel, judged: list[str]) -> dict[str, 
 def _criteria(rubric: Rubric, key: str, judged: list[str]) -> list[str]:
     """The criteria that the score or a metric sums up."""
     specs = [rubric.metrics[name].spec for name in judged if key in (name, "score")]
-    return [criterion for spec in specs for criterion in spec.fixed_criteria]
+    return [criterion for spec in specs if not spec.traits.against for criterion in spec.questions()]
 
 
 def _contrast(key: str, expectations: list[Expectation], criteria: list[str]) -> Finding | None:

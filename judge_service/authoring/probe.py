@@ -46,7 +46,7 @@ def graded_fields(metrics: list[Metric]) -> list[str]:
         {
             "output" if field == "transcript" else field
             for metric in metrics
-            if (field := metric.spec.graded_field)
+            if (field := metric.spec.traits.reviews)
         }
         or {"output"}
     )

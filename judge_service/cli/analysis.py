@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from judge_service.cli.local_server import ServeFlag
 from judge_service.cli.options import MatchBy
-from judge_service.cli.reporting import GroupByOption, JsonFlag, check_share, finish_gates
+from judge_service.cli.reporting import GroupByOption, JsonFlag, check_share, finish_gates, show_page
 from judge_service.cli.terminal import note, say, say_json
 from judge_service.errors import InputError
 from judge_service.files import check_outputs
@@ -37,6 +38,7 @@ def compare(
         Path | None, Option(metavar="FILE", help="Write the gates as JUnit XML for a CI server.")
     ] = None,
     match_by: MatchBy = None,
+    serve: ServeFlag = False,
 ) -> None:
     """Compare later runs with the first, question by question.
 
@@ -44,9 +46,10 @@ def compare(
     """
     from judge_service.cli.results_file import check_whole
     from judge_service.report.ci_gates import max_drop_gate, regression_gate, write_junit
+    from judge_service.report.comparison_view import comparison_table
     from judge_service.report.groups import parse_grouping
     from judge_service.report.read import read_run
-    from judge_service.report.run_comparison import NothingPairedError, compare_runs, comparison_table
+    from judge_service.report.run_comparison import NothingPairedError, compare_runs
     from judge_service.report.sections import doubt_lines
 
     if len(results) < 2:
@@ -58,7 +61,7 @@ def compare(
     groupings = [parse_grouping(text) for text in group_by or ()]
     runs = [(str(path), read_run(path, match_by)) for path in results]
     try:
-        found = compare_runs(runs, groupings, changes=changed or html is not None, match_by=match_by)
+        found = compare_runs(runs, groupings, changes=changed or serve or html is not None, match_by=match_by)
     except NothingPairedError as error:  # A run of nothing but errors has no comparison, but it has dropped.
         gates = [] if max_drop is None else [max_drop_gate(error.run, error.drop, max_drop)]
         if fail_on_regression and error.drop > 0:
@@ -72,7 +75,9 @@ def compare(
     gates = []
     regressions = [regression_gate(run.run, run.regression, run.untested) for run in found.comparisons]
     for comparison, regression in zip(found.comparisons, regressions, strict=True):
-        comparison.changed = comparison.changed if changed else None
+        if changed:
+            moved = (sample.change for sample in comparison.changed_samples)
+            comparison.changed = sorted(moved, key=lambda change: change.size)
         if max_drop is not None:
             gates.append(
                 max_drop_gate(comparison.run, comparison.drop, max_drop, comparison.baseline_untested)
@@ -85,10 +90,10 @@ def compare(
         say(comparison_table(found))
     for line in [*(doubt_lines(found.doubts) if as_json else ()), *map("Warning: {}".format, found.warnings)]:
         note(line)
-    if html:
-        from judge_service.report.page import write_comparison_page
+    if html or serve:
+        from judge_service.web.comparison_page import comparison_page
 
-        write_comparison_page(html, found)
+        show_page(comparison_page(found, groupings), html, serve)
     if junit:
         write_junit(junit, "compare", gates or regressions, found.doubts)
     raise typer.Exit(finish_gates(gates))
@@ -115,10 +120,11 @@ def calibrate(
 
     Example: judge-service calibrate results.jsonl --labels labels.csv
     """
+    from judge_service.calibration.calibrate import calibrate_runs
+    from judge_service.calibration.view import calibration_table
     from judge_service.cli.results_file import check_whole
     from judge_service.readers import read_records
     from judge_service.report import read_results
-    from judge_service.report.calibration import calibrate_runs, calibration_table
 
     check_whole(results)
     runs = [(str(path), read_results(path)) for path in results]

@@ -32,7 +32,7 @@ def stats() -> None:
 @app.command()
 def clear(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False) -> None:
     """Delete every verdict. Scoring the same samples will be paid for again."""
-    from judge_service.judge.batch_records import UnreadReplies
+    from judge_service.judge.backends.batch_records import UnreadReplies
     from judge_service.settings import Settings, load_settings
 
     cache = _open()

@@ -12,11 +12,11 @@ from judge_service.cli.options import name_option
 from judge_service.cli.terminal import SOME_ERRORS, STOPPED, note, say_json
 from judge_service.errors import GradingError, InputError
 from judge_service.files import check_outputs, write_whole
-from judge_service.judge import JudgePool, Panel
-from judge_service.judge.batch_format import FileTransport, holds_replies, read_replies
-from judge_service.judge.batches import Batches, fetch_if_ended, pending_batches
-from judge_service.judge.deferred import DeferredCalls, ScoreAll
-from judge_service.judge.dry_run import CallCounter
+from judge_service.judge import Panel
+from judge_service.judge.backends.batch_format import holds_replies, read_replies
+from judge_service.judge.backends.batches import Batches, fetch_if_ended, pending_batches
+from judge_service.judge.backends.counting import CallCounter
+from judge_service.judge.backends.files import DeferredCalls, ScoreAll
 from judge_service.report.display import count
 from judge_service.settings import Settings
 
@@ -56,15 +56,12 @@ class CallRoute:
         self._requests, self._reply_files = requests, list(replies)
         self._calls: DeferredCalls | None = None
         self._batches: Batches | None = None
-        self.counter = CallCounter() if dry_run else None
-        self.panel = Panel(settings, JudgePool(settings, recorder=self.counter))
+        self.counter = CallCounter(settings, as_batch=batch) if dry_run else None
         if batch or requests or replies:
             self._replies = read_replies(replies)
             self._calls = DeferredCalls(settings, self._replies.lines, same_model)
             self._batches = Batches(self._calls, note) if batch else None
-            # A dry run of a batch counts at the batch price.
-            pool = JudgePool(settings, transport=FileTransport, recorder=self.counter)
-            self.panel = Panel(settings, pool) if dry_run else self._calls.panel
+        self.panel = self._calls.panel if self._calls and not dry_run else Panel(settings, self.counter)
 
     def check_outputs(self, outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
         """As `files.check_outputs`, with this route's own files among them."""
@@ -92,7 +89,7 @@ class CallRoute:
                 f"An earlier run left {count(len(awaited), 'call')} to this judge in a batch. "
                 "Add --batch to fetch their replies."
             )
-            self.panel.pool.awaited = awaited
+            self.panel.pool.backend.awaited = awaited
 
     @contextmanager
     def answering(self, score_all: ScoreAll, as_json: bool = False) -> Iterator[None]:

@@ -105,7 +105,7 @@ def _findings(judge: "Judge", panel: "Panel", rubric: "Rubric | None") -> Iterat
 
 def _unchecked_models(panel: "Panel", rubric: "Rubric") -> dict[str, Path]:
     """The local judges that have not met this rubric, each with the memo that would say that it has."""
-    from judge_service.judge.local_model import memo_path
+    from judge_service.judge.backends.local_model import memo_path
 
     memos = {}
     for endpoint in (judge.endpoint for judge in panel.judges if judge.endpoint.local):

@@ -88,7 +88,7 @@ def open_inputs(
     if sample:
         source = source.draw(sample, seed, with_missing=scorer.rubric.missing == "zero")
     if limit is None and scorer.rubric.missing == "count":
-        scorer.record_missing(source.missing, source.dataset)
+        scorer = scorer.for_run(missing=source.missing, dataset=source.dataset)
     inputs = Inputs(scorer, source, limit)
     # A repeated id, or a sample that needs the judge when none is set, is refused before any work.
     if scorer.rubric.attempts == "one" or (scorer.needs.judge and not panel.judges):

@@ -1,21 +1,27 @@
 """`judge-service report`, and what `score` shares with it: the table or JSON, the files and the exit code."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
 
+from judge_service.cli.local_server import ServeFlag, serve_page
 from judge_service.cli.options import MatchBy
 from judge_service.cli.terminal import CHECK_FAILED, SOME_ERRORS, note, say, say_json
 from judge_service.errors import InputError, suggest
 from judge_service.files import check_outputs
 
 if TYPE_CHECKING:
+    from judge_service.judge import ImageAccess
     from judge_service.report.ci_gates import Case
     from judge_service.report.summary import Report
     from judge_service.result import Result
+    from judge_service.sample import Gap, Sample
+    from judge_service.web.page import Page
+    from judge_service.web.report_page import RunCards
+    from judge_service.web.run_images import RunImages
 
 _PANEL = "Report"
 MAX_ASKED_GROUPS = 500
@@ -69,6 +75,7 @@ def report(
     min_score: MinScoreOption = None,
     junit: JunitOption = None,
     match_by: MatchBy = None,
+    serve: ServeFlag = False,
 ) -> None:
     """Report on saved results, with no new scoring.
 
@@ -79,7 +86,7 @@ def report(
 
     check_outputs([html, csv, junit], [results])
     check_whole([results], is_gate=bool(min_score))
-    with Reporting(as_json, html, csv, group_by, min_score, junit) as reporting:
+    with Reporting(as_json, html, csv, group_by, min_score, junit, serve) as reporting:
         for result in read_run(results, match_by):
             reporting.add(result)
         raise typer.Exit(reporting.finish())
@@ -96,6 +103,7 @@ class Reporting:
         group_by: Sequence[str] | None = None,
         min_score: Sequence[str] | None = None,
         junit: Path | None = None,
+        serve: bool = False,
     ) -> None:
         from judge_service.report import Tally
         from judge_service.report.groups import parse_grouping
@@ -106,12 +114,15 @@ class Reporting:
         self._tally = Tally(self._group_by)
         self._samples: list[Case] = []
         self._stack = ExitStack()
+        self._serve = serve
+        self._cards: RunCards | None = None
+        self._images: RunImages | None = None
 
     def __enter__(self) -> Self:
-        if self._html:
-            from judge_service.report.page import Page
+        if self._html or self._serve:
+            from judge_service.web.report_page import RunCards
 
-            self._page = Page(self._group_by)
+            self._cards = RunCards(self._group_by)
         if self._csv:
             from judge_service.report.csv_export import open_sheet
 
@@ -121,17 +132,31 @@ class Reporting:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def noting_images(
+        self, rows: "Iterator[Sample | Gap]", access: "ImageAccess"
+    ) -> "Iterator[Sample | Gap]":
+        """Pass a run's rows on. If there is to be a page, it will show their images."""
+        if not self._cards:
+            return rows
+        from judge_service.web.run_images import RunImages
+
+        self._images = RunImages(access)
+        return self._images.noting(rows)
+
     def add(self, result: "Result") -> None:
         self._check_metrics(result)
         self._tally.add(result)
-        if self._html:
-            self._page.add(result)
+        if self._cards:
+            self._add_card(self._cards, result)
         if self._csv:
             self._sheet.add(result)
         if self._junit and not self._minimums:
             from judge_service.report.ci_gates import sample_case
 
             self._samples.append(sample_case(result))
+
+    def _add_card(self, cards: "RunCards", result: "Result") -> None:
+        cards.add(result, self._images.seen_by_judge(result) if self._images else ())
 
     def finish(self) -> int:
         """Print the report, write the files, and return the exit code."""
@@ -145,8 +170,10 @@ class Reporting:
                 note(line)
         else:
             say(report_table(report, MAX_ASKED_GROUPS if self._group_by else MAX_ROWS))
-        if self._html:
-            self._page.write(self._html, report)
+        if self._cards:
+            from judge_service.web.report_page import report_page
+
+            show_page(report_page(report, self._cards.store), self._html, self._serve)
         gates = [gate for metric, least in self._minimums for gate in min_score_gates(report, least, metric)]
         return self._conclude(report, gates)
 
@@ -168,6 +195,16 @@ class Reporting:
                 raise InputError(
                     f'--min-score: the run has no metric "{metric}"; {suggest(metric, result.metrics)}'
                 )
+
+
+def show_page(page: "Page", html: Path | None, serve: bool) -> None:
+    """Write the page to `html`, serve it, or both."""
+    if html:
+        page.write(html)
+        if not page.cards.fits_in_a_page:
+            note(f"{html} holds only the first samples. To open them all, run: {page.serve_command}")
+    if serve:
+        serve_page(page)
 
 
 def finish_gates(gates: Iterable["Case"]) -> int:

@@ -1,20 +1,15 @@
 """`judge-service review`."""
 
-import logging
-import socket
-import sys
-from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 from typing import Annotated
 
 from typer import Argument, Option
 
-from judge_service.cli.terminal import note, say
+from judge_service.cli.local_server import USUAL_PORT, serve_locally
+from judge_service.cli.terminal import note
 from judge_service.errors import InputError
 from judge_service.files import check_outputs
-
-USUAL_PORT = 8001  # With the same port each time, an open page outlives a restart.
 
 
 def review(
@@ -43,22 +38,21 @@ def review(
 
     Example: judge-service review results.jsonl --labels labels.csv
     """
-    import uvicorn
-
     from judge_service.api.app import create_app
     from judge_service.api.service_settings import ServiceSettings
     from judge_service.api.workbench import review_routes
-    from judge_service.api.workbench.label_store import LabelStore
-    from judge_service.api.workbench.review_session import Review, RunImages
-    from judge_service.api.workbench.reviewed_rubric import find_rubric
+    from judge_service.calibration.label_store import LabelStore
+    from judge_service.calibration.labels import id_text
+    from judge_service.calibration.review import Review
+    from judge_service.calibration.reviewed_rubric import find_rubric
     from judge_service.cli.results_file import check_whole
     from judge_service.judge import ImageAccess
     from judge_service.readers import read_samples
     from judge_service.report import read_results
-    from judge_service.report.labels import id_text
     from judge_service.rubric import Catalog
     from judge_service.sample import Sample
     from judge_service.settings import load_settings
+    from judge_service.web.run_images import RunImages
 
     check_outputs([labels], [results, outputs, dataset])
     check_whole([results])
@@ -69,8 +63,8 @@ def review(
     pictures = None
     if outputs:
         samples = (each for each in read_samples(outputs, dataset=dataset) if isinstance(each, Sample))
-        sources = {id_text(each.id): each.all_images for each in samples}
-        pictures = RunImages(sources, ImageAccess((dataset or outputs).parent, images))
+        pictures = RunImages(ImageAccess((dataset or outputs).parent, images))
+        pictures.sources = {id_text(each.id): each.all_images for each in samples}
     elif dataset or images:
         raise InputError(
             "the images are found through the file that was scored", "give it with {outputs=FILE}"
@@ -80,22 +74,7 @@ def review(
     app.state.review = session = Review(run, store, found, sample, seed, pictures)
     if found and found.rubric.hash != run[0].setup.rubric_hash:
         note(f"Note: {found.source} has changed since this run.")
-    with _listen(port) as listener, suppress(KeyboardInterrupt):
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        say(f"Open {url} to label {len(session.drawn):,} of {len(run):,} samples. Ctrl-C ends the review.")
-        sys.stdout.flush()
-        logging.getLogger("judge_service").setLevel(logging.WARNING)
-        # Without its lifespan, the service starts no jobs and loads no judge.
-        uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="warning", ws="none")).run([listener])
+    serve_locally(app, f"label {len(session.drawn):,} of {len(run):,} samples. Ctrl-C ends the review.", port)
     note(
         f"For the whole picture: judge-service calibrate {quote(str(results))} --labels {quote(str(labels))}"
     )
-
-
-def _listen(port: int | None) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
-    except OSError as error:
-        if port is None:
-            return _listen(0)
-        raise InputError(f"port {port} cannot be used ({error.strerror})", "give another {port}") from None

@@ -53,11 +53,11 @@ def show(
         return
 
     from judge_service.cli.inputs import open_inputs, open_scorer
-    from judge_service.judge import ImageAccess
-    from judge_service.judge.dry_run import PromptLog, dry_panel
+    from judge_service.judge import ImageAccess, Panel
+    from judge_service.judge.backends.counting import PromptLog
 
-    log = PromptLog()
-    panel = dry_panel(settings.model_copy(update={"model": settings.model or ("openai/any",)}), log)
+    settings = settings.model_copy(update={"model": settings.model or ("openai/any",)})
+    panel = Panel(settings, log := PromptLog(settings))
     if prompt.lstrip().startswith("{"):
         images = ImageAccess(folder=Path.cwd(), copies=reading.get("images"))
         results = [open_scorer(rubric, panel, images, reading).score(_parse(prompt))]
@@ -101,17 +101,17 @@ def _explain_the_rest(results: "list[Result]") -> None:
     for name, metric in results[0].metrics.items():
         if metric.kind:
             note(f"error: {name}: {metric.reason}")
-        elif not _called_a_judge(metric, results[0].setup.metrics[name].grader):
+        elif not _called_a_judge(metric, results[0].setup.metrics[name].judge == "always"):
             note(f"{name} sends nothing to a judge: {metric.reason or 'the rules decide it'}")
     if any(metric.kind for metric in results[0].metrics.values()):
         raise typer.Exit(BAD_INPUT)
 
 
-def _called_a_judge(metric: "MetricResult", grader: str) -> bool:
+def _called_a_judge(metric: "MetricResult", always_asks: bool) -> bool:
     if metric.evidence:
         return bool(metric.evidence.verdicts)
     # The judge grader keeps no evidence for the marks that stand in for a judge's in a dry run.
-    return grader == "judge" and metric.status == "scored" and metric.reason is None
+    return always_asks and metric.status == "scored" and metric.reason is None
 
 
 app = typer.Typer(no_args_is_help=True, help="Write, check and try rubrics.")
@@ -119,7 +119,7 @@ app = typer.Typer(no_args_is_help=True, help="Write, check and try rubrics.")
 
 def list_() -> None:
     """List the rubrics that can be used by name."""
-    from judge_service.report.display import align
+    from judge_service.report.table import align
     from judge_service.rubric.describe import judge_use
 
     catalog = _catalog()

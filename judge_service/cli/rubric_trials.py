@@ -159,7 +159,8 @@ def probe(
 
 
 def _table(found: "Probe", top: float) -> list[str]:
-    from judge_service.report.display import NOTHING, Scale, align, count, shorten
+    from judge_service.report.display import NOTHING, Scale, count, shorten
+    from judge_service.report.table import align
 
     plain, signed = Scale(top), Scale(top, signed=True)
     rows = [["change", "before", "after", "moved", "95% interval", "rose", "fell", "n", "most raised"]]

@@ -12,14 +12,14 @@ import typer
 
 from judge_service.cli.call_route import CallRoute
 from judge_service.cli.doctor import suggest_doctor
-from judge_service.cli.forked_grading import grading_ahead
 from judge_service.cli.inputs import Inputs
 from judge_service.cli.options import name_option
 from judge_service.cli.reporting import Reporting
 from judge_service.cli.results_file import ResultsFile, partial_path
 from judge_service.cli.terminal import INTERRUPTED, STOPPED, exit_at_once, explain, note, say, say_json
 from judge_service.errors import InputError
-from judge_service.judge.dry_run import Estimate
+from judge_service.execution.forks import working_ahead
+from judge_service.judge.backends.counting import Estimate
 from judge_service.report.display import count
 from judge_service.result import stop_reason
 
@@ -61,11 +61,16 @@ def _run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     file = ResultsFile(out) if out else None
     stops: list[str] = []
-    kept = 0
+    kept, grading = 0, inputs.scorer.grading
     try:
         # The processes are forked before the progress bar starts its thread.
-        with grading_ahead(inputs.scorer.grading, inputs.total) as graded, _progress(inputs.total) as advance:
-            attempts = graded(inputs.scorer.attempts(_ahead(inputs.rows())))
+        with (
+            working_ahead(grading.grade_at_once, grading.policy.forks(inputs.total)) as grade_ahead,
+            _progress(inputs.total) as advance,
+        ):
+            rows = reporting.noting_images(inputs.rows(), grading.images) if grading.images else inputs.rows()
+            graded = grade_ahead(inputs.scorer.attempts(_ahead(rows)))
+            attempts = (attempt._replace(graded=metrics) for attempt, metrics in graded)
             # After a stop no new row is begun, and those under way are still kept.
             results = inputs.scorer.stream(takewhile(lambda _: not stops, attempts))
             for result in results if inputs.scorer.needs.judge else _ahead(results):

@@ -20,8 +20,9 @@ from judge_service.errors import InputError
 if TYPE_CHECKING:
     from judge_service.cli.paired_inputs import PairedInputs
     from judge_service.report.ci_gates import Case
-    from judge_service.report.leaderboard import Standing
     from judge_service.result import Result
+    from judge_service.versus.leaderboard import Standing
+    from judge_service.web.report_page import RunCards
 
 
 @options.option_group("route", options.ROUTE)
@@ -112,25 +113,26 @@ class LeaderboardReporting(Reporting):
         min_score: list[str] | None,
         junit: Path | None,
     ) -> None:
-        from judge_service.report.leaderboard import LeaderboardTally
-        from judge_service.report.leaderboard_view import LeaderboardPage
+        from judge_service.versus.leaderboard import LeaderboardTally
 
-        super().__init__(as_json, None, csv, group_by, min_score, junit)
+        super().__init__(as_json, html, csv, group_by, min_score, junit)
         if any(metric not in (None, inputs.metric) for metric, _ in self._minimums):
             raise InputError(f'--min-score: a leaderboard is of "{inputs.metric}" alone; give only a number')
-        self._inputs, self._page_path = inputs, html
+        self._inputs = inputs
         self._board = LeaderboardTally(inputs.pairs.names, inputs.metric, all_pairs, self._group_by)
-        self._pairs_page = LeaderboardPage(inputs.metric)
 
     def add(self, result: "Result") -> None:
         super().add(result)
         self._board.add(result)
-        if self._page_path:
-            self._pairs_page.add(result)
+
+    def _add_card(self, cards: "RunCards", result: "Result") -> None:
+        from judge_service.versus.leaderboard_view import add_pair
+
+        add_pair(cards, result, self._inputs.metric)
 
     def finish(self) -> int:
-        from judge_service.report.leaderboard_view import leaderboard_table
         from judge_service.report.sections import MAX_ROWS, doubt_lines
+        from judge_service.versus.leaderboard_view import leaderboard_page, leaderboard_table
 
         report, pairs = self._tally.report(), self._inputs.pairs
         board = self._board.report(
@@ -142,8 +144,8 @@ class LeaderboardReporting(Reporting):
                 note(line)
         else:
             say(leaderboard_table(board, MAX_ASKED_GROUPS if self._group_by else MAX_ROWS))
-        if self._page_path:
-            self._pairs_page.write(self._page_path, board)
+        if self._html and self._cards:
+            leaderboard_page(board, self._cards).write(self._html)
         gates = [_gate(each, least) for _, least in self._minimums for each in board.runs]
         return self._conclude(report.model_copy(update={"doubts": board.doubts}), gates)
 

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from judge_service import loop
 from judge_service.attempts import Attempt, number_attempts
 from judge_service.client.connection import Connection, TooLargeError
 from judge_service.errors import InputError, ServiceError
+from judge_service.execution import loop
 from judge_service.questions import MatchBy, settle_samples
 from judge_service.result import Result
 from judge_service.reward import Score
@@ -215,10 +215,9 @@ class Client:
         )
         scores: list[Score] = []
         for answer in await self._send_all("/v1/score/batch?scores_only=true", request, rows):
-            if "scores" in answer:
-                scores += (self._read(Score, each) for each in answer["scores"])
-            else:  # A service at 0.1.0 ignores the option.
-                scores += map(Score.of, self._results(answer))
+            if "scores" not in answer:
+                raise ServiceError("the service is too old to give scores alone; upgrade it")
+            scores += (self._read(Score, score) for score in answer["scores"])
         return scores
 
     def close(self) -> None:

@@ -13,8 +13,8 @@ from tenacity import (
     wait_exponential_jitter,
 )
 
-from judge_service import loop
 from judge_service.errors import InputError, ServiceError
+from judge_service.execution import loop
 
 MAX_WAIT_SECONDS = 60
 

@@ -2,25 +2,30 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable, Coroutine, Iterator, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Collection, Coroutine, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from judge_service.judge import ImageAccess, Panel
 from judge_service.judge.criterion import Criterion
-from judge_service.result import MetricResult, Usage
+from judge_service.result import MetricResult, Traits, Usage
 from judge_service.sample import Sample
 from judge_service.spec import Part
 
 Pending = Coroutine[Any, Any, MetricResult]
-JudgeUse = Literal["never", "sometimes", "always"]
 
 
 class Context(NamedTuple):
-    """What a grader may use while it scores one sample."""
+    """What a grader may use while it scores one sample.
+
+    Attributes:
+        panel: The judges.
+        images: Where images may be loaded from, or None if the text is to be judged alone.
+        usage: The sample's calls and cost, to which the panel adds.
+    """
 
     panel: Panel
-    images: ImageAccess | None  # None where the text is to be judged alone
-    usage: Usage  # the panel adds the sample's calls and cost to it
+    images: ImageAccess | None
+    usage: Usage
 
 
 class Need(NamedTuple):
@@ -31,21 +36,8 @@ class Need(NamedTuple):
     optional: bool = False
 
 
-class Pairing(NamedTuple):
-    """How a grader compares two texts."""
-
-    against: str  # the field that holds the other text
-    ask: str
-    texts: Callable[[Sample], tuple[str, str]]  # the output and the other text, as the judge reads them
-
-
 class Grader(Part):
-    """One way to grade. Its fields are the keys that a rubric gives it."""
-
-    # It compares an answer with the sample's target. That takes little time and never reads the cache.
-    reads_answer: ClassVar[bool] = False
-    # Its answer is one of the question's options.
-    reads_options: ClassVar[bool] = False
+    """One way to grade. Its fields are the keys that a rubric gives it. Only `evaluate` has no default."""
 
     @abstractmethod
     def evaluate(self, sample: Sample, context: Context) -> MetricResult | Pending:
@@ -55,62 +47,29 @@ class Grader(Part):
         Work for a judge or a worker is returned as a coroutine, which runs on the background loop.
         """
 
-    @abstractmethod
+    @property
+    def traits(self) -> Traits:
+        """What kind of grader it is. All other code goes by this, and each result stores it."""
+        return Traits()
+
     def needs(self) -> Iterator[Need]:
         """The fields of a sample that it reads."""
+        yield Need("output")
 
-    @abstractmethod
     def describe(self) -> Iterator[str]:
-        """What it does, in plain words, as lines for `rubric show`."""
+        """What it does, as lines for `rubric show`. By default, its docstring's first line and its keys."""
+        summary = (type(self).__doc__ or "").strip().partition("\n")[0]
+        given = self.model_dump(mode="json", exclude_defaults=True)
+        yield f"{summary} {json.dumps(given, ensure_ascii=False) if given else ''}".strip()
 
-    @property
-    def judge_use(self) -> JudgeUse:
-        """For which samples it calls a judge."""
-        return "never"
+    def questions(self, sample: Sample | None = None) -> Mapping[str, Criterion]:
+        """What it asks a judge about every sample, and given a `sample`, also what that one adds.
 
-    def max_prompts(self, sample: Sample, panel: Panel) -> int:
-        """The most prompts that it can send to each judge for this sample."""
-        return int(self.judge_use != "never")
-
-    @property
-    def graded_field(self) -> str | None:
-        """The field whose whole text is under review; None if it only looks for an answer."""
-        return None
-
-    @property
-    def pairing(self) -> Pairing | None:
-        """What the graded text is compared with, if its value is a preference between two texts."""
-        return None
-
-    @property
-    def answer_format(self) -> str | None:
-        """The format in which the answer was asked for, if the report is to count replies that keep to it."""
-        return None
-
-    @property
-    def runs_patterns(self) -> bool:
-        """Whether it runs regular expressions that a user wrote, which can be slow."""
-        return False
-
-    @property
-    def fixed_criteria(self) -> Mapping[str, Criterion]:
-        """The criteria that every one of its results has, by name."""
+        Raises:
+            GradingError: The sample's own criteria cannot be read.
+        """
         return {}
 
-    @property
-    def has_sample_criteria(self) -> bool:
-        """Whether each sample brings criteria of its own."""
-        return False
-
-    def criteria_for(self, sample: Sample) -> Mapping[str, Criterion]:
-        """The fixed criteria and the sample's own, or `GradingError` if those cannot be read."""
-        return self.fixed_criteria
-
-    def has_criterion(self, name: str) -> bool:
-        """Whether a result can have a criterion of this name."""
-        return name in self.fixed_criteria
-
-    def _given_keys(self) -> str:
-        """The keys that differ from their defaults, as JSON, for `describe`."""
-        given = self.model_dump(exclude_defaults=True)
-        return json.dumps(given, ensure_ascii=False) if given else ""
+    def criterion_names(self) -> Collection[str]:
+        """The criteria that each of its results has, for a rubric's examples to name."""
+        return self.questions().keys()

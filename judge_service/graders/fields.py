@@ -70,7 +70,7 @@ def shown_texts(sample: Sample, names: Iterable[str], readable: bool) -> dict[st
         elif name == "output" and sample.output_messages:
             text = reviewed_text(sample, name, thinking=True)
         elif readable and name.startswith("metadata.") and (value := sample.lookup(name)) is not None:
-            text = None if is_blank(value) else _readable(value, name)
+            text = None if is_blank(value) else readable_value(value, name)
         else:
             text = field_text(sample, name)
         if text is not None:
@@ -121,15 +121,15 @@ def _for_judge(messages: list[Message], name: str, labelled: bool = True) -> str
     return show_conversation(messages, labelled)
 
 
-def _readable(value: Any, name: str) -> str:
+def readable_value(value: Any, name: str) -> str:
     """Passages are numbered, and an object has a line for each key, with no escapes."""
     if isinstance(value, list) and value and all(map(is_message, value)):
         with suppress(ValidationError):
             return _for_judge([Message.model_validate(item) for item in value], name)
     if isinstance(value, list) and value:
-        return "\n\n".join(f"[{number}] {_readable(item, name)}" for number, item in enumerate(value, 1))
+        return "\n\n".join(f"[{number}] {readable_value(item, name)}" for number, item in enumerate(value, 1))
     if isinstance(value, dict) and value:
-        lines = (f"{key}: {_readable(item, name)}" for key, item in value.items())
+        lines = (f"{key}: {readable_value(item, name)}" for key, item in value.items())
         return "\n".join(line.replace("\n", "\n  ") for line in lines)
     return value if isinstance(value, str) else json.dumps(value)
 

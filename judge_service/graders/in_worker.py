@@ -6,45 +6,21 @@ from base64 import b64decode, b64encode
 from functools import cache
 from typing import Any
 
-from judge_service import loop
 from judge_service.errors import GradingError
+from judge_service.execution import loop
+from judge_service.execution.policy import LONG_TEXTS
+from judge_service.execution.process_pool import OverLimitError, ProcessPool
 from judge_service.graders.answer import AnswerGrader
 from judge_service.graders.base import Context, Grader
 from judge_service.graders.choice import ChoiceGrader
 from judge_service.judge import Panel
-from judge_service.reading.reply import NOT_THE_REPLY, reply_of
 from judge_service.result import MetricResult, Usage
 from judge_service.sample import Sample
 from judge_service.settings import Settings
-from judge_service.workers.process_pool import OverLimitError, ProcessPool
 
-LONG_CHARACTERS = 50_000
-SKIMMED_CHARACTERS = 1_000_000  # Thinking and the input are only skimmed, so they may be longer.
 CPU_SECONDS = 10
 
 _WORKERS = ProcessPool(f"{__name__}:_evaluate", warm_up=[None], cpu_seconds=CPU_SECONDS)
-
-
-def is_long(grader: Grader, sample: Sample, fields: list[str]) -> bool:
-    """Whether what the grader reads of the output, or one of these fields, is too long for this process."""
-    output = sample.output
-    if len(output) + _length(sample.input) > SKIMMED_CHARACTERS:
-        return True
-    if len(output) > LONG_CHARACTERS:
-        reply = reply_of(sample)
-        read = reply.final.text if grader.reads_answer else reply.without(NOT_THE_REPLY).text
-        if len(read) > LONG_CHARACTERS:
-            return True
-    return any(_length(sample.lookup(name)) > LONG_CHARACTERS for name in fields)
-
-
-def _length(value: object) -> int:
-    """The characters in a value's texts, with one more for each item of a list or an object."""
-    if isinstance(value, str):
-        return len(value)
-    if isinstance(value, list | dict):
-        return len(value) + sum(map(_length, value.values() if isinstance(value, dict) else value))
-    return 0
 
 
 async def evaluate_in_worker(grader: Grader, sample: Sample, context: Context) -> MetricResult:
@@ -64,7 +40,7 @@ async def evaluate_in_worker(grader: Grader, sample: Sample, context: Context) -
         raise GradingError(*reply["error"])
     # Only this process has the judge. The worker has shown that the text is read within the limit.
     run = asyncio.get_running_loop().run_in_executor
-    outcome = await run(loop.threads("long texts", 1), grader.evaluate, sample, context)
+    outcome = await run(LONG_TEXTS.threads, grader.evaluate, sample, context)
     return outcome if isinstance(outcome, MetricResult) else await outcome
 
 

@@ -9,7 +9,8 @@ from typing import Literal
 from pydantic import Field
 
 from judge_service.errors import GradingError, suggest
-from judge_service.graders.base import Context, Grader, JudgeUse, Need, Pending
+from judge_service.execution.loop import gather
+from judge_service.graders.base import Context, Grader, Need, Pending
 from judge_service.graders.fields import graded_text, reviewed_text, shown_needs, shown_texts
 from judge_service.graders.rule.stated_counts import check_count
 from judge_service.graders.sample_criteria import (
@@ -18,12 +19,11 @@ from judge_service.graders.sample_criteria import (
     CriteriaFrom,
     sample_criteria,
 )
-from judge_service.judge import Panel, Question
+from judge_service.judge import Question
+from judge_service.judge.backends.counting import StandIn
 from judge_service.judge.criterion import Criterion, WorkedExample
-from judge_service.judge.pool import StandIn
-from judge_service.loop import gather
-from judge_service.result import CriterionResult, Evidence, Mark, MetricResult, Verdict, weighted_mean
-from judge_service.sample import Sample, dig
+from judge_service.result import CriterionResult, Evidence, Mark, MetricResult, Traits, Verdict, weighted_mean
+from judge_service.sample import Sample
 from judge_service.spec import Conflicts, Name, ShownName, Text, TextFieldName
 
 _LIST_MEANINGS = {"ask": "a list of criteria", "sample_tag": "the tags of the whole sample"}
@@ -102,33 +102,11 @@ class JudgeGrader(Grader):
             yield f"- code {self.plain_counts}s those that are plain counts"
 
     @property
-    def judge_use(self) -> JudgeUse:
-        return "always"
-
-    @property
-    def graded_field(self) -> str:
-        return self.grade
-
-    @property
-    def fixed_criteria(self) -> dict[str, Criterion]:
-        return self.criteria
-
-    @property
-    def has_sample_criteria(self) -> bool:
-        return self.criteria_from is not None
-
-    def has_criterion(self, name: str) -> bool:
-        return name in self.criteria or bool(self.criteria_from and SAMPLE_CRITERION.fullmatch(name))
-
-    def max_prompts(self, sample: Sample, panel: Panel) -> int:
-        if not panel.split:
-            return 1
-        source = self.criteria_from
-        own = dig(sample.metadata, source.ask.removeprefix("metadata.")) if source else []
-        return len(self.criteria) + (len(own) if isinstance(own, list) else 1)
+    def traits(self) -> Traits:
+        return Traits(judge="always", reviews=self.grade, sample_criteria=self.criteria_from is not None)
 
     def evaluate(self, sample: Sample, context: Context) -> MetricResult | Pending:
-        criteria = self.criteria_for(sample)
+        criteria = self.questions(sample)
         readable = context.panel.format_version > 1
         text = reviewed_text(sample, self.grade, self.thinking, readable)
         in_text = ("input", "output") if self.grade == "transcript" else (self.grade,)
@@ -149,8 +127,8 @@ class JudgeGrader(Grader):
         with_images = sample if "images" in self.show else None
         return ask_judges([question], with_images, context, partial(self._total, sample, criteria))
 
-    def criteria_for(self, sample: Sample) -> dict[str, Criterion]:
-        if self.criteria_from is None:
+    def questions(self, sample: Sample | None = None) -> dict[str, Criterion]:
+        if self.criteria_from is None or sample is None:
             return self.criteria
         criteria = self.criteria | sample_criteria(self.criteria_from, sample)
         if not any(each.weight > 0 for each in criteria.values()):

@@ -1,6 +1,6 @@
 """The versus grader: is the output better than another text? The judge is asked in both orders."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 from operator import truediv
 from statistics import fmean
@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from judge_service.errors import GradingError, InputError
-from judge_service.graders.base import Context, Grader, JudgeUse, Need, Pairing, Pending
+from judge_service.graders.base import Context, Grader, Need, Pending
 from judge_service.graders.fields import graded_text, missing_field, reviewed_text, shown_needs, shown_texts
 from judge_service.graders.judge import ask_judges, counted_marks, typical_reason
-from judge_service.judge import Panel, Question
+from judge_service.judge import Question
 from judge_service.judge.criterion import Criterion
 from judge_service.matchup import Matchup
-from judge_service.result import CriterionResult, Evidence, Mark, MetricResult, Verdict
+from judge_service.result import CriterionResult, Evidence, Mark, MetricResult, Traits, Verdict
 from judge_service.sample import Sample, parse_sample
 from judge_service.spec import (
     LIST,
@@ -78,6 +78,14 @@ def other_reply(sample: Sample, against: str) -> Sample:
         raise GradingError("bad_sample", f'"{against}" must be one reply', "give it as text") from None
 
 
+def compared_text(reply: Sample, thinking: bool) -> str:
+    """What the judge reads of a reply. Earlier turns do not make up for an empty last one."""
+    has_calls = any(turn.calls for turn in reply.output_messages or ())
+    if not has_calls and not graded_text(reply, "output", thinking).strip():
+        return ""
+    return reviewed_text(reply, "output", thinking).strip()
+
+
 def _has_follow_up(sample: Sample) -> bool:
     return any(turn.role == "user" and turn.text for turn in sample.output_messages or ())
 
@@ -136,26 +144,18 @@ class VersusGrader(Grader):
         yield f"- {self._criterion.ask} ({' / '.join(self._criterion.level_names)})"
 
     @property
-    def judge_use(self) -> JudgeUse:
-        return "always"
+    def traits(self) -> Traits:
+        return Traits(judge="always", reviews="output", against=self.against)
 
-    @property
-    def graded_field(self) -> str:
-        return "output"
+    def questions(self, sample: Sample | None = None) -> dict[str, Criterion]:
+        return {_CRITERION: self._criterion}
 
-    @property
-    def pairing(self) -> Pairing:
-        return Pairing(self.against, self._criterion.ask, self._texts)
-
-    def has_criterion(self, name: str) -> bool:
-        return name in ORDERS
-
-    def max_prompts(self, sample: Sample, panel: Panel) -> int:
-        return len(ORDERS)
+    def criterion_names(self) -> Collection[str]:
+        return ORDERS
 
     def evaluate(self, sample: Sample, context: Context) -> MetricResult | Pending:
         replies = sample, other_reply(sample, self.against)
-        ours, theirs = map(self._text, replies)
+        ours, theirs = (compared_text(reply, self.thinking) for reply in replies)
         if ours == theirs:
             return self._without_judge(0.5, "equal", "the two texts are the same")
         if not ours:
@@ -187,16 +187,6 @@ class VersusGrader(Grader):
             levels = self.levels
         # The names are not a scale from good to bad, so they skip a criterion's checks of their order.
         return Criterion.model_construct(ask=self.ask or _ASKS[self.language], levels=levels)
-
-    def _texts(self, sample: Sample) -> tuple[str, str]:
-        return self._text(sample), self._text(other_reply(sample, self.against))
-
-    def _text(self, reply: Sample) -> str:
-        """What the judge reads of a reply. Earlier turns do not make up for an empty last one."""
-        has_calls = any(turn.calls for turn in reply.output_messages or ())
-        if not has_calls and not graded_text(reply, "output", self.thinking).strip():
-            return ""
-        return reviewed_text(reply, "output", self.thinking).strip()
 
     def _total(self, lengths: tuple[int, int], answers: list[list[Verdict]]) -> MetricResult:
         criteria, weights = {}, []

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from os import fspath
 from typing import Any
 
-from judge_service import loop
 from judge_service.errors import InputError
+from judge_service.execution import loop
 from judge_service.integrations.backend import Backend, check_fallbacks, reward_or_raise, shared_backend
 from judge_service.reward import FLAGS, Fallback, OnError, Score, lowest_score, rollout_sample
 

@@ -12,6 +12,7 @@ from math import ceil
 
 from judge_service.attempts import Attempt
 from judge_service.errors import InputError, StoreError, UnknownNameError
+from judge_service.execution.process_pool import CALLER
 from judge_service.jobs.job_table import JobTable
 from judge_service.jobs.records import JOB_FORMAT, JobSettings, PinnedJudge, Plan, ResultCounter
 from judge_service.jobs.work_queue import WorkQueue
@@ -20,7 +21,6 @@ from judge_service.report import summarize
 from judge_service.result import Result, stop_reason
 from judge_service.scorer import Scorer
 from judge_service.settings import Settings
-from judge_service.workers.process_pool import CALLER
 
 RULE_BATCH = 100
 RETRY_SECONDS = 1.0
@@ -239,9 +239,7 @@ class JobWorker:
             no_images=plan.no_images,
             begins_in_thinking=plan.begins_in_thinking,
         )
-        scorer.record_missing(plan.missing, plan.dataset)
-        scorer.keep_rubric()
-        return scorer
+        return scorer.for_run(missing=plan.missing, dataset=plan.dataset)
 
 
 def explain(error: Exception) -> str:

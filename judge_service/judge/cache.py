@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field, ValidationError
 from judge_service.errors import InputError
 from judge_service.files import open_text, write_whole
 from judge_service.judge.accounts import NO_ACCOUNT, Account
-from judge_service.judge.prompt import Prompt
+from judge_service.judge.prompts.prompt import Prompt
 from judge_service.judge.weights import StoreOfWeights, without_weights
 from judge_service.result import Omittable, Result, Verdict
 from judge_service.settings import Asking, Settings

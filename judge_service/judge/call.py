@@ -7,9 +7,7 @@ from typing import Any
 
 from judge_service.errors import GradingError
 from judge_service.judge.accounts import NO_ACCOUNT, Account
-from judge_service.judge.limits import RATE_LIMIT_PATIENCE_SECONDS
-from judge_service.judge.prompt import Prompt
-from judge_service.judge.provider_errors import (
+from judge_service.judge.backends.provider_errors import (
     FEW_LOGPROBS,
     ONE_TOKEN,
     THINKING,
@@ -21,9 +19,11 @@ from judge_service.judge.provider_errors import (
     TransientError,
     UnreachableError,
 )
-from judge_service.judge.provider_errors import CutOffError as CutOffError
+from judge_service.judge.backends.provider_errors import CutOffError as CutOffError
+from judge_service.judge.backends.transport import BROKEN_OFF, FEW_TOKENS, Completion
+from judge_service.judge.limits import RATE_LIMIT_PATIENCE_SECONDS
+from judge_service.judge.prompts.prompt import Prompt
 from judge_service.judge.reply import BadReplyError, Marks, read_marks, read_probabilities
-from judge_service.judge.transport import BROKEN_OFF, FEW_TOKENS, Completion
 from judge_service.result import Usage
 from judge_service.settings import DEFAULT_TRIES, Asking
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from judge_service.errors import InputError
-from judge_service.judge.local_model import DEFAULT_MODEL, LocalModel, find_model
+from judge_service.judge.backends.local_model import DEFAULT_MODEL, LocalModel, find_model
 from judge_service.settings import Settings
 
 DEFAULT_CONCURRENCY = 8

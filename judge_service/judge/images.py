@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 from urllib.parse import unquote, urlsplit
 
 from judge_service.errors import GradingError
-from judge_service.loop import threads
+from judge_service.execution.policy import IMAGES
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
@@ -46,7 +46,7 @@ class Image:
 
     async def prepare(self) -> None:
         """Work out `data_uri` off the event loop. Few are decoded at once, since one can take 200 MB."""
-        await asyncio.get_running_loop().run_in_executor(threads("images"), lambda: self.data_uri)
+        await asyncio.get_running_loop().run_in_executor(IMAGES.threads, lambda: self.data_uri)
 
 
 @dataclass(frozen=True)

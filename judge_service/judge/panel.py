@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from judge_service.errors import GradingError, InputError
+from judge_service.execution.loop import gather
 from judge_service.judge.accounts import NO_ACCOUNT, Account
+from judge_service.judge.backends.base import Backend
 from judge_service.judge.cache import cache_key
 from judge_service.judge.call import Call
 from judge_service.judge.endpoint import find_endpoint
-from judge_service.judge.format1_prompt import write_format1_prompt
-from judge_service.judge.format2_prompt import write_one_token_prompt, write_reasoned_prompt
 from judge_service.judge.pipeline import Judge
 from judge_service.judge.pool import JudgePool
-from judge_service.judge.prompt import Prompt, Question
+from judge_service.judge.prompts.format1 import write_format1_prompt
+from judge_service.judge.prompts.format2 import write_one_token_prompt, write_reasoned_prompt
+from judge_service.judge.prompts.prompt import Prompt, Question
 from judge_service.judge.reply import minority_share
-from judge_service.loop import gather
 from judge_service.result import Usage, Verdict
 from judge_service.settings import Settings
 
@@ -25,20 +26,25 @@ DEFAULT_ESCALATE_BELOW = 0.8
 class Panel:
     """The judges in `settings.model`, each of which is asked each prompt `repeats` times.
 
-    `format_version` is that of the rubric, which decides the prompts' words.
+    Args:
+        settings: The judges, and how to ask them.
+        via: The backend that answers the calls, which by default makes them live. Given another panel's pool
+            in its place, this one shares that panel's backend, limits and budget.
+        format_version: That of the rubric, which decides the prompts' words.
+        account: Whose budget pays for the calls, and whose verdicts they are.
     """
 
     def __init__(
         self,
         settings: Settings,
-        pool: JudgePool | None = None,
+        via: Backend | JudgePool | None = None,
         format_version: int = 1,
         account: Account = NO_ACCOUNT,
     ) -> None:
         self.settings = settings
         self.account = account
         self.format_version = format_version
-        self.pool = pool or JudgePool(settings)
+        self.pool = via if isinstance(via, JudgePool) else JudgePool(via or Backend(settings))
         self.cache = self.pool.cache
         endpoints = [find_endpoint(name, settings) for name in settings.model]
         strong = find_endpoint(settings.escalate, settings) if settings.escalate and endpoints else None
@@ -77,14 +83,14 @@ class Panel:
         """The verdicts on each question, if all of them can be had without waiting."""
         if self.strong_judge or not self.judges:
             return None
-        if self.pool.checks_weights and any(judge.server.is_stale for judge in self.judges):
+        if self.pool.backend.asks_servers and any(judge.server.is_stale for judge in self.judges):
             return None
         hits = Usage()
         answered: list[list[Verdict]] = []
         for question in questions:
             answered.append([])
             for judge, call in self._calls(question, hits):
-                if (verdict := self.pool.recall(judge, call)) is None or _minority_share(verdict):
+                if (verdict := self.pool.backend.recall(judge, call)) is None or _minority_share(verdict):
                     return None
                 answered[-1].append(verdict)
         usage.cache_hits += hits.cache_hits
@@ -102,7 +108,7 @@ class Panel:
         return await self._escalate(self.strong_judge, question, verdicts, usage)
 
     async def _ask(self, judge: Judge, call: Call) -> Verdict:
-        if self.pool.checks_weights:
+        if self.pool.backend.asks_servers:
             await judge.server.refresh()
         return await self.pool.ask(judge, call)
 

@@ -10,14 +10,7 @@ from functools import partial
 
 from judge_service.errors import ErrorKind, GradingError
 from judge_service.judge.accounts import Account
-from judge_service.judge.cache import VerdictCache
-from judge_service.judge.call import Call, CutOffError
-from judge_service.judge.criterion import Criterion
-from judge_service.judge.endpoint import Endpoint
-from judge_service.judge.format2_prompt import write_one_token_prompt, write_reasoned_prompt
-from judge_service.judge.limits import CircuitBreaker, RateLimiter
-from judge_service.judge.prompt import Question
-from judge_service.judge.provider_errors import (
+from judge_service.judge.backends.provider_errors import (
     OptionRefusedError,
     OverloadedError,
     RateLimitedError,
@@ -26,10 +19,17 @@ from judge_service.judge.provider_errors import (
     TransientError,
     UnreachableError,
 )
+from judge_service.judge.backends.transport import Completion
+from judge_service.judge.cache import VerdictCache
+from judge_service.judge.call import Call, CutOffError
+from judge_service.judge.criterion import Criterion
+from judge_service.judge.endpoint import Endpoint
+from judge_service.judge.limits import CircuitBreaker, RateLimiter
+from judge_service.judge.prompts.format2 import write_one_token_prompt, write_reasoned_prompt
+from judge_service.judge.prompts.prompt import Question
 from judge_service.judge.reply import BadReplyError, has_planted_verdict
 from judge_service.judge.sender import Sender, Shared
 from judge_service.judge.server import Server
-from judge_service.judge.transport import Completion
 from judge_service.result import Verdict
 
 LONGEST_BACKOFF_SECONDS = 8.0
@@ -51,6 +51,8 @@ class Judge:
         self._cache, self._clock, self._tries = shared.cache, shared.clock, shared.settings.tries
         self._arrivals = asyncio.Lock()
         self._probing = asyncio.Lock()
+        self._checking_cache = asyncio.Lock()
+        self.cache_is_writable = False
         self._last_probe: tuple[float, Exception | None] = (-1, None)  # when it was sent, and its failure
         # The highest limit that a reply has needed. Each owner has their own, since it is held of a budget.
         self._tokens_needed: Counter[Account] = Counter()
@@ -59,6 +61,13 @@ class Judge:
     def cache(self) -> VerdictCache:
         """The verdicts that serve the weights which the server last named."""
         return self._cache.for_weights(self.server.weights)
+
+    async def check_cache(self) -> None:
+        """Raise `StoreError` before a call is paid for, if its verdict could not be cached."""
+        async with self._checking_cache:
+            if not self.cache_is_writable:
+                await asyncio.to_thread(self._cache.check_writable)
+                self.cache_is_writable = True
 
     async def ask(self, call: Call) -> Verdict:
         """A valid verdict, which is already in the cache, or a `GradingError`."""
@@ -103,7 +112,8 @@ class Judge:
                     cache = self.cache
                 return await asyncio.to_thread(cache.add, call.key, verdict, call.account)
             except OverloadedError as error:
-                # Turned away again while others were answered, this call waits alone.
+                # If other calls got replies since this one was last refused, the provider is not overloaded.
+                # Then only this call waits, and the others are not slowed down.
                 if call.last_turned_away is None or self.breaker.last_reply_at < call.last_turned_away:
                     error.seconds = self.limiter.slow_down(sent_at, error.seconds)
                 call.last_turned_away = self._clock.now()

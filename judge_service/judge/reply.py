@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from judge_service.judge.loose_json import Conflict, find_objects, restore
-from judge_service.judge.prompt import Prompt
+from judge_service.judge.prompts.prompt import Prompt
 from judge_service.reading.marks import has_closing_tag
 from judge_service.reading.reply import after_thinking
 from judge_service.result import Mark

@@ -8,14 +8,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from judge_service.errors import GradingError, InputError
+from judge_service.judge.backends.local_model import GIVE_A_PROJECTOR
+from judge_service.judge.backends.provider_errors import OptionRefusedError, TimedOutError
+from judge_service.judge.backends.transport import Completion, PromptCache, Request, Transport
 from judge_service.judge.cache import VerdictCache
 from judge_service.judge.call import Call
 from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.limits import Bill, Budget, Clock
-from judge_service.judge.local_model import GIVE_A_PROJECTOR
-from judge_service.judge.prompt import Prompt
-from judge_service.judge.provider_errors import OptionRefusedError, TimedOutError
-from judge_service.judge.transport import Completion, PromptCache, Request, Transport
+from judge_service.judge.prompts.prompt import Prompt
 from judge_service.settings import Settings
 
 REMEMBER_SECONDS = 3600
@@ -25,7 +25,7 @@ TOKENS_A_CRITERION = 70  # a short reason and its mark
 IMAGE_TOKENS = 1600  # about what providers count for an image of our size
 GPT_4O_MINI_IMAGE_TOKENS = 33_000
 
-OpenTransport = Callable[[Endpoint, Settings], Transport]
+OpenTransport = Callable[[Endpoint], Transport]
 
 
 class Shared(NamedTuple):
@@ -58,7 +58,7 @@ class Sender:
         """The first use can take seconds."""
         with self._opening:
             if self._transport is None:
-                self._transport = self._open_transport(self._endpoint, self._settings)
+                self._transport = self._open_transport(self._endpoint)
         return self._transport
 
     def check(self, prompt: Prompt) -> None:

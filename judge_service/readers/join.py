@@ -26,7 +26,7 @@ from judge_service.questions import (
 from judge_service.readers.drafts import Drafts, Located, read_drafts
 from judge_service.readers.file_rows import MAX_EXPANSION, Document, Note, repeat_budget
 from judge_service.readers.layouts.layout import Draft, bad_sample
-from judge_service.readers.layouts.plain_tables import Questions
+from judge_service.readers.layouts.plain_tables import QuestionTable
 from judge_service.result import Dataset
 from judge_service.sample import MODEL_NAMES, model_in
 
@@ -50,7 +50,7 @@ class Join:
         self,
         outputs: Drafts,
         document: Document,
-        layout: Questions,
+        layout: QuestionTable,
         mapping: Mapping[str, str],
         match_by: MatchBy | None = None,
     ) -> None:

@@ -9,7 +9,7 @@ from judge_service.readers.file_rows import Document, Record
 from judge_service.readers.layouts.cells import as_alternatives, as_replies
 from judge_service.readers.layouts.chat_replies import read_replies
 from judge_service.readers.layouts.layout import Draft, Layout, value_at
-from judge_service.readers.layouts.plain_tables import CONVERSIONS, Questions, Table
+from judge_service.readers.layouts.plain_tables import CONVERSIONS, QuestionTable, Table
 
 _FIELDS = ("output", *CONVERSIONS, "saved_score")
 
@@ -41,7 +41,7 @@ def split_mapping(
             )
         if field != key and dataset is None:
             raise InputError(f'mapping "{key}" needs a dataset', "give {dataset=FILE}")
-        shared = field in Questions.fields or field.startswith("metadata.")
+        shared = field in QuestionTable.fields or field.startswith("metadata.")
         in_dataset = shared and dataset is not None and _has(dataset, path)
         in_outputs = field == key and _has(outputs, path) and (field == "id" or not in_dataset)
         if not (in_outputs or in_dataset):

@@ -71,9 +71,8 @@ class Kind(Enum):
     LATER_THINKING = auto()  # It follows some of the reply.
     TOOL_CALL = auto()
     TOOL_RESULT = auto()
-    QUOTED_RESULT = (
-        auto()
-    )  # It is in code, quotes or a sentence, or follows no call, so it may be an example.
+    UNCALLED_RESULT = auto()  # It follows no call, so the model wrote it itself.
+    QUOTED_RESULT = auto()  # It is in code, quotes or a sentence, so it may be an example.
     END = auto()  # These are the end marks that close the output.
     AFTER_END = auto()  # This is an earlier end mark, with all that follows if it ends the turn.
     COMMENT = auto()
@@ -262,7 +261,8 @@ def _tool_results(text: _Text) -> Iterator[Aside]:
         done = min(len(raw), end + len(closing))
         if role := _REPLY_ROLE.match(raw, done):
             done = role.end()
-        yield Aside(start, done, Kind.QUOTED_RESULT if is_talk or is_uncalled else Kind.TOOL_RESULT)
+        kind = Kind.QUOTED_RESULT if is_talk else Kind.UNCALLED_RESULT if is_uncalled else Kind.TOOL_RESULT
+        yield Aside(start, done, kind)
 
 
 def _tool_calls(text: _Text) -> Iterator[Aside]:

@@ -23,7 +23,7 @@ NOT_THE_REPLY = frozenset({Kind.THINKING, Kind.TOOL_RESULT, Kind.END})
 # A judge does not read comments either, since the user would not see them.
 NOT_SHOWN = NOT_THE_REPLY | {Kind.COMMENT}
 # Text in these earns nothing from a rule, though it can still break one.
-EARNS_NOTHING = NOT_SHOWN | {Kind.LATER_THINKING}
+EARNS_NOTHING = NOT_SHOWN | {Kind.LATER_THINKING, Kind.UNCALLED_RESULT, Kind.AFTER_END}
 
 UNTAGGED_HINT = (
     "if the chat template opens the thinking, these are unfinished thinking, so set begins_in_thinking "

@@ -1,6 +1,7 @@
 """The samples, metrics and criteria whose values moved between two runs."""
 
 from collections.abc import Iterator
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -116,3 +117,30 @@ def _moved_parts(name: str, before: MetricResult, after: MetricResult) -> Iterat
             yield PartMove(
                 name=f"{name}.{key}", before=old.value, after=new.value, ask=new.ask, reason=new.reason
             )
+
+
+class ResultSpool:
+    """One run's results in a temporary file, by question and attempt. In memory they would take gigabytes."""
+
+    def __init__(self) -> None:
+        self.offsets: dict[tuple[int, int], int] = {}
+        self._file = TemporaryFile()  # noqa: SIM115
+
+    def add(self, key: tuple[int, int], result: Result) -> None:
+        self.offsets[key] = self._file.tell()
+        self._file.write(result.model_dump_json().encode() + b"\n")
+
+    def __getitem__(self, key: tuple[int, int]) -> Result:
+        self._file.seek(self.offsets[key])
+        return Result.model_validate_json(self._file.readline())
+
+
+class ChangedSamples:
+    """The samples that moved between two runs, in the baseline's order. Each pass reads them anew."""
+
+    def __init__(self, before: ResultSpool, after: ResultSpool) -> None:
+        self._before, self._after = before, after
+
+    def __iter__(self) -> Iterator[ChangedSample]:
+        shared = (key for key in self._before.offsets if key in self._after.offsets)
+        return filter(None, (find_change(self._before[key], self._after[key]) for key in shared))

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from judge_service.files import write_whole
-from judge_service.result import ANSWER_GRADERS, Result
+from judge_service.result import Result
 from judge_service.sample import Sample
 
 MAX_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest into other rows.
@@ -37,7 +37,7 @@ class Sheet:
             for name, value in part.items():
                 if name in self._columns or len(self._columns) < MAX_COLUMNS:
                     self._columns.setdefault(name, rank)
-                    row[name] = _cell(value)
+                    row[name] = spreadsheet_cell(value)
         self._spool.write(json.dumps(row) + "\n")
 
     def write(self, path: Path) -> None:
@@ -47,7 +47,7 @@ class Sheet:
         with write_whole(path, "utf-8-sig") as file:
             # All text is quoted, since some spreadsheets also split at a semicolon.
             writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-            writer.writerow(map(_cell, names))
+            writer.writerow(map(spreadsheet_cell, names))
             writer.writerows(map(json.loads(line).get, names) for line in self._spool)
 
 
@@ -64,7 +64,7 @@ def _parts(result: Result) -> Iterator[dict[str, Any]]:
     for name, metric in result.metrics.items():
         prefix = f"metrics.{name}" if name in _OWN_COLUMNS else name
         cells: dict[str, Any] = {prefix: metric.value}
-        if result.setup.metrics[name].grader in ANSWER_GRADERS:
+        if result.setup.metrics[name].checks_answer:
             cells[f"{prefix}.answer"] = metric.answer
             cells[f"{prefix}.rule"] = metric.evidence and metric.evidence.rule
         cells[f"{prefix}.reason"] = metric.reason
@@ -81,7 +81,8 @@ def _parts(result: Result) -> Iterator[dict[str, Any]]:
     yield {"reasoning": sample.reasoning} if sample.reasoning else {}
 
 
-def _cell(value: Any) -> Any:
+def spreadsheet_cell(value: Any) -> Any:
+    """The value as a spreadsheet will leave it: text that it would run or change gets an apostrophe."""
     if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):
         return value
     text = _CONTROL.sub("\ufffd", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

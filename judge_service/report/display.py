@@ -1,7 +1,6 @@
-"""Numbers and aligned columns, as tables show them."""
+"""Numbers and names, as tables show them."""
 
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -53,25 +52,3 @@ def shorten(text: object, most: int = 60) -> str:
     line = " ".join(str(text).split())
     line = line if len(line) <= most else f"{line[: most // 2 - 2]}...{line[-(most // 2 - 1) :]}"
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in line)
-
-
-def align(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
-    """The first `left` columns go flush left, and the rest flush right. A row of one cell spans them all."""
-    cells = [row for row in rows if len(row) > 1]
-    columns = range(max(map(len, cells), default=0))
-    widths = [max(_width(row[index]) for row in cells if index < len(row)) for index in columns]
-
-    def padded(index: int, cell: str) -> str:
-        padding = " " * (widths[index] - _width(cell))
-        return cell + padding if index < left else padding + cell
-
-    return [
-        "   ".join(padded(*each) for each in enumerate(row)).rstrip() if len(row) > 1 else "".join(row)
-        for row in rows
-    ]
-
-
-def _width(text: str) -> int:
-    """In a terminal, a Chinese character takes two cells and a combining mark none."""
-    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me"))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)

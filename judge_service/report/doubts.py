@@ -18,7 +18,7 @@ from judge_service.report.groups import Grouper, field_name
 from judge_service.report.metric_tally import is_unanswered
 from judge_service.report.preferences import is_preference, length_doubts, other_field, position_doubts
 from judge_service.report.summary import Doubt, MetricReport
-from judge_service.result import ANSWER_GRADERS, Grouping, MetricResult, Result, Setup
+from judge_service.result import Grouping, MetricResult, Result, Setup
 
 if TYPE_CHECKING:
     from judge_service.rubric import Rubric
@@ -83,7 +83,7 @@ def _reading_checks(setup: Setup) -> Iterator[Check]:
             "check that the outputs are the model's whole replies, and that the rubric suits them",
             only_if_many=True,
         )
-        if metric.grader in ANSWER_GRADERS:
+        if metric.checks_answer:
             yield Check(
                 "not_comparable",
                 partial(_is_not_comparable, name),
@@ -224,6 +224,10 @@ class DoubtTally:
         self._has_unopened_tag = False
         self._fields: dict[str, object] = {}
         self._samples = 0
+
+    def kinds_in(self, result: Result) -> list[str]:
+        """The kinds of doubt that this result counts towards."""
+        return [] if result.missing else [check.kind for check in self._checks if check.test(result)]
 
     def add(self, result: Result) -> None:
         if result.missing:

@@ -17,7 +17,6 @@ from judge_service.report.summary import (
     MetricReport,
 )
 from judge_service.result import (
-    ANSWER_GRADERS,
     CriterionResult,
     Evidence,
     MetricResult,
@@ -37,10 +36,10 @@ def is_unanswered(metric: MetricResult, setup: MetricSetup) -> bool:
     return evidence.rule == "empty" or (
         metric.answer is None
         and metric.value == 0
-        and setup.grader in ANSWER_GRADERS
+        and setup.checks_answer
         and evidence.rule not in ("requires", "otherwise")
         # With no marked answer, the judge compared the whole output with the target.
-        and not (setup.grader == "answer" and evidence.verdicts)
+        and (setup.picks_option or not evidence.verdicts)
     )
 
 
@@ -100,7 +99,7 @@ class MetricTally:
                 self._counts.checked += 1
                 self._counts.contradicted += count.contradicted
                 self._counts.too_high += count.contradicted and not count.holds
-            for tag in dict.fromkeys(map(tidy, _tags_of(criterion))):
+            for tag in tags_of(criterion):
                 tagged[tag].append(criterion)
         for tag, members in tagged.items():
             if not any(each.weight for each in members):  # Criteria of weight 0 are there to be reported.
@@ -126,7 +125,9 @@ class MetricTally:
             no_answer=self._no_answer,
             in_format=self._formats[True] if self._formats else None,
             out_of_format=self._formats[False] if self._formats else None,
-            cannot_tell=self._cannot_tell if self._setup.grader == "answer" else None,
+            cannot_tell=self._cannot_tell
+            if self._setup.checks_answer and not self._setup.picks_option
+            else None,
             criteria=criteria or None,
             tags=dict(sorted(tags.items(), key=lambda item: (item[1].mean, item[0]))) or None,
             disagreement=self._panel.report(repeated),
@@ -170,9 +171,9 @@ class _PanelTally:
         )
 
 
-def _tags_of(criterion: CriterionResult) -> list[str]:
+def tags_of(criterion: CriterionResult) -> list[str]:
     """A criterion with one tag, like any in older results, has only `tag`."""
-    return criterion.tags or ([criterion.tag] if criterion.tag else [])
+    return list(dict.fromkeys(map(tidy, criterion.tags or ([criterion.tag] if criterion.tag else []))))
 
 
 def _counts_against(criterion: CriterionResult) -> bool:

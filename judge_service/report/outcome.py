@@ -10,7 +10,7 @@ from typing import NamedTuple
 from judge_service.graders.target_lists import target_vector
 from judge_service.report.intervals import Column
 from judge_service.report.summary import Attempts, Dispute, Saved
-from judge_service.result import ANSWER_GRADERS, Result, Setup
+from judge_service.result import Result, Setup
 from judge_service.sample import Sample
 
 _NO_VOTE = 0
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 def answer_metric(setup: Setup) -> str | None:
     """Return the name of the first weighted metric that checks an answer against the target."""
     for name, metric in setup.metrics.items():
-        if metric.weight and metric.grader in ANSWER_GRADERS:
+        if metric.weight and metric.checks_answer:
             return name
     return None
 

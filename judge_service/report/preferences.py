@@ -27,12 +27,12 @@ FEW_PAIRS = 5
 
 def is_preference(setup: MetricSetup) -> bool:
     """Whether the metric's value is the output's share of a win against another text."""
-    return setup.grader == "versus"
+    return setup.against is not None
 
 
 def other_field(setup: MetricSetup) -> str:
     """Return the field that holds the text which such a metric compares the output with."""
-    return str((setup.asked or {}).get("against", "metadata.baseline"))
+    return str(setup.against)
 
 
 def outcome(value: float) -> float:

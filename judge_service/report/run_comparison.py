@@ -4,7 +4,8 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, InstanceOf
+from pydantic.json_schema import SkipJsonSchema
 
 from judge_service.errors import InputError
 from judge_service.questions import (
@@ -16,9 +17,14 @@ from judge_service.questions import (
     Wording,
     are_several_models,
 )
-from judge_service.report.changed_samples import Change, ChangedSample, change_lines, find_change, has_moved
+from judge_service.report.changed_samples import (
+    Change,
+    ChangedSamples,
+    ResultSpool,
+    has_moved,
+)
 from judge_service.report.differences import Difference, PairedTest, RunValues, holm_factors, paired_test
-from judge_service.report.display import Scale, align, count, shorten, tidy
+from judge_service.report.display import count, shorten, tidy
 from judge_service.report.groups import field_name
 from judge_service.report.intervals import (
     Column,
@@ -29,13 +35,10 @@ from judge_service.report.intervals import (
     question_key,
     total,
 )
-from judge_service.report.sections import MAX_ROWS, doubt_lines, turn_lines
 from judge_service.report.summary import CONVERSATIONS, Doubt
 from judge_service.report.tally import Run
 from judge_service.result import Grouping, Omittable, Result
 from judge_service.sample import Id
-
-HEADINGS = ["baseline", "run", "difference", "95% interval", "p", "n"]
 
 # ("score",), ("metric", NAME) or ("group", FIELD, LABEL). Rows that share their first two items are
 # corrected together, across the runs.
@@ -59,7 +62,7 @@ class Comparison(Difference):
     metrics: dict[str, Difference]
     groups: dict[str, dict[str, Difference]] = Field(description="Largest drop first.")
     changed: Omittable[list[Change]] = Field(None, description="If asked for; largest drop first.")
-    changed_samples: list[ChangedSample] = Field(default_factory=list, exclude=True, repr=False)
+    changed_samples: SkipJsonSchema[InstanceOf[ChangedSamples]] = Field(exclude=True, repr=False)
 
 
 class Comparisons(BaseModel):
@@ -87,7 +90,7 @@ def compare_runs(
     Args:
         runs: Each run's name and results, the baseline first.
         group_by: Metadata fields to compare by, beside the rubric's own.
-        changes: Also list the samples that moved, which keeps the results in memory.
+        changes: Also keep the results, in temporary files, for each comparison's `changed_samples`.
         match_by: What makes two results one question, where the runs' own evidence is not to decide.
 
     Raises:
@@ -125,7 +128,7 @@ class _LoadedRun:
         self.ids: dict[int, Id] = {}
         self.questions: dict[int, Wording] = {}
         self.scores: dict[tuple[int, int], float] = {}  # By question and attempt, as are the results.
-        self.results: dict[tuple[int, int], Result] = {}
+        self.results = ResultSpool()
         answered: defaultdict[str, Answered] = defaultdict(Answered)
         run = None
         for result in results:
@@ -139,7 +142,7 @@ class _LoadedRun:
             if key not in self.questions and (result.sample.output or result.sample.input):
                 self.ids[key], self.questions[key] = result.id, Wording.of(vars(result.sample))
             if keep:
-                self.results[key, result.attempt] = result
+                self.results.add((key, result.attempt), result)
         if run is None:
             raise InputError(f"{name} holds no results")
         if are_several_models(answered):
@@ -165,7 +168,8 @@ class _LoadedRun:
         self.missing += len({key for key in self.run.keys if key < 0 and -1 - key not in self.questions})
         self.questions = {new_key(key): wording for key, wording in self.questions.items()}
         self.scores = {(new_key(key), attempt): score for (key, attempt), score in self.scores.items()}
-        self.results = {(new_key(key), attempt): result for (key, attempt), result in self.results.items()}
+        offsets = self.results.offsets
+        self.results.offsets = {(new_key(key), attempt): at for (key, attempt), at in offsets.items()}
         self._add_up()
 
     def _add_up(self) -> None:
@@ -254,8 +258,6 @@ def _comparison(baseline: _LoadedRun, run: _LoadedRun, rows: dict[_Row, Differen
         for key, before in baseline.scores.items()
         if (after := run.scores.get(key)) is not None
     )
-    pairs = ((before, run.results[key]) for key, before in baseline.results.items() if key in run.results)
-    changed = sorted(filter(None, (find_change(*pair) for pair in pairs)), key=lambda each: each.change.size)
     baseline_untested = _why_baseline_is_unfit(baseline, run)
     return Comparison(
         **dict(score),
@@ -272,8 +274,7 @@ def _comparison(baseline: _LoadedRun, run: _LoadedRun, rows: dict[_Row, Differen
         unchanged=moves["unchanged"],
         metrics={row[1]: difference for row, difference in rows.items() if row[0] == "metric"},
         groups=groups,
-        changed=[each.change for each in changed] if baseline.results else None,
-        changed_samples=changed,
+        changed_samples=ChangedSamples(baseline.results, run.results),
     )
 
 
@@ -289,10 +290,10 @@ def _why_baseline_is_unfit(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
 def _why_untested(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
     """The test leaves out what the run did not score, which may be just where it is worse."""
     keys, before, after = _with_failures_as_zero(baseline, run)
-    lost = len(keys - run.whole.scored)
-    if 2 * lost > len(keys):
-        return f"it has no score on {lost:,} of the baseline's {count(len(keys), 'question')}"
-    if not lost and not run.run.scores.errors:
+    asked = baseline.whole.scored
+    if 2 * (lost := len(asked - run.whole.scored)) > len(asked):
+        return f"it has no score on {lost:,} of the baseline's {count(len(asked), 'question')}"
+    if keys <= run.whole.scored and not run.run.scores.errors:
         return None
     strict = PairedTest(before, after, len(keys)).result()
     if strict.significant and strict.difference < 0:
@@ -365,69 +366,3 @@ def _conditions(run: Run) -> dict[str, str]:
         "versions of judge-service": ", ".join(sorted(run.versions)),
         **{name: " and ".join(sorted(values)) for name, values in asked.items()},
     }
-
-
-def comparison_table(found: Comparisons) -> str:
-    """Lay comparisons out for a terminal."""
-    blocks = ["\n".join(doubt_lines(found.doubts))] if found.doubts else []
-    blocks += [_block(each, found.scale) for each in found.comparisons]
-    footer = "p and the interval are from one paired test"
-    if len(found.comparisons) > 1 or found.comparisons[0].groups:
-        footer += ", corrected for the number of runs and groups (Holm)"
-    return "\n\n".join([*blocks, f"{footer}."])
-
-
-def _block(comparison: Comparison, top: float) -> str:
-    rows = [["", *HEADINGS], difference_row("Score", comparison, top)]
-    rows += [difference_row(f"  {shorten(name)}", each, top) for name, each in comparison.metrics.items()]
-    for field, groups in comparison.groups.items():
-        rows += [[], [f"By {shorten(field)}", *HEADINGS]]
-        shown = [item for rank, item in enumerate(groups.items()) if rank < MAX_ROWS or item[1].significant]
-        rows += [difference_row(f"  {shorten(label, 80)}", each, top) for label, each in shown]
-        if hidden := len(groups) - len(shown):
-            rows.append([f"  and {hidden:,} more, which the JSON lists"])
-    lines = [
-        verdict(comparison),
-        count_moves(comparison),
-        *turn_lines(comparison.conversations),
-        "",
-        *align(rows),
-    ]
-    if comparison.changed:
-        lines += ["", "Changed samples, largest drop first"]
-        lines += [line for change in comparison.changed for line in change_lines(change, Scale(top))]
-    return "\n".join(lines)
-
-
-def verdict(comparison: Comparison) -> str:
-    """Say whether the run is significantly better or worse than the baseline."""
-    finding = (
-        f"significantly {_direction(comparison)}" if comparison.significant else "no significant difference"
-    )
-    return f"{comparison.run} against {comparison.baseline}: {finding}"
-
-
-def count_moves(comparison: Comparison) -> str:
-    """Say how many scores changed, since equal means can hide many changes."""
-    moved = comparison.higher + comparison.lower
-    scores = count(moved + comparison.unchanged, "score")
-    return f"{moved:,} of {scores} changed: {comparison.higher:,} up, {comparison.lower:,} down"
-
-
-def difference_row(label: str, each: Difference, top: float) -> list[str]:
-    """Return the cells of a table's row: the label, those under `HEADINGS`, and the direction."""
-    plain, signed = Scale(top), Scale(top, signed=True)
-    return [
-        label,
-        plain.number(each.baseline_mean),
-        plain.number(each.run_mean),
-        signed.number(each.difference),
-        signed.interval(each.ci95),
-        "<0.001" if each.p_value < 0.001 else f"{each.p_value:.3f}",
-        f"{each.n:,}",
-        _direction(each) if each.significant else "",
-    ]
-
-
-def _direction(each: Difference) -> str:
-    return "better" if each.difference > 0 else "worse"

@@ -1,11 +1,12 @@
-"""A report's rows and notes, which the page also shows, and their layout as a table for a terminal."""
+"""A report's tables and notes, which the terminal and the page both show."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 
 from judge_service.errors import ErrorKind
-from judge_service.report.display import NOTHING, Scale, align, count, fold, shorten
+from judge_service.report import tags
+from judge_service.report.display import NOTHING, Scale, count, fold, shorten
 from judge_service.report.preferences import describe_length, describe_position
 from judge_service.report.summary import (
     Attempts,
@@ -18,45 +19,41 @@ from judge_service.report.summary import (
     Report,
     Saved,
 )
-from judge_service.result import ANSWER_GRADERS, Usage
+from judge_service.report.table import Bar, Row, Table, as_text, notes_as_text
+from judge_service.result import Usage
 
 MAX_ROWS = 30
 SHOWN_DISPUTES = 5
 
-
-@dataclass(frozen=True)
-class Row:
-    label: str
-    mean: Mean
-    depth: int = 0
-    extras: list[str] = field(default_factory=list)
+_HEADINGS = ("mean", "95% interval", "n")
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    rows: list[Row]
-    extras: list[str] = field(default_factory=list)  # The headings of the rows' extra cells.
-    unit: str = "n"
-    grouping: str | None = None  # Where its rows are groups, their name in the report.
-
-
-def sections(report: Report) -> Iterator[Section]:
+def report_tables(report: Report, most_groups: int | None = None) -> Iterator[Table]:
     """Yield the report's tables in order: metrics, attempts, groups and saved verdicts."""
+    groups = [_groups(name, groups, report) for name, groups in report.groups.items()]
+    groups = [table.keeping(table.rows[:most_groups]) for table in groups]
     if report.models:
-        yield from (_groups(name, groups, report) for name, groups in report.groups.items())
+        yield from groups
         for model, own in islice(report.models.items(), MAX_ROWS):
-            for section in sections(own):
-                yield replace(section, title=f"{model}: {section.title}".removesuffix(": "), grouping=None)
+            for table in report_tables(own, most_groups):
+                rows = [
+                    replace(row, tags=(tags.group("model", model), *(row.tags or ()))) for row in table.rows
+                ]
+                yield replace(table, title=f"{model}: {table.title}".removesuffix(": "), rows=rows)
         return
-    yield Section("", list(_metric_rows(report)))
+    scale = Scale(report.scale)
+    yield Table("", _HEADINGS, list(_metric_rows(report, scale)))
     if report.attempts:
-        yield _attempts(report.attempts)
-    for name, groups in report.groups.items():
-        yield _groups(name, groups, report)
+        yield _attempts(report.attempts, scale)
+    yield from groups
     if saved := report.saved:
-        rows = [Row("judge-service", saved.ours), Row(saved.tool, saved.theirs)]
-        yield Section("Scored both ways", rows)
+        rows = [_row("judge-service", saved.ours, scale), _row(saved.tool, saved.theirs, scale)]
+        yield Table("Scored both ways", _HEADINGS, rows)
+
+
+def _row(label: str, mean: Mean, scale: Scale, depth: int = 0, tag: str | None = None) -> Row:
+    cells = [scale.number(mean.mean), scale.interval(mean.ci95), f"{mean.n:,}"]
+    return Row(label, cells, depth, Bar(mean.mean, mean.ci95), (tag,) if tag else None)
 
 
 def headline(report: Report) -> str:
@@ -144,45 +141,47 @@ def _twins(labels: Iterable[str]) -> tuple[str, str] | None:
     return None
 
 
-def _metric_rows(report: Report) -> Iterator[Row]:
-    yield Row("Score", report.score)
+def _metric_rows(report: Report, scale: Scale) -> Iterator[Row]:
+    yield _row("Score", report.score, scale)
     for name, metric in report.metrics.items():
-        yield Row((metric.title or name) + ("" if metric.weight else " (weight 0)"), metric, 1)
+        yield _row((metric.title or name) + ("" if metric.weight else " (weight 0)"), metric, scale, 1)
         for key, criterion in (metric.criteria or {}).items():
-            yield Row(
-                (criterion.title or key) + " (lower is better)" * criterion.lower_is_better, criterion, 2
-            )
+            label = (criterion.title or key) + " (lower is better)" * criterion.lower_is_better
+            yield _row(label, criterion, scale, 2)
         for tag, mean in (metric.tags or {}).items():
-            yield Row(f"tag: {tag}", mean, 2)
+            yield _row(f"tag: {tag}", mean, scale, 2, tags.criterion_tag(name, tag))
 
 
-def _attempts(attempts: Attempts) -> Section:
-    rows = [Row(f"pass@{k}", mean) for k, mean in attempts.pass_at.items()]
+def _attempts(attempts: Attempts, scale: Scale) -> Table:
+    rows = [_row(f"pass@{k}", mean, scale) for k, mean in attempts.pass_at.items()]
     if attempts.majority:
-        rows.append(Row("majority vote", attempts.majority))
-    return Section(f"Up to {attempts.most} attempts", rows, unit="questions")
+        rows.append(_row("majority vote", attempts.majority, scale))
+    return Table(f"Up to {attempts.most} attempts", [*_HEADINGS[:-1], "questions"], rows)
 
 
-def _groups(name: str, groups: dict[str, Group], report: Report) -> Section:
+def _groups(name: str, groups: dict[str, Group], report: Report) -> Table:
     scale = Scale(report.scale)
     used = {key: metric.title or key for key, metric in report.metrics.items() if metric.n}
     metrics = used if len(used) > 1 else {}
-    checked = any(metric.weight and metric.grader in ANSWER_GRADERS for metric in report.metrics.values())
+    checked = any(metric.weight and metric.checks_answer for metric in report.metrics.values())
     errors = ["errors"] if report.errors else []
 
-    def extras(group: Group) -> list[str]:
+    def row_of(label: str, group: Group) -> Row:
+        row = _row(label, group, scale, tag=tags.group(name, label))
         rate = NOTHING if group.wrong_rate is None else f"{group.wrong_rate:.1%}"
         means = [scale.number(group.metrics[key].mean) for key in metrics]
-        return [f"{group.wrong:,}", rate, *(f"{group.errors:,}" for _ in errors), *means]
+        extras = [f"{group.wrong:,}", rate, *(f"{group.errors:,}" for _ in errors), *means]
+        return replace(row, cells=[*row.cells, *extras])
 
-    rows = [Row(label, group, extras=extras(group)) for label, group in groups.items()]
-    headings = ["wrong" if checked else "failed", "rate", *errors, *metrics.values()]
-    return Section(f"By {name}, worst first", rows, headings, grouping=name)
+    headings = [*_HEADINGS, "wrong" if checked else "failed", "rate", *errors, *metrics.values()]
+    return Table(
+        f"By {name}, worst first", headings, [row_of(label, group) for label, group in groups.items()]
+    )
 
 
 def _metric_notes(name: str, report: Report, scale: Scale) -> Iterator[tuple[str, str]]:
     metric = report.metrics[name]
-    if metric.grader in ANSWER_GRADERS or metric.no_answer:
+    if metric.checks_answer or metric.no_answer:
         parts = [f"{metric.no_answer:,} unanswered"]
         if metric.format and metric.in_format is not None:
             parts.append(f"{metric.in_format:,} in the format asked for, {metric.out_of_format:,} not")
@@ -272,34 +271,24 @@ def report_table(report: Report, most_groups: int = MAX_ROWS) -> str:
     """Lay a report out for a terminal, with at most `most_groups` rows for each grouping."""
     if not report.samples:
         return "No samples were scored."
-    scale = Scale(report.scale)
-    rows = [row for section in sections(report) for row in _table_rows(section, scale, most_groups)]
-    lines = [*doubt_lines(report.doubts), ""] if report.doubts else []
-    lines += [f"{shorten(report.rubric)}: {headline(report)}", *align(rows), ""]
-    topics, last = [], None
+    listed = []
     for topic, text in notes(report):
-        topics.append(["" if topic == last else topic, shorten(text, 600)])
+        listed.append((topic, text))
         if topic == "Differences" and report.saved:
-            topics += [["", _dispute(each, scale)] for each in report.saved.disputes[:SHOWN_DISPUTES]]
-        last = topic
-    return "\n".join(lines + align([*topics, ["Rubric", shorten(provenance(report), 200)]], left=2))
+            disputes = report.saved.disputes[:SHOWN_DISPUTES]
+            listed += [(topic, _dispute(dispute, Scale(report.scale))) for dispute in disputes]
+    blocks = [
+        "\n".join(doubt_lines(report.doubts)),
+        f"{shorten(report.rubric)}: {headline(report)}",
+        as_text(*report_tables(report, most_groups)),
+        notes_as_text([*listed, ("Rubric", provenance(report))]),
+    ]
+    return "\n\n".join(filter(None, blocks))
 
 
 def doubt_lines(doubts: Iterable[Doubt]) -> list[str]:
     """Return a line for each doubt, for a terminal."""
     return [f"Doubt: {shorten(doubt.message, 1000)}" for doubt in doubts]
-
-
-def _table_rows(section: Section, scale: Scale, most: int) -> list[list[str]]:
-    shown = section.rows[:most] if section.extras else section.rows
-    indent = "  " if section.title else ""
-    rows = [[], [shorten(section.title), "mean", "95% interval", section.unit, *map(shorten, section.extras)]]
-    for row in shown:
-        label, mean = indent + "  " * row.depth + shorten(row.label, 80), row.mean
-        rows.append([label, scale.number(mean.mean), scale.interval(mean.ci95), f"{mean.n:,}", *row.extras])
-    if hidden := len(section.rows) - len(shown):
-        rows.append([f"  and {hidden:,} more, which the JSON lists"])
-    return rows
 
 
 def _dispute(dispute: Dispute, scale: Scale) -> str:

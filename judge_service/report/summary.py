@@ -88,6 +88,7 @@ class ErrorCount(BaseModel):
 
 class MetricReport(Mean):
     grader: str
+    checks_answer: bool = Field(False, exclude_if=lambda is_set: not is_set)
     weight: float
     requires: Omittable[str] = None
     title: Omittable[str] = None

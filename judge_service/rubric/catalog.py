@@ -194,14 +194,6 @@ class Catalog:
         return found
 
 
-def released_version(rubric: Rubric) -> Rubric | None:
-    """`NAME@1`, if this is a built-in rubric whose prompts have changed since."""
-    current, released = (BUILT_IN / f"{rubric.name}{suffix}.yaml" for suffix in ("", "@1"))
-    if released.is_file() and _parse(read_text(current)).hash == rubric.hash:
-        return _parse(read_text(released))
-    return None
-
-
 def _is_reserved(name: str) -> bool:
     return name.partition("@")[0] in RESERVED
 

@@ -69,7 +69,7 @@ def describe(rubric: Rubric) -> list[str]:
 def judge_use(rubric: Rubric) -> str:
     """Whether a run of the usual metrics needs a judge: yes, sometimes or no."""
     usual = [metric for metric in rubric.metrics.values() if not metric.optional]
-    if any(metric.spec.judge_use == "always" and not metric.when for metric in usual):
+    if any(metric.spec.traits.judge == "always" and not metric.when for metric in usual):
         return "yes"
     return "sometimes" if any(metric.may_call_judge for metric in usual) else "no"
 

@@ -12,6 +12,7 @@ from judge_service.graders.base import Grader
 from judge_service.graders.choice import ChoiceGrader
 from judge_service.graders.judge import JudgeGrader
 from judge_service.graders.rule import RuleGrader
+from judge_service.graders.sample_criteria import SAMPLE_CRITERION
 from judge_service.graders.versus import VersusGrader
 from judge_service.result import Grouping, Share
 from judge_service.sample import parse_sample
@@ -124,7 +125,7 @@ class Metric(Part):
     @property
     def may_call_judge(self) -> bool:
         """Whether any sample can need a judge."""
-        return self.spec.judge_use != "never"
+        return self.spec.traits.judge is not None
 
 
 GRADERS = [
@@ -223,14 +224,20 @@ class Rubric(Part):
         name, dot, criterion = key.partition(".")
         if not dot or name not in self.metrics:
             return key == "score" or key in self.metrics
-        return any(each.has_criterion(criterion) for each in _graders_of(self.metrics[name]))
+        is_from_sample = SAMPLE_CRITERION.fullmatch(criterion)
+        return any(
+            criterion in grader.criterion_names() or (is_from_sample and grader.traits.sample_criteria)
+            for grader in _graders_of(self.metrics[name])
+        )
 
     def _expectable(self) -> list[str]:
         keys = ["score"]
         for name, metric in self.metrics.items():
             keys.append(name)
             with suppress(AttributeError):  # the metric's grader is a mistake of its own
-                keys += [f"{name}.{each}" for grader in _graders_of(metric) for each in grader.fixed_criteria]
+                keys += [
+                    f"{name}.{key}" for grader in _graders_of(metric) for key in grader.criterion_names()
+                ]
         return keys
 
     @property

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_service import Scorer
+from judge_service.execution.process_pool import ProcessPool
 from judge_service.reading.substance import substance_of
-from judge_service.workers.process_pool import ProcessPool
 
 HERE = Path(__file__).parent
 MISREAD = [json.loads(line) for line in (HERE.parent / "misread.jsonl").read_text("utf-8").splitlines()]

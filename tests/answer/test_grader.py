@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judge_service import loop
 from judge_service.errors import GradingError
+from judge_service.execution import loop
 from judge_service.graders import fallback
 from judge_service.graders.answer import AnswerGrader
 from judge_service.graders.base import Context

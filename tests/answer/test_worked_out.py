@@ -1,5 +1,6 @@
 import pytest
 
+from judge_service import Scorer
 from judge_service.graders.answer.algebra import SympyAlgebra
 from judge_service.graders.answer.comparison import Terms
 from judge_service.graders.answer.equivalence import check
@@ -91,3 +92,24 @@ def test_an_earlier_turn_is_not_the_question():
     turns = [("user", "What is 2^10?"), ("assistant", "1024"), ("user", "Count the subsets of ten things.")]
     chat = [{"role": role, "content": content} for role, content in turns]
     assert grade(r"\boxed{2^{10}}", 1024, input=chat).value == 1
+
+
+@pytest.mark.parametrize(
+    ("question", "unworked", "target"),
+    [
+        ("What is 17 x 23?", "17*23", "391"),
+        ("Multiply 17 by 23.", "17*23", "391"),
+        ("Add 17 and 23.", "17+23", "40"),
+        ("Find gcd(12, 18).", r"\gcd(12,18)", "6"),
+        ("Simplify 18/24.", "9/12", "3/4"),
+        ("Expand $(x+1)^2$.", "(x+1)^2+0", "x^2+2x+1"),
+        (r"Compute $\sqrt{8}+\sqrt{2}$.", r"2\sqrt2+\sqrt2", r"3\sqrt2"),
+        ("Reverse the list 1, 2, 3.", "1, 2, 3", "3, 2, 1"),
+    ],
+)
+def test_a_step_on_the_way_earns_nothing_however_the_question_is_put(question, unworked, target):
+    samples = [
+        {"input": question, "output": rf"\boxed{{{answer}}}", "target": target}
+        for answer in (unworked, target)
+    ]
+    assert [Scorer("math").score(sample).score for sample in samples] == [0, 1]

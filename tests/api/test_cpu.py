@@ -11,9 +11,10 @@ import pytest
 
 from judge_service import Scorer
 from judge_service.api import openrlhf, rubric_routes, score_routes, service
+from judge_service.execution import policy
+from judge_service.execution.process_pool import OverLimitError, ProcessPool
 from judge_service.graders import in_worker
 from judge_service.graders.choice import ChoiceGrader
-from judge_service.workers.process_pool import OverLimitError, ProcessPool
 from tests.api.made import CHOICE, judged, problem
 from tests.scripted_judge import verdict
 
@@ -42,7 +43,7 @@ def test_a_long_reply_gets_the_same_result_in_a_worker(judge, monkeypatch, grade
     scorer = Scorer({"name": "long", "metrics": {"m": grader}})
     sample = {"output": FILLER + ending, "target": target}
     there = scorer.score(sample).metrics["m"]
-    monkeypatch.setattr(in_worker, "LONG_CHARACTERS", 10**9)
+    monkeypatch.setattr(policy, "LONG_CHARACTERS", 10**9)
     assert (there, there.value) == (scorer.score(sample).metrics["m"], value)
 
 

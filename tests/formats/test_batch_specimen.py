@@ -6,8 +6,8 @@ import pytest
 
 from judge_service import Scorer
 from judge_service.errors import StoreError
-from judge_service.judge.batches import PendingBatch
-from judge_service.judge.deferred import DeferredCalls, load
+from judge_service.judge.backends.batches import PendingBatch
+from judge_service.judge.backends.files import DeferredCalls, load
 from judge_service.settings import Settings
 from tests.formats.test_specimens import SPECIMEN, URL_IN_THE_KEYS, rows
 from tests.judge.rubrics import TONE, samples

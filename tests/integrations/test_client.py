@@ -96,7 +96,7 @@ def test_scores_alone_are_those_of_the_whole_results(start_service):
     assert [each.flag for each in scores[-2:]] == [None, "judge_failed"]
 
 
-def test_scores_alone_come_from_an_older_service_too():
+def test_a_service_too_old_to_give_scores_alone_is_named_as_the_cause():
     answer = {"results": [Scorer("mcq").score(RIGHT).model_dump(mode="json")]}
-    with ScriptedJudge(Http(200, answer)) as service:
-        assert [each.score for each in Client(service.origin).scores("mcq", [RIGHT])] == [1]
+    with ScriptedJudge(Http(200, answer)) as service, pytest.raises(ServiceError, match="upgrade it"):
+        Client(service.origin).scores("mcq", [RIGHT])

@@ -105,13 +105,13 @@ def test_a_job_of_pairs_reports_the_judges_biases(service, judge):
     assert [doubt["kind"] for doubt in report["doubts"]] == ["order_flips", "position_bias"]
 
 
-def test_an_offline_job_is_scored_by_one_version_of_its_rubric(service, judge):
+def test_an_offline_job_uses_the_verdicts_of_the_version_that_it_names(service, judge):
     cached, uncached = (
         {"output": f"The answer is the {each}", "target": "Paris"} for each in ("city", "town")
     )
     samples = [{"output": "The answer is 4", "target": "4"}] * 300 + [cached]
     released = Scorer("general365@1").score(cached)
     with service(JUDGE_OFFLINE=1) as caller:
-        job = caller.ended(caller.submit("general365", [*samples, uncached]))
+        job = caller.ended(caller.submit("general365@1", [*samples, uncached]))
     assert (job["status"], job["report"]["scored"]) == ("done", 301)
     assert job["report"]["rubric_hash"] == released.setup.rubric_hash

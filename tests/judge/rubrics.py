@@ -5,6 +5,7 @@ import json
 
 from judge_service import Scorer
 from judge_service.judge import JudgePool, Panel
+from judge_service.judge.backends.base import Backend
 from judge_service.judge.limits import Clock
 from judge_service.settings import Settings
 
@@ -30,7 +31,7 @@ class SkippingClock(Clock):
 def unwaiting(rubric, clock=None, **given):
     """A scorer that waits out no back-off and no pause."""
     settings = Settings(**given)
-    return Scorer(rubric, judge=Panel(settings, JudgePool(settings, clock=clock or SkippingClock())))
+    return Scorer(rubric, judge=Panel(settings, JudgePool(Backend(settings), clock or SkippingClock())))
 
 
 def judged(criteria, **judge):

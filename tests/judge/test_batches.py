@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_service.judge import batch_api, batches
+from judge_service.judge.backends import batch_api, batches
 from tests.conftest import ROOT
 from tests.judge.rubrics import judged, read_lines, write_run
 from tests.scripted_batches import ScriptedBatches

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from judge_service import Scorer
-from judge_service.judge import Panel, batch_api
+from judge_service.judge import Panel
 from judge_service.judge.accounts import Account
-from judge_service.judge.batch_format import names_same_model
+from judge_service.judge.backends import batch_api
+from judge_service.judge.backends.batch_format import names_same_model
 from judge_service.settings import Settings
 from tests.judge.rubrics import TONE, read_lines, samples, write_run
 from tests.scripted_batches import ScriptedBatches, reply_to

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from judge_service import InputError, Scorer
 from judge_service.judge import Question
 from judge_service.judge.criterion import Criterion
-from judge_service.judge.format2_prompt import write_one_token_prompt
+from judge_service.judge.prompts.format2 import write_one_token_prompt
 from judge_service.judge.reply import BadReplyError, read_probabilities
 from judge_service.result import Mark, Verdict
 from tests.judge.rubrics import judged

@@ -159,10 +159,10 @@ def test_partly_earns_half_of_an_odd_weight(judge, mark, score):
 )
 def test_a_built_in_keeps_its_released_text(name, released):
     catalog = Catalog(Settings())
-    assert (catalog.get(f"{name}@1").hash, catalog.get(name).format_version) == (released, 2)
+    assert catalog.get(f"{name}@1").hash == released != catalog.get(name).hash
 
 
-def test_offline_a_built_in_falls_back_to_the_version_that_is_cached(judge, cli):
+def test_offline_only_the_rubric_that_is_named_scores(judge, cli):
     run = [
         "score",
         "examples/mia-responses.jsonl",
@@ -173,10 +173,9 @@ def test_offline_a_built_in_falls_back_to_the_version_that_is_cached(judge, cli)
     ]
     released = json.loads(cli(*run, "mia-bench@1").stdout)
     done = cli(*run, "mia-bench", "--offline")
-    assert (done.returncode, "mia-bench@1" in done.stderr) == (0, True)
-    assert json.loads(done.stdout)["rubric_hash"] == released["rubric_hash"]
-    cli(*run, "mia-bench")
-    assert "mia-bench@1" not in cli(*run, "mia-bench", "--offline").stderr
+    assert (done.returncode, "mia-bench@1" in done.stdout) == (3, True)
+    assert json.loads(done.stdout)["scored"] == 0
+    assert json.loads(cli(*run, "mia-bench@1", "--offline").stdout)["score"] == released["score"]
 
 
 def test_a_users_rubric_keeps_a_name_that_was_built_in_later(tmp_path):

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from judge_service import Scorer
-from judge_service.judge.live import load_litellm
+from judge_service.judge.backends.live import load_litellm
 from tests.conftest import ROOT
 from tests.judge.rubrics import TONE, SkippingClock, judged, samples, unwaiting
 from tests.judge.test_providers import anthropic, anthropic_error, gemini, gemini_error

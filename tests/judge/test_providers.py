@@ -147,7 +147,7 @@ def test_a_missing_key_is_named_and_not_retried(monkeypatch, model):
 
 def test_litellms_warnings_are_silenced_before_any_thread_loads_it():
     code = (
-        "import warnings, judge_service.judge.live;"
+        "import warnings, judge_service.judge.backends.live;"
         "warnings.warn('Item x is using the `ReadOnly` qualifier'); warnings.warn('another')"
     )
     shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr

@@ -11,7 +11,7 @@ import pytest
 
 from judge_service import Scorer
 from judge_service.cli.results_file import ResultsFile
-from judge_service.judge import dry_run
+from judge_service.judge.backends import counting as dry_run
 from judge_service.settings import Settings
 from tests.judge.rubrics import TONE, read_lines, samples, write_run
 from tests.scripted_judge import failure, share_of_top

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from judge_service.judge import local
+from judge_service.judge.backends import local
 from tests.scripted_judge import ScriptedJudge
 
 

@@ -13,7 +13,7 @@ WEIGHTS = b"GGUF" + bytes(2_500_000)
 FILES = ["model.gguf", "mmproj-BF16.gguf", "mmproj-F16.gguf", "mmproj-Q8_0.gguf"]
 FETCH = """
 import os, pathlib, sys
-from judge_service.judge.local_model import find_model
+from judge_service.judge.backends.local_model import find_model
 try:
     model = find_model(sys.argv[1], pathlib.Path(os.environ["HF_HOME"]))
     print((model.projector or model.weights).fetch())

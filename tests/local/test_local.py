@@ -6,10 +6,11 @@ import pytest
 
 from judge_service import Scorer
 from judge_service.errors import InputError
-from judge_service.judge import Panel, local
-from judge_service.judge.dry_run import CallCounter, dry_panel
+from judge_service.judge import Panel
+from judge_service.judge.backends import local
+from judge_service.judge.backends.counting import CallCounter, dry_panel
+from judge_service.judge.backends.local_model import DEFAULT_MODEL, VISION_MODEL, HubFile, HubProjector
 from judge_service.judge.endpoint import find_endpoint
-from judge_service.judge.local_model import DEFAULT_MODEL, VISION_MODEL, HubFile, HubProjector
 from judge_service.settings import Settings
 from tests.scripted_judge import ScriptedJudge, failure, one_token
 

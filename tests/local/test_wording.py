@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from judge_service.judge import Question
 from judge_service.judge.criterion import Criterion
-from judge_service.judge.format1_prompt import write_format1_prompt
+from judge_service.judge.prompts.format1 import write_format1_prompt
 
 
 def prompt(graded="Hello.", task="Greet me.", language="en", **criterion):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_service.errors import InputError
-from judge_service.readers.pairs import Pairs
-from judge_service.readers.shared_questions import OutputFile
 from judge_service.sample import Sample
+from judge_service.versus.pairs import Pairs
+from judge_service.versus.shared_questions import OutputFile
 
 # Whether a file has ids, and each row's id and question.
 files = st.tuples(

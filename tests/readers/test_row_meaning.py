@@ -7,6 +7,7 @@ import random
 import openpyxl
 import pytest
 
+from judge_service import Scorer
 from judge_service.readers import read_samples
 from judge_service.sample import parse_sample
 from tests.readers.saving import as_csv, fields, read, refused
@@ -383,3 +384,8 @@ def test_a_generated_column_rivals_the_output_unless_it_is_a_flag(save):
     with refused("--map output=output or --map output=generated"):
         read(save([{"output": "a", "generated": "b"}]))
     assert fields(read(save([{"output": "a", "generated": True}])), "output") == ["a"]
+
+
+def test_a_reply_that_writes_the_number_as_the_target_does_is_right(save):
+    rows = "response;answer\nAnswer: 2,5;2,5\nAnswer: 1,375;1,375\nAnswer: 1.250;1.250\nAnswer: 1375;1,375\n"
+    assert [result.score for result in Scorer("math").score_many(read_samples(save(rows)))] == [1, 1, 1, 0]

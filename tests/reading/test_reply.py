@@ -201,3 +201,16 @@ def test_an_output_with_no_marks_is_its_own_reply(seed):
     for _ in range(200):
         output = "The " + "".join(pick.choices(words, k=pick.randint(1, 20)))
         assert reply_of(Sample(output=output)).text == output
+
+
+@pytest.mark.parametrize("output", ["It slept.<|im_end|>{}", "<information>{}</information>It slept."])
+def test_text_after_the_end_or_in_a_made_up_result_meets_no_rule(output):
+    assert scores(output) == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["<tool_call><function=wipe></function></tool_call>", '[TOOL_CALLS][{"name": "wipe", "arguments": {}}]'],
+)
+def test_a_call_in_a_templates_own_form_is_a_call(call):
+    assert Scorer(rubric(rule={"tool_not_called": "wipe"})).score({"output": f"{call} Done."}).score == 0

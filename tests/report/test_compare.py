@@ -240,3 +240,9 @@ def test_changed_shows_new_answers_and_new_errors(compare):
 def test_groups_are_paired_however_each_run_spells_them(compare):
     runs = (results([1, 0], sample={"category": label}) for label in ("Algebra", "ALGEBRA"))
     assert list(compare(*runs).json["comparisons"][0]["groups"]["category"]) == ["Algebra"]
+
+
+def test_a_run_that_lacks_most_of_the_questions_does_not_pass(command, tmp_path):
+    runs = save(tmp_path / "old.jsonl", results([1] * 60)), save(tmp_path / "new.jsonl", results([1] * 5))
+    done = command("compare", *runs, "--fail-on-regression")
+    assert (done.code, "no score on 55" in done.err) == (1, True)

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from judge_service.report.intervals import Column
-from judge_service.report.ratings import rate
+from judge_service.versus.ratings import rate
 
 TRUE = {"a": 1000, "b": 1120, "c": 850, "d": 1300}
 

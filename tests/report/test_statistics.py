@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import stats
 from scipy.optimize import brentq, minimize
 
-from judge_service.report.agreement import corrected_mean, kappa, rank_correlation
+from judge_service.calibration.agreement import corrected_mean, kappa, rank_correlation
 from judge_service.report.differences import PairedTest, holm_factors
 from judge_service.report.intervals import Column, Z, score_interval, share, wilson
 

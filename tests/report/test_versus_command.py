@@ -11,7 +11,7 @@ import pytest
 from judge_service import Scorer, summarize
 from tests.conftest import ROOT
 from tests.judge.test_versus import texts
-from tests.report.test_page import browser, tab  # noqa: F401
+from tests.report.test_page import browser, settled, tab  # noqa: F401
 from tests.scripted_judge import Request, completion, verdict
 
 
@@ -381,4 +381,4 @@ def test_the_page_shows_both_replies_and_reasons_as_text(versus, tab, tmp_path):
     assert tab.locator("img").count() == 0
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
     tab.select_option("#kind", "error")
-    assert tab.inner_text("#shown") == "2 of 6"
+    assert settled(tab).inner_text("#shown") == "2 of 6"

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_service import Scorer
+from judge_service.reading.counts import count
 from judge_service.rubric import RubricError
-from judge_service.text.counts import count
 
 
 def scorer(**rule):

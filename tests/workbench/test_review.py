@@ -17,13 +17,13 @@ from judge_service import Scorer
 from judge_service.api.app import create_app
 from judge_service.api.service_settings import ServiceSettings
 from judge_service.api.workbench import review_routes
-from judge_service.api.workbench.label_store import LabelStore
-from judge_service.api.workbench.review_session import Review
-from judge_service.api.workbench.reviewed_rubric import find_rubric
+from judge_service.calibration.calibrate import calibrate_runs
+from judge_service.calibration.label_store import LabelStore
+from judge_service.calibration.review import Review
+from judge_service.calibration.reviewed_rubric import find_rubric
 from judge_service.errors import InputError
 from judge_service.readers import read_records
 from judge_service.report import read_results
-from judge_service.report.calibration import calibrate_runs
 from judge_service.rubric import Catalog, read_rubric
 from judge_service.settings import Settings
 from tests.conftest import ROOT

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judge_service.api.workbench.rubric_edits import append_item
 from judge_service.errors import InputError
 from judge_service.rubric import parse_rubric
+from judge_service.rubric.edits import append_item
 from tests.workbench.test_routes import TEXTS
 
 SMALL = "name: x\nmetrics:\n  m:\n    judge:\n      criteria: {a: {ask: Good}}  # last\n\n# The end."

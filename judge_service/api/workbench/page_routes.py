@@ -33,6 +33,7 @@ from judge_service.report.summary import Doubt
 from judge_service.result import Result
 from judge_service.rubric import validate_rubric
 from judge_service.sample import Gap, Sample, parse_sample
+from judge_service.web import STATIC
 
 PREVIEW_CHARACTERS = 60
 MAX_PATHS = 500
@@ -42,7 +43,7 @@ router = APIRouter(include_in_schema=False)
 
 # `mimetypes` is not used: on Windows it can give text/plain for a script, which browsers refuse to run.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_FILES = {path.name: path for path in (Path(__file__).parent / "static").iterdir() if path.suffix in _TYPES}
+_FILES = {path.name: path for path in STATIC.iterdir() if path.suffix in _TYPES}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; "
@@ -137,8 +138,8 @@ def preview(body: ScoreRequest) -> Preview:
         with suppress(GradingError):  # Scoring will say what is wrong with them.
             criteria[metric_name] = [
                 SampleCriterion(name=name, ask=each.ask, weight=each.weight, tag=", ".join(each.tags))
-                for name, each in metric.spec.criteria_for(sample).items()
-                if name not in metric.spec.fixed_criteria
+                for name, each in metric.spec.questions(sample).items()
+                if name not in metric.spec.questions()
             ]
     is_chat = isinstance(sample.input, list) or sample.output_messages
     return Preview(

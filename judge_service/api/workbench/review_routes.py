@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, Field
 
-from judge_service import loop
 from judge_service.api.problems import ProblemError
-from judge_service.api.workbench.review_session import Listed, Review, Shown, Use
+from judge_service.calibration.calibrate import FEW_LABELS, Calibration, calibrate_runs
+from judge_service.calibration.labels import LabelsFile, id_text
+from judge_service.calibration.review import Listed, Review, Shown, Use
 from judge_service.errors import GradingError
-from judge_service.report.calibration import FEW_LABELS, Calibration, calibrate_runs
-from judge_service.report.labels import LabelsFile, id_text
+from judge_service.execution import loop
 from judge_service.report.summary import Interval, Mean
 from judge_service.result import Share
 

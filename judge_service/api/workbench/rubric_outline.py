@@ -12,9 +12,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from judge_service.api.submissions import rubric_as_given
-from judge_service.api.workbench.rubric_edits import ValueSpan, YamlMapping
 from judge_service.rubric import Metric, Rubric, parse_rubric
 from judge_service.rubric.describe import needs
+from judge_service.rubric.edits import ValueSpan, YamlMapping
 
 _WEIGHTS: dict[str, Any] = {"__all__": {"weight": True, "judge": {"criteria": {"__all__": {"weight"}}}}}
 
@@ -88,7 +88,7 @@ def outline_of(text: str) -> Outline:
 
 def _metadata_texts(rubric: Rubric) -> Iterator[str]:
     for metric in rubric.metrics.values():
-        against = metric.spec.pairing and metric.spec.pairing.against
+        against = metric.spec.traits.against
         for need in metric.spec.needs():
             section, _, key = need.field.partition(".")
             if section == "metadata" and "." not in key and (not need.meaning or need.field == against):
@@ -96,6 +96,7 @@ def _metadata_texts(rubric: Rubric) -> Iterator[str]:
 
 
 def _metric(name: str, metric: Metric, source: YamlMapping) -> MetricOutline:
+    traits = metric.spec.traits
     return MetricOutline(
         name=name,
         title=metric.title or name,
@@ -105,19 +106,19 @@ def _metric(name: str, metric: Metric, source: YamlMapping) -> MetricOutline:
         requires=metric.requires,
         optional=metric.optional,
         criteria=_criteria(metric, source),
-        has_sample_criteria=metric.spec.has_sample_criteria,
-        reads_options=metric.spec.reads_options,
-        reads_target=metric.spec.reads_answer,
-        needs_target=metric.spec.reads_answer and not metric.when,
-        is_pair=metric.spec.pairing is not None,
-        is_transcript=metric.spec.graded_field == "transcript",
+        has_sample_criteria=traits.sample_criteria and traits.judge is not None,
+        reads_options=traits.picks_option,
+        reads_target=traits.checks_answer,
+        needs_target=traits.checks_answer and not metric.when,
+        is_pair=traits.against is not None,
+        is_transcript=traits.reviews == "transcript",
         below_zero=getattr(metric.spec, "below_zero", False),
         shows_images=any(need.field == "images" for need in metric.spec.needs()),
     )
 
 
 def _criteria(metric: Metric, source: YamlMapping) -> list[CriterionOutline]:
-    if not (criteria := metric.spec.fixed_criteria):
+    if metric.spec.traits.against or not (criteria := metric.spec.questions()):
         return []
     parts = source.child(metric.grader).child("criteria").children()
     return [

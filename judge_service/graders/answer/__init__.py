@@ -5,18 +5,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from judge_service.graders.base import Context, Grader, JudgeUse, Need, Pending
-from judge_service.graders.fallback import confirms_answers
-from judge_service.judge import Panel
-from judge_service.result import MetricResult
+from judge_service.graders.base import Context, Grader, Need, Pending
+from judge_service.result import MetricResult, Traits
 from judge_service.sample import Sample
 from judge_service.spec import Amount
 
 
 class AnswerGrader(Grader):
     """Is the final answer the target?"""
-
-    reads_answer = True
 
     tolerance: Amount = Field(0, description="How far a number may be off, as a share of the target.")
     fallback: Literal["judge"] | None = Field(None, description="Ask the judge where the rules cannot tell.")
@@ -30,12 +26,6 @@ class AnswerGrader(Grader):
     def needs(self) -> Iterator[Need]:
         yield Need("target", "the right answer, or a list of answers that are each right")
 
-    def describe(self) -> Iterator[str]:
-        yield f"Is the final answer the target? {self._given_keys()}".rstrip()
-
     @property
-    def judge_use(self) -> JudgeUse:
-        return "sometimes" if self.fallback else "never"
-
-    def max_prompts(self, sample: Sample, panel: Panel) -> int:
-        return 1 + confirms_answers(panel) if self.fallback else 0
+    def traits(self) -> Traits:
+        return Traits(checks_answer=True, judge="sometimes" if self.fallback else None)

@@ -12,7 +12,7 @@ from judge_service.graders.answer.sentences import (
     CONCLUDES,
     REFUSAL,
     SENTENCE_END,
-    Question,
+    QuestionWords,
     Sentence,
     read_sentences,
 )
@@ -86,7 +86,7 @@ def stated_value(reply: str, question: str = "", start: int = 0) -> tuple[str, S
     Returns:
         The rule (`conclusion` or `statement`) and the value's span, or None.
     """
-    sentences = read_sentences(reply, Question(question), start)
+    sentences = read_sentences(reply, QuestionWords(question), start)
     valued = _standing(sentences)
     if not valued:
         return None

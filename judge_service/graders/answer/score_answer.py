@@ -8,6 +8,7 @@ from functools import partial
 from math import factorial
 
 from judge_service.errors import GradingError
+from judge_service.execution.process_pool import OverLimitError, ProcessPool
 from judge_service.graders import fallback
 from judge_service.graders.answer.comparison import MAX_LENGTH, Comparison, Finding, Terms, best
 from judge_service.graders.answer.equivalence import NeedsAlgebraError, check, compare
@@ -25,7 +26,6 @@ from judge_service.graders.target_lists import lists_alternatives, target_vector
 from judge_service.reading.reply import Reply, reply_of
 from judge_service.result import Evidence, MetricResult, Verdict
 from judge_service.sample import Sample
-from judge_service.workers.process_pool import OverLimitError, ProcessPool
 
 _AskJudge = Callable[[FinalAnswer | None], Pending]
 

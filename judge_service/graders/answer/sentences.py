@@ -65,7 +65,7 @@ _ASKS_FOR_A_NAME = re.compile(rf"\W*(?:\w+ )?{pattern('asks_for_a_name')}")
 _NAME = re.compile(rf"{pattern('before_name')} ([A-ZÀ-Þ][{SPACED}]+(?: [A-ZÀ-Þ][{SPACED}]+){{0,3}})(?=\.|!)")
 
 
-class Question:
+class QuestionWords:
     """What the question says, as far as it helps to read the reply."""
 
     def __init__(self, text: str) -> None:
@@ -141,7 +141,7 @@ class Sentence:
         )
 
 
-def read_sentences(reply: str, question: Question, start: int = 0) -> list[Sentence]:
+def read_sentences(reply: str, question: QuestionWords, start: int = 0) -> list[Sentence]:
     """Read the sentences of the reply from the offset `start`."""
     end = len(reply.rstrip())
     is_cut = end - start > _MAX_PROSE
@@ -178,7 +178,9 @@ def read_sentences(reply: str, question: Question, start: int = 0) -> list[Sente
     return sentences
 
 
-def _read_value(sentence: Sentence, reply: str, span: Span, question: Question, result: Value | None) -> None:
+def _read_value(
+    sentence: Sentence, reply: str, span: Span, question: QuestionWords, result: Value | None
+) -> None:
     """Fill in the sentence's values, and the one that it states."""
     bold = [each.span(each.lastindex or 0) for each in _BOLD.finditer(reply, *span)]
     values = values_in(reply, span, bold)
@@ -214,7 +216,9 @@ def _read_value(sentence: Sentence, reply: str, span: Span, question: Question, 
         sentence.given = sentence.key in question.numbers
 
 
-def _choose(values: list[Value], worked_out: list[Value], span: Span, question: Question) -> Value | None:
+def _choose(
+    values: list[Value], worked_out: list[Value], span: Span, question: QuestionWords
+) -> Value | None:
     """Pick the result among a sentence's values, none of which is bold."""
     last_equals = values[0].string.rfind("=", *span)
     asserted = [each for each in values if each.start() > last_equals and is_asserted(each)]
@@ -233,7 +237,7 @@ def _choose(values: list[Value], worked_out: list[Value], span: Span, question: 
     return _only(new) or _only(main)
 
 
-def _asked_for(values: list[Value], span: Span, question: Question) -> Value | None:
+def _asked_for(values: list[Value], span: Span, question: QuestionWords) -> Value | None:
     """Of values in clauses of their own, as in "18 boys and 12 girls", the one that the question is about."""
     reply = values[0].string
     cuts = [span[0], *(each.end() for each in _CLAUSE.finditer(reply, *span)), span[1]]
@@ -250,7 +254,7 @@ def _asked_for(values: list[Value], span: Span, question: Question) -> Value | N
     return counted[0] if len(counted) == 1 and each_names_its_own and not is_detail(counted[0]) else None
 
 
-def _name_asked_for(sentence: Sentence, reply: str, span: Span, question: Question) -> Value | None:
+def _name_asked_for(sentence: Sentence, reply: str, span: Span, question: QuestionWords) -> Value | None:
     """The name that ends a first sentence in the question's own words: "The capital of Peru is Lima"."""
     if sentence.index or sentence.echo < 0.5 or not question.asks_for_a_name:
         return None
@@ -297,7 +301,7 @@ def _is_bold_answer(sentence: Sentence, words: Value, values: list[Value]) -> bo
     return not is_denied(words) and (is_asserted(words) or (sentence.concludes and not values))
 
 
-def _counts_another_thing(value: Value, question: Question) -> bool:
+def _counts_another_thing(value: Value, question: QuestionWords) -> bool:
     noun = _NOUN.match(value.string, value.end())
     return bool(noun) and unit_end(value) == value.end() and not question.mentions(noun[1] if noun else "")
 

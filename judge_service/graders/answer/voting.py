@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from judge_service import loop
 from judge_service.errors import GradingError
+from judge_service.execution import loop
+from judge_service.execution.process_pool import OverLimitError
 from judge_service.graders.answer.equivalence import NeedsAlgebraError, first_equals
 from judge_service.graders.answer.score_answer import MATH_WORKERS
-from judge_service.workers.process_pool import OverLimitError
 
 
 def group_answers(answers: list[str]) -> list[int]:

@@ -47,7 +47,11 @@ _PROSE = re.compile(
 _OPERATOR_WORDS: dict[str, str] = dict(table("operators"))
 _OPERATOR_WORD = re.compile(rf"(?<=[\d)])\s?({any_of(_OPERATOR_WORDS)})")
 _PREFIX_WORDS: dict[str, str] = dict(table("prefix_operators"))
-_PREFIX_WORD = re.compile(rf"({any_of(_PREFIX_WORDS)}) (\d[\d.]*)(?: {pattern('and')} (\d[\d.]*))?")
+_PREFIX_WORD = re.compile(rf"({any_of(_PREFIX_WORDS)}) (\d[\d.]*)(?: (?:{pattern('and')}|by|to) (\d[\d.]*))?")
+_X_AS_TIMES = re.compile(r"(?<=\d)\s?[xX]\s?(?=\d)")
+_CALL_IN_TEXT = re.compile(r"\\?(?:gcd|lcm|max|min)\s?\([^()]+\)")
+_COEFFICIENT = re.compile(r"^[-+]?\d*")
+_REDUCES = re.compile(pattern("reductions"))
 _CONVERTS = re.compile(pattern("conversions"))
 _RESHAPES = re.compile(pattern("reshapings"))
 
@@ -137,7 +141,8 @@ def _expressions(question: str) -> list[str]:
 def _formulas_in(question: str) -> list[str]:
     delimited = [match[match.lastindex or 0] for match in _DELIMITED.finditer(question)]
     text = re.sub(r"\\[()\[\]]|\$", "", question)
-    text = _OPERATOR_WORD.sub(lambda word: _OPERATOR_WORDS[word[1]], text)
+    delimited += _CALL_IN_TEXT.findall(text)
+    text = _OPERATOR_WORD.sub(lambda word: _OPERATOR_WORDS[word[1]], _X_AS_TIMES.sub("*", text))
     text = _PREFIX_WORD.sub(lambda words: _PREFIX_WORDS[words[1]].format(words[2], words[3] or ""), text)
     formulas = (formula.strip() for formula in (*_PROSE.split(text), *delimited))
     return [formula for formula in formulas if 1 < len(formula) <= _MAX_EXPRESSION_LENGTH]
@@ -157,7 +162,7 @@ def _has_work_left(answer: str, target: str, expression: str, question: str) -> 
     """Whether the answer is only a step on the way from the expression to the target."""
     if fraction := _FRACTION.fullmatch(without_spaces(answer)):  # 6/8 is finished, but 782/2 is not.
         top, bottom = (int(digits) for digits in fraction.groups() if digits)
-        return not bottom or top % bottom == 0
+        return not bottom or top % bottom == 0 or bool(_REDUCES.search(question))
     if _is_plain(target):
         return True
     if _RESHAPES.search(question) and _is_sum(answer) == _is_sum(expression) != _is_sum(target):
@@ -165,7 +170,14 @@ def _has_work_left(answer: str, target: str, expression: str, question: str) -> 
     still_applied = set(_FUNCTION.findall(answer)) & set(_FUNCTION.findall(expression))
     if still_applied - set(_FUNCTION.findall(target)):
         return True
-    return _has_arithmetic(answer) and not _has_arithmetic(target)
+    return any(has_work(answer) and not has_work(target) for has_work in (_has_arithmetic, _has_like_terms))
+
+
+def _has_like_terms(formula: str) -> bool:
+    """Whether a sum has a term of 0, or two terms that differ only in their coefficients."""
+    terms = [without_spaces(term) for term in split(formula, _TERMS)]
+    kinds = {_COEFFICIENT.sub("", term) for term in terms}
+    return len(terms) > 1 and ("0" in terms or len(kinds) < len(terms))
 
 
 def _is_sum(formula: str) -> bool:

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from judge_service.graders.base import Context, Grader, JudgeUse, Need, Pending
-from judge_service.result import MetricResult, Share
+from judge_service.graders.base import Context, Grader, Need, Pending
+from judge_service.result import MetricResult, Share, Traits
 from judge_service.sample import Sample
 from judge_service.spec import Conflicts
 
@@ -21,10 +21,7 @@ def _letters(letters: str) -> str:
 
 
 class ChoiceGrader(Grader):
-    """Which option was picked?"""
-
-    reads_answer = True
-    reads_options = True
+    """Is the option picked the target?"""
 
     letters: Annotated[str, AfterValidator(_letters)] | None = Field(
         None, description="Such as ABCD. By default one for each of the sample's options, else A-J."
@@ -54,13 +51,11 @@ class ChoiceGrader(Grader):
         yield Need("target", "the right option, as its letter, its text or its index from 0")
         yield Need("choices", optional=True)
 
-    def describe(self) -> Iterator[str]:
-        yield f"Is the option picked the target? {self._given_keys()}".rstrip()
-
     @property
-    def judge_use(self) -> JudgeUse:
-        return "sometimes" if self.fallback else "never"
-
-    @property
-    def answer_format(self) -> str | None:
-        return self.format
+    def traits(self) -> Traits:
+        return Traits(
+            checks_answer=True,
+            picks_option=True,
+            format=self.format,
+            judge="sometimes" if self.fallback else None,
+        )

@@ -1,7 +1,7 @@
 """The rule grader: counting and matching, which need no judge."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, JsonValue
@@ -20,9 +20,8 @@ from judge_service.graders.rule.sample_checks import (
     read_list,
 )
 from judge_service.graders.rule.tool_calls import without_shared_calls
-from judge_service.graders.sample_criteria import SAMPLE_CRITERION
 from judge_service.reading.reply import EARNS_NOTHING, NOT_THE_REPLY, reply_of
-from judge_service.result import CriterionResult, Evidence, MetricResult
+from judge_service.result import CriterionResult, Evidence, MetricResult, Traits
 from judge_service.sample import Sample
 from judge_service.spec import Conflicts, FieldName, Name, Text
 
@@ -90,22 +89,19 @@ class RuleGrader(Checklist, Grader):
             yield f"- defines {len(self.definitions)} checks, such as {next(iter(self.definitions))}"
 
     @property
-    def graded_field(self) -> str:
-        return self.grade
-
-    @property
-    def runs_patterns(self) -> bool:
-        return self.checks_from is not None or any(CHECKS[key].runs_patterns for key in self.given)
+    def traits(self) -> Traits:
+        has_own_checks = self.checks_from is not None
+        runs_patterns = has_own_checks or any(CHECKS[key].runs_patterns for key in self.given)
+        return Traits(reviews=self.grade, sample_criteria=has_own_checks, runs_patterns=runs_patterns)
 
     @property
     def _has_criteria(self) -> bool:
         return self.credit != "all" or self.checks_from is not None
 
-    def has_criterion(self, name: str) -> bool:
+    def criterion_names(self) -> Collection[str]:
         if self.extends:  # It is part of a rubric with mistakes, so its base is not known.
-            return True
-        is_from_sample = self.checks_from is not None and SAMPLE_CRITERION.fullmatch(name) is not None
-        return is_from_sample or (self._has_criteria and name in self.given)
+            return CHECKS.keys()
+        return self.given.keys() if self._has_criteria else ()
 
     def evaluate(self, sample: Sample, context: Context) -> MetricResult:
         """The reason gives every check that failed, or else every check; the evidence is the first one's."""

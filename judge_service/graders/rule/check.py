@@ -12,9 +12,9 @@ from pydantic import Field
 
 from judge_service.graders.fields import caseless
 from judge_service.graders.rule.pattern import TimeLimit
+from judge_service.reading.counts import is_inside_word
 from judge_service.sample import Sample
 from judge_service.spec import Conflicts, Part
-from judge_service.text.counts import is_inside_word
 
 Span = tuple[int, int]
 

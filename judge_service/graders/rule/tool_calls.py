@@ -14,7 +14,9 @@ from judge_service.message_shapes import ToolCall, read_call
 from judge_service.sample import Sample
 from judge_service.spec import Part, Text
 
-_WRITTEN_CALL = re.compile(r"<tool_call>((?:(?!</?tool_call>).)*+)", re.DOTALL)
+_WRITTEN_CALL = re.compile(r"(?:<tool_call>|\[TOOL_CALLS\])\s*+")
+_TAGGED_CALL = re.compile(r"<function=([^<>\s]+)>((?:(?!</?function[=>]).)*+)", re.DOTALL)
+_TAGGED_ARGUMENT = re.compile(r"<parameter=([^<>\s]+)>([^<]*)")
 
 
 class ToolUse(Part):
@@ -45,11 +47,15 @@ def calls_of(sample: Sample) -> list[ToolCall]:
 
 
 def written_calls(text: str) -> Iterator[ToolCall]:
-    """The calls in a rollout that a trainer passes as text, where they stand as JSON in `<tool_call>`."""
+    """The calls in a rollout that a trainer passes as text, as JSON after a mark or in Qwen's tags."""
     for found in _WRITTEN_CALL.finditer(text):
         with suppress(ValueError, RecursionError):
-            if isinstance(call := json.loads(found[1]), dict):
-                yield read_call(call)
+            written, _ = json.JSONDecoder().raw_decode(text, found.end())
+            calls = written if isinstance(written, list) else [written]
+            yield from (read_call(call) for call in calls if isinstance(call, dict))
+    for name, body in _TAGGED_CALL.findall(text):
+        arguments = {key: value.strip() for key, value in _TAGGED_ARGUMENT.findall(body)}
+        yield read_call({"name": name, "arguments": arguments})
 
 
 def without_shared_calls(

@@ -19,7 +19,7 @@ from judge_service.readers.layouts.extracts import refuse_extract
 from judge_service.readers.layouts.inspect_log import InspectLog
 from judge_service.readers.layouts.layout import NO_TEXT, Layout
 from judge_service.readers.layouts.own_files import Results, Samples
-from judge_service.readers.layouts.plain_tables import Chat, Questions, Table
+from judge_service.readers.layouts.plain_tables import Chat, QuestionTable, Table
 
 _OUTPUTS: tuple[type[Layout], ...] = (
     Results,
@@ -58,13 +58,13 @@ _OUTPUTS: tuple[type[Layout], ...] = (
     Chat,
     Table,
 )
-_QUESTIONS: tuple[type[Questions], ...] = (
+_QUESTIONS: tuple[type[QuestionTable], ...] = (
     benchmarks.MiaInstructions,
     batch_apis.BatchInput,
     open_ended.MtBenchQuestions,
     open_ended.HealthBenchQuestions,
     open_ended.IfEvalQuestions,
-    Questions,
+    QuestionTable,
 )
 _LIKE_AN_OUTPUT = re.compile("respon|output|pred|complet|generat|reply|text|.answer")
 
@@ -95,7 +95,7 @@ def find_layout(document: Document, mapping: Mapping[str, str], has_dataset: boo
     return layout
 
 
-def find_questions(document: Document, mapping: Mapping[str, str]) -> Questions:
+def find_questions(document: Document, mapping: Mapping[str, str]) -> QuestionTable:
     """The layout of a dataset."""
     return next(kind for kind in _QUESTIONS if kind.matches(document))(document, mapping)
 

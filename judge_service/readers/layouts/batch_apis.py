@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from judge_service.readers.file_rows import Document, Record
 from judge_service.readers.layouts.chat_replies import as_input, read_replies
 from judge_service.readers.layouts.layout import Draft, Layout, failed_generation, value_at
-from judge_service.readers.layouts.plain_tables import Questions, Table
+from judge_service.readers.layouts.plain_tables import QuestionTable, Table
 
 _REQUESTS = ("body", "params", "request")
 _PROMPTS = ("messages", "input", "prompt", "contents")
@@ -86,7 +86,7 @@ class GeminiBatchOutput(Table):
         return read_replies(output)
 
 
-class BatchInput(Questions):
+class BatchInput(QuestionTable):
     """The requests of a batch, in any of the three providers' forms, as a dataset."""
 
     ignored_columns = frozenset({"method", "url", *_REQUESTS})

@@ -10,7 +10,7 @@ from judge_service.readers.file_rows import Document, Note, Record
 from judge_service.readers.layouts.cells import groups_of, options_of
 from judge_service.readers.layouts.chat_replies import read_replies
 from judge_service.readers.layouts.layout import Draft, bad_sample, failed_generation, saved_score, value_at
-from judge_service.readers.layouts.plain_tables import Questions, Table
+from judge_service.readers.layouts.plain_tables import QuestionTable, Table
 
 _MMLU_PRO_OUTPUTS = (
     "model_outputs",
@@ -240,7 +240,7 @@ class MiaResponses(Table):
         return super().replies(record)
 
 
-class MiaInstructions(Questions):
+class MiaInstructions(QuestionTable):
     signature = frozenset({"image", "instruction", "components"})
     fixed_columns: ClassVar = {"id": "image", "images": "image", "input": "instruction"}
     ignored_columns = frozenset({"num_of_component", "image_name"})

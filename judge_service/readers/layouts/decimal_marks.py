@@ -69,7 +69,9 @@ class DecimalMarks:
         if commas < _CLEAR_MAJORITY * points:
             return "point" if points >= _CLEAR_MAJORITY * commas else "unknown"
         self._document.add_note(
-            Note(f'{self._document.name}: "{self._column}" has decimal commas, so 1.000 was read as 1000')
+            Note(
+                f'{self._document.name}: "{self._column}" has decimal commas, so a point in it groups thousands'
+            )
         )
         return "comma"
 
@@ -83,8 +85,14 @@ def settle_decimals(target: Any, output: Any, marks: Mapping[str, DecimalMarks])
             f"the mark in the target {written} may be a decimal mark or may group thousands, and the "
             "column does not show which; write the targets with a decimal point and no grouping"
         )
-    if number == written or not is_ambiguous(output):
+    if number == written:
         return {"target": number}
+    if not is_ambiguous(output):
+        # A reply that writes the number just as the target does follows the same convention.
+        is_copied = isinstance(output, str) and re.search(
+            rf"(?<![\d.,]){re.escape(written)}(?![.,]?\d)", output
+        )
+        return {"target": [number, written] if is_copied else number}
     # An output that is a bare number may have been written by the same spreadsheet.
     column = marks["target" if output.strip() == written else "output"]
     return {"target": number, "output": column.rewrite(output) or output}

@@ -9,7 +9,7 @@ from judge_service.readers.file_rows import Document, Record
 from judge_service.readers.layouts.cells import as_id, as_replies, as_target
 from judge_service.readers.layouts.chat_replies import read_replies
 from judge_service.readers.layouts.layout import Draft, Layout, saved_score, value_at
-from judge_service.readers.layouts.plain_tables import Chat, Questions, Table
+from judge_service.readers.layouts.plain_tables import Chat, QuestionTable, Table
 
 
 class MtBenchAnswers(Layout):
@@ -46,7 +46,7 @@ class MtBenchAnswers(Layout):
                 draft["input"] += [{"role": "assistant", "content": reply}, turn]
 
 
-class MtBenchQuestions(Questions):
+class MtBenchQuestions(QuestionTable):
     signature = frozenset({"question_id", "turns"})
     ignored_columns = frozenset({"turns", "reference"})
 
@@ -143,7 +143,7 @@ class HealthBench(Table):
     fixed_columns: ClassVar = {"id": "prompt_id"}
 
 
-class HealthBenchQuestions(Questions, HealthBench):
+class HealthBenchQuestions(QuestionTable, HealthBench):
     """HealthBench's own file, as a dataset."""
 
 
@@ -153,5 +153,5 @@ class IfEval(Table):
     fixed_columns: ClassVar = {"id": "key"}
 
 
-class IfEvalQuestions(Questions, IfEval):
+class IfEvalQuestions(QuestionTable, IfEval):
     """IFEval's `input_data.jsonl`, as a dataset. Its responses have no key, so they join by the prompt."""

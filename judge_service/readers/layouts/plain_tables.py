@@ -256,7 +256,7 @@ def _option_cells(cells: list[Any]) -> list[str] | None:
     return texts or None
 
 
-class Questions(Table):
+class QuestionTable(Table):
     """A dataset: a table of questions and targets, with no outputs."""
 
     title = "questions"

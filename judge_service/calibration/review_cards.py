@@ -1,0 +1,225 @@
+"""What a reviewer is shown of one result, and the questions that they answer about it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import inf
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from judge_service.calibration.calibrate import nearest_level
+from judge_service.calibration.labelled_runs import Joined
+from judge_service.errors import GradingError, InputError
+from judge_service.graders.base import Grader
+from judge_service.graders.fields import field_text, reviewed_text, shown_texts
+from judge_service.graders.versus import compared_text, other_reply
+from judge_service.judge.criterion import Criterion
+from judge_service.report.preferences import outcome
+from judge_service.result import CriterionResult, Result
+from judge_service.sample import Sample
+
+MAX_LISTED_MARK = 9  # Up to here, each mark has a key of its own.
+PLACES = 9  # Values are rounded, so that a third equals a third however it was worked out.
+CLOSE_ENOUGH = 0.1  # On a scale with no steps, a label and a mark this near agree.
+
+_TITLES = {"input": "Question", "output": "Reply", "target": "Reference answer"}
+
+
+class Option(BaseModel):
+    title: str
+    value: float
+    meaning: str | None = None
+
+
+class Judged(BaseModel):
+    """What the run gave. `value` is on the question's scale."""
+
+    value: float
+    reason: str
+    agrees: bool
+
+
+class LabelQuestion(BaseModel):
+    """One thing to label, by an option, or if it has none, by a mark from 0 to `top`."""
+
+    subject: str  # `METRIC` or `METRIC.criterion`
+    kind: Literal["levels", "marks", "pair"]
+    title: str
+    ask: str
+    options: list[Option]
+    top: float = 1
+    label: float | None = None
+    judged: Judged | None = None
+    can_be_example: bool = False
+
+    @property
+    def metric(self) -> str:
+        return self.subject.partition(".")[0]
+
+    @property
+    def criterion(self) -> str:
+        return self.subject.partition(".")[2]
+
+
+class Text(BaseModel):
+    title: str
+    text: str
+    role: Literal["context", "graded", "pair"]
+
+
+class Card(NamedTuple):
+    """One result under review. With `swapped`, a pair shows the other text first and the output second."""
+
+    result: Result
+    graders: Mapping[str, Grader]
+    swapped: bool
+
+    def questions(self) -> list[LabelQuestion]:
+        """Return its questions, with no label and nothing of the judge's."""
+        return [question for name in self.graders for question in self._questions_of(name)]
+
+    def _questions_of(self, name: str) -> Iterator[LabelQuestion]:
+        grader, metric = self.graders[name], self.result.metrics[name]
+        if metric.status != "scored" or self.result.missing:
+            return
+        title = self.result.setup.metrics[name].title or name
+        if grader.traits.against:
+            options = _options({"A is better": None, "A tie": None, "B is better": None})
+            (criterion,) = grader.questions().values()
+            yield LabelQuestion(subject=name, kind="pair", title=title, ask=criterion.ask, options=options)
+            return  # Its criteria are the two orders in which the judge was asked.
+        if grader.traits.checks_answer:
+            ask, options = "Does the reply give the reference answer?", _options({"yes": None, "no": None})
+            yield LabelQuestion(subject=name, kind="levels", title=title, ask=ask, options=options)
+        for key, marked in (metric.criteria or {}).items():
+            question = _criterion_question(
+                f"{name}.{key}", _criterion(grader, key, marked, self.result.sample)
+            )
+            yield question.model_copy(update={"can_be_example": key in grader.questions()})
+
+    def stage(self, question: LabelQuestion) -> int:
+        """Count the metrics under review that had to be 1 before this question's metric was graded."""
+        setups, stage = self.result.setup.metrics, 0
+        name = setups[question.metric].requires
+        while name in setups:
+            stage += name in self.graders
+            name = setups[name].requires
+        return stage
+
+    def open_stage(self, questions: Sequence[LabelQuestion]) -> float:
+        """Return the first stage that lacks a label. That a later one exists gives away the judge's mark."""
+        return min((self.stage(each) for each in questions if each.label is None), default=inf)
+
+    def texts(self, metric: str) -> list[Text]:
+        """Return the question, all else that the judge saw, and the text or the pair under review."""
+        sample, grader = self.result.sample, self.graders[metric]
+        graded, against = grader.traits.reviews or "output", grader.traits.against
+        apart = {
+            graded,
+            against,
+            *(("input", "output") if graded == "transcript" else ()),
+        }
+        # Metadata with a meaning of its own holds criteria, which the questions show.
+        shown = [
+            need.field for need in grader.needs() if not (need.meaning and need.field.startswith("metadata."))
+        ]
+        names = [name for name in ("input", *shown) if name not in apart and field_text(sample, name)]
+        found = [
+            _text(name, text, "context") for name, text in shown_texts(sample, names, readable=True).items()
+        ]
+        if against is None:
+            return [*found, _text(graded, self.graded_text(metric), "graded")]
+        replies = (sample, other_reply(sample, against))[:: -1 if self.swapped else 1]
+        pair = [compared_text(reply, getattr(grader, "thinking", False)) for reply in replies]
+        return found + [
+            Text(title=side, text=text, role="pair") for side, text in zip("AB", pair, strict=True)
+        ]
+
+    def graded_text(self, metric: str) -> str:
+        grader = self.graders[metric]
+        thinking = getattr(grader, "thinking", False)
+        return reviewed_text(self.result.sample, grader.traits.reviews or "output", thinking, readable=True)
+
+    def as_shown(self, question: LabelQuestion, value: float) -> float:
+        """Turn a stored value into one on the question's scale, or back again."""
+        return 1 - value if question.kind == "pair" and self.swapped else value
+
+    def judged(self, question: LabelQuestion, label: float) -> Judged:
+        """Return what the run gave, beside the label as it was shown."""
+        metric = self.result.metrics[question.metric]
+        criteria = metric.criteria or {}
+        value = criteria[question.criterion].value if question.criterion else metric.value or 0
+        reason = Joined(label, value, self.result, question.subject).reason
+        if question.kind == "pair" and not metric.reason:
+            # The output came first in the first order.
+            orders = zip("BA" if self.swapped else "AB", criteria.values(), strict=False)
+            reason = "\n".join(f"With {side} as Reply 1: {order.reason}" for side, order in sorted(orders))
+        value = self.as_shown(question, value)
+        if question.kind == "pair":
+            agrees = outcome(value) == label
+        elif question.options:
+            steps = len(question.options) - 1
+            agrees = nearest_level(value, steps) == nearest_level(label, steps)
+        else:
+            agrees = abs(value - label) <= CLOSE_ENOUGH + 1e-6
+        return Judged(value=value, reason=metric.reason or reason, agrees=agrees)
+
+    def label_text(self, question: LabelQuestion, value: float) -> str:
+        """Return a label as the file holds it, in words that `calibrate` can read only one way.
+
+        Raises:
+            InputError: If the value is none of the question's options.
+        """
+        option = next((each for each in question.options if abs(each.value - value) < 1e-6), None)
+        if question.options and option is None:
+            raise InputError(f"{value:g} is not on the scale of {question.subject}", "reload the page")
+        if question.kind == "pair":
+            return f"{self.as_shown(question, value):g}"
+        marked = (self.result.metrics[question.metric].criteria or {}).get(question.criterion)
+        # Results of 0.1.0 do not list their levels.
+        is_named = (marked and marked.levels) or [each.title for each in question.options] == ["yes", "no"]
+        return option.title if option and is_named else f"{value * question.top:g} of {question.top:g}"
+
+
+def _criterion(grader: Grader, key: str, marked: CriterionResult, sample: Sample) -> Criterion:
+    try:
+        criterion = grader.questions(sample).get(key)
+    except GradingError:
+        criterion = None
+    if criterion is None or criterion.top != marked.max:
+        raise InputError(
+            f'the criterion "{key}" has been removed or rescaled since the run',
+            "give {rubric} the rubric as it was, or score again",
+        )
+    return criterion
+
+
+def _criterion_question(subject: str, criterion: Criterion) -> LabelQuestion:
+    top, ask = criterion.top, criterion.ask
+    if names := criterion.level_names:
+        meanings = criterion.levels if isinstance(criterion.levels, dict) else {}
+        options = _options({name: meanings.get(name) for name in names})
+    elif 1 < top <= MAX_LISTED_MARK and top % 1 == 0 and all(mark % 1 == 0 for mark in criterion.anchors):
+        marks = range(int(top) + 1)
+        options = [
+            Option(title=str(mark), value=round(mark / top, PLACES), meaning=criterion.anchors.get(mark))
+            for mark in marks
+        ]
+    else:
+        options = []
+        ask += "".join(f"\n{mark:g}: {meaning}" for mark, meaning in criterion.anchors.items())
+    title = criterion.title or subject.partition(".")[2].replace("_", " ")
+    kind: Literal["levels", "marks"] = "levels" if names else "marks"
+    return LabelQuestion(subject=subject, kind=kind, title=title, ask=ask, options=options, top=top)
+
+
+def _options(meanings: Mapping[str, str | None]) -> list[Option]:
+    """From the highest to the lowest, in even steps."""
+    return [
+        Option(title=name, value=round(1 - index / (len(meanings) - 1), PLACES), meaning=meaning)
+        for index, (name, meaning) in enumerate(meanings.items())
+    ]
+
+
+def _text(field: str, text: str, role: Literal["context", "graded"]) -> Text:
+    title = _TITLES.get(field) or field.removeprefix("metadata.").replace("_", " ").capitalize()
+    return Text(title=title, text=text, role=role)

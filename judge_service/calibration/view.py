@@ -1,0 +1,125 @@
+"""A calibration's tables, for a terminal."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from judge_service.calibration.calibrate import RANDOM_DRAW, Calibration, Calibrations
+from judge_service.report.display import Scale, count, shorten
+from judge_service.report.sections import turn_lines
+from judge_service.report.summary import Interval, Mean
+from judge_service.report.table import Row, Table, as_text
+
+SHOWN_WORST = 5
+
+_PLAIN, _SIGNED = Scale(), Scale(signed=True)
+
+
+def calibration_table(found: Calibrations) -> str:
+    """Lay out one calibration in full, or several as a row each with their worst disagreements."""
+    blocks = _overview(found.calibrations) if len(found.calibrations) > 1 else _in_full(found)
+    return "\n\n".join(filter(None, blocks))
+
+
+def _in_full(found: Calibration) -> Iterator[str]:
+    title = f"{shorten(found.metric)} against {count(found.n, 'label')}"
+    if found.threshold is not None:
+        title += f"; a score of {found.threshold:g} or more counts as 1"
+    yield "\n".join([title, *turn_lines(found.conversations)])
+    yield as_text(_figures(found), _means(found))
+    yield as_text(_confusion(found))
+    yield _confidence(found, "Judge's confidence")
+    yield _worst(found, "Worst disagreements", SHOWN_WORST)
+
+
+def _overview(found: list[Calibration]) -> Iterator[str]:
+    several_runs = len({calibration.run for calibration in found}) > 1
+    by_metric = [list(runs) for _, runs in groupby(found, lambda calibration: calibration.metric)]
+    rows = []
+    for runs in by_metric:
+        rows += [Row(runs[0].metric)] * several_runs
+        rows += [_summary(run, several_runs) for run in runs]
+    headings = ["labels", "agreement", "95% interval", "kappa", "bias", "mean", "corrected", "95% interval"]
+    yield as_text(Table("", headings, rows, [RANDOM_DRAW, *turn_lines(found[0].conversations)]))
+    if changes := list(_changes(found)):
+        yield as_text(Table("Agreement, less the first run's", ["change", "95% interval"], changes))
+    for *_, last in by_metric:
+        where = f"{shorten(last.metric)}, in {shorten(last.run)}" if several_runs else shorten(last.metric)
+        yield _confidence(last, f"Confidence on {where}")
+        yield _worst(last, f"Worst disagreements on {where}", 2)
+
+
+def _summary(found: Calibration, several_runs: bool) -> Row:
+    best = found.corrected or found.labels
+    cells = [f"{found.n:,}", *_with_interval(found.agreement, found.agreement_ci95)]
+    cells += [_PLAIN.number(found.kappa), _SIGNED.number(found.bias), _PLAIN.number(found.scores.mean)]
+    cells += _with_interval(best.mean, best.ci95)
+    return Row(found.run if several_runs else found.metric, cells, depth=several_runs)
+
+
+def _changes(found: list[Calibration]) -> Iterator[Row]:
+    for calibration in found:
+        if change := calibration.agreement_change:
+            word = ("worse", "better")[change.difference > 0] if change.significant else "no clear change"
+            label = f"{shorten(calibration.metric)}, {shorten(calibration.run)}"
+            yield Row(label, [*_with_interval(change.difference, change.ci95, _SIGNED), word])
+
+
+def _figures(found: Calibration) -> Table:
+    kappa = "Cohen's kappa" + (", weighted" if found.threshold is None else "")
+    rows = [
+        Row("Agreement", _with_interval(found.agreement, found.agreement_ci95)),
+        Row(kappa, _with_interval(found.kappa, found.kappa_ci95)),
+        Row("Rank correlation", _with_interval(found.rank_correlation, found.rank_correlation_ci95)),
+        Row("Bias (score less label)", _with_interval(found.bias, found.bias_ci95, _SIGNED)),
+    ]
+    return Table("", ["value", "95% interval"], rows)
+
+
+def _means(found: Calibration) -> Table:
+    def row(label: str, mean: Mean) -> Row:
+        return Row(label, [*_with_interval(mean.mean, mean.ci95), f"{mean.n:,}"])
+
+    rows, footnotes = [row("Scores", found.scores), row("Labels", found.labels)], []
+    if found.corrected:
+        rows.append(row("Corrected by the labels", found.corrected))
+        footnotes.append(found.corrected.assumes)
+    return Table("", ["mean", "95% interval", "n"], rows, footnotes)
+
+
+def _confusion(found: Calibration) -> Table:
+    grid = [list(cells) for _, cells in groupby(found.confusion, lambda cell: cell.label)]
+    rows = []
+    for cells in grid:
+        same = next(cell for cell in cells if cell.score == cell.label)
+        counts = [f"{cell.count:,}" for cell in cells]
+        rows.append(Row(f"Label {same.label:.2g}", [*counts, *_with_interval(same.share, same.ci95)]))
+    return Table("", [*(f"score {cell.score:.2g}" for cell in grid[0]), "agreement", "95% interval"], rows)
+
+
+def _confidence(found: Calibration, title: str) -> str:
+    rows = []
+    for band in found.by_confidence or ():
+        cells = [f"{band.n:,}", *_with_interval(band.agreement, band.agreement_ci95)]
+        cells += [_PLAIN.number(band.share_below), _PLAIN.number(band.agreement_kept)]
+        rows.append(Row(f"{band.low:g} to {band.high:g}", cells))
+    headings = ["labels", "agreement", "95% interval", "share below", "agreement from here up"]
+    advice = "Escalate below the first row from which the agreement is good enough."
+    return as_text(Table(title, headings, rows, [advice])) if rows else ""
+
+
+def _with_interval(value: float | None, interval: Interval | None, scale: Scale = _PLAIN) -> list[str]:
+    return [scale.number(value), scale.interval(interval)]
+
+
+def _worst(found: Calibration, title: str, most: int) -> str:
+    lines = [title] if found.worst else []
+    for pair in found.worst[:most]:
+        attempt = f", attempt {pair.attempt}" if pair.attempt else ""
+        lines.append(f"  id {shorten(pair.id)}{attempt}: label {pair.label:.3g}, score {pair.score:.3g}")
+        texts = {"criterion": pair.ask, "question": pair.input}
+        lines += [f"    {name}: {shorten(text, 200)}" for name, text in texts.items() if text]
+        lines += [
+            f"    output: {shorten(pair.output, 200)}",
+            f"    reason: {shorten(pair.reason or '-', 400)}",
+        ]
+    return "\n".join(lines)

@@ -1,0 +1,106 @@
+"""The one place that decides where a piece of work runs.
+
+- Quick grading runs inline, in the caller's own thread or event loop.
+- Grading that could hold up an event loop runs in a thread. Each kind of work has a `Lane` of threads to
+  itself, so that it delays no other kind.
+- A long text is graded in a worker process, because a thread can neither be killed nor give up the GIL.
+- The command line forks to grade a large run of rules on every core.
+- All waiting, such as for a judge, is done on the background loop.
+"""
+
+import os
+import sys
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from judge_service.execution import loop
+from judge_service.reading.reply import NOT_THE_REPLY, reply_of
+from judge_service.result import Traits
+from judge_service.sample import Sample
+
+# A sample's metrics together may read this many characters inline.
+INLINE_CHARACTERS = 20_000
+# A longer text goes to a worker. Thinking and the input are only skimmed, so they may be longer.
+LONG_CHARACTERS = 50_000
+SKIMMED_CHARACTERS = 1_000_000
+# Once a sample has taken this much CPU time, its other metrics go to workers too.
+IN_PROCESS_SECONDS = 1.0
+# A smaller run is over before forked processes have paid for their start, and one reader cannot feed more.
+MIN_ROWS_TO_FORK = 5_000
+MAX_FORKS = 8
+
+
+class Lane(NamedTuple):
+    """Threads that are kept for one kind of work. More of them would only share the GIL."""
+
+    name: str
+    size: int
+
+    @property
+    def threads(self) -> ThreadPoolExecutor:
+        return loop.threads(self.name, self.size)
+
+
+RULES = Lane("rules", 1)
+CACHE = Lane("cache", 4)
+PATTERNS = Lane("patterns", 2)
+LONG_TEXTS = Lane("long texts", 1)
+IMAGES = Lane("images", 2)
+
+
+def request_lane(owner: str | None, work: str, size: int) -> Lane:
+    """A request's work waits only for its owner's work of that kind, on inputs of a similar size."""
+    return Lane(f"{owner or ''}/{work}/{len(str(size))}", 1)
+
+
+class Policy(NamedTuple):
+    """Where the samples of one scorer are graded.
+
+    Attributes:
+        inline_characters: A shorter output is graded inline.
+        lane: Where other outputs are graded, if the caller has an event loop.
+        may_fork: Whether forked processes can do the grading, which they cannot if it needs a judge.
+    """
+
+    inline_characters: int
+    lane: Lane
+    may_fork: bool
+
+    @classmethod
+    def of(cls, graders: Collection[Traits], has_judge: bool) -> "Policy":
+        # Checking an answer is always quick. Reading the cache and running a user's pattern can take long.
+        is_quick = all(traits.checks_answer for traits in graders)
+        runs_patterns = any(traits.runs_patterns for traits in graders)
+        return cls(
+            inline_characters=INLINE_CHARACTERS // len(graders) if is_quick else 0,
+            lane=PATTERNS if runs_patterns else CACHE if has_judge else RULES,
+            may_fork=all(traits.is_rule_based for traits in graders),
+        )
+
+    def forks(self, rows: int | None) -> int:
+        """How many processes to fork for so many rows. None means that there are too many rows to count."""
+        cores = min(len(os.sched_getaffinity(0)), MAX_FORKS) if sys.platform == "linux" else 1
+        return cores if self.may_fork and cores > 1 and (rows is None or rows >= MIN_ROWS_TO_FORK) else 0
+
+
+def is_long(grader: Traits, sample: Sample, fields: Iterable[str]) -> bool:
+    """Whether what the grader reads of the output, or one of these fields, has to go to a worker."""
+    output = sample.output
+    if len(output) + _length(sample.input) > SKIMMED_CHARACTERS:
+        return True
+    if len(output) > LONG_CHARACTERS:
+        reply = reply_of(sample)
+        read = reply.final.text if grader.checks_answer else reply.without(NOT_THE_REPLY).text
+        if len(read) > LONG_CHARACTERS:
+            return True
+    return any(_length(sample.lookup(name)) > LONG_CHARACTERS for name in fields)
+
+
+def _length(value: object) -> int:
+    """The characters in a value's texts, with one more for each item of a list or an object."""
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, list | dict):
+        return len(value) + sum(map(_length, value.values() if isinstance(value, dict) else value))
+    return 0

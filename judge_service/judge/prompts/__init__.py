@@ -1,0 +1,1 @@
+"""How a question is put into words for a judge."""

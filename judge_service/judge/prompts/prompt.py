@@ -1,0 +1,130 @@
+"""What a grader wants to know from a judge, and the prompt that asks it."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from judge_service.judge.criterion import Criterion, WorkedExample
+from judge_service.judge.images import Image
+
+FENCE_LENGTH = 6
+
+# A server takes a chat template's control tokens for real ones wherever they stand, in a sample too.
+_CONTROL_TOKEN_START = re.compile(
+    r"<(?=[|｜]|\w{1,30}\|>|/?(?:s|bos|eos|(?:start|end)_of_(?:turn|image|utterance)"
+    r"|image|fake_token_around_image|global-img|row_\d+_col_\d+|image_soft_token|__media__"
+    r"|extra_id_\d+|SPECIAL_\d+)>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS|gMASK|IMG)\])"
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Everything that a judge is to be told, before it is put into words."""
+
+    texts: tuple[str, ...]  # under review: one, or the two of a pair
+    context: Mapping[str, str]  # all else that it sees, by field
+    criteria: Mapping[str, Criterion]
+    kind: Literal["text", "transcript", "pair"] = "text"
+    instructions: str | None = None
+    language: str = "en"
+    worked_examples: Sequence[WorkedExample] = ()
+    show_counts: bool = False
+    from_sample: Collection[str] = ()  # the names of the criteria that the sample brought
+    images: tuple[Image, ...] = field(default=(), repr=False)
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        return (*self.context.values(), *self.texts)
+
+    def tags(self) -> tuple[str, str]:
+        """The tags round the context and round the texts. The first is the same for all replies to a task."""
+        shown = self.shown
+        return f"data-{fence(self.context.values(), shown)}", f"text-{fence(shown, shown)}"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A question in words."""
+
+    question: Question
+    system: str
+    user: str
+    again: str = ""  # what a retry adds, with `{fault}` for what was wrong
+    format_version: int = 1
+    shared_length: int = 0  # of the start of `user` that other replies to the task have too
+    answers: Mapping[str, float] | None = None  # where one token is the reply: the mark that each gives
+
+    @property
+    def criteria(self) -> Mapping[str, Criterion]:
+        return self.question.criteria
+
+    @property
+    def wants_json(self) -> bool:
+        """Whether the reply is to follow `schema`."""
+        return not self.answers
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return self.question.images
+
+    @property
+    def whole_marks(self) -> bool:
+        """A sample's own criteria are marked in whole points."""
+        return bool(self.question.from_sample)
+
+    def half_mark(self, criterion: Criterion) -> float | None:
+        """The mark for "partly", where that is not a whole number and is allowed all the same."""
+        is_plain_scale = self.format_version > 1 and criterion.max is not None and not criterion.anchors
+        return criterion.top / 2 if is_plain_scale and criterion.top % 2 else None
+
+    def schema(self) -> dict[str, Any]:
+        """One property for each criterion, with the reason first so that the mark can follow from it."""
+        return _object(
+            {
+                name: _object({"reason": {"type": "string"}, "mark": self._mark_schema(criterion)})
+                for name, criterion in self.criteria.items()
+            }
+        )
+
+    def messages(self, problem: str | None = None) -> list[dict[str, Any]]:
+        """The chat to send. `problem` says what was wrong with the last reply."""
+        text = _defuse(f"{self.user}\n\n{self.again.format(fault=problem)}" if problem else self.user)
+        parts = [{"type": "image_url", "image_url": {"url": image.data_uri}} for image in self.images]
+        content = [*parts, {"type": "text", "text": text}] if parts else text
+        return [{"role": "system", "content": _defuse(self.system)}, {"role": "user", "content": content}]
+
+    def _mark_schema(self, criterion: Criterion) -> dict[str, Any]:
+        if levels := criterion.level_names:
+            return {"type": "string", "enum": levels}
+        whole = criterion.has_whole_marks and not self.half_mark(criterion)
+        return {"type": "integer" if whole else "number", "minimum": 0, "maximum": plain_mark(criterion.top)}
+
+
+def fence(sources: Iterable[str], shown: Iterable[str]) -> str:
+    """A tag that no text in `shown` holds. It comes from `sources`, not from chance, so that it caches."""
+    joined = "\0".join(shown)
+    digest = hashlib.sha256("\0".join(sources).encode()).hexdigest()
+    if digest[:FENCE_LENGTH] in joined:  # no text can foresee a hash of itself
+        digest = hashlib.sha256(joined.encode()).hexdigest()
+    return next(digest[:length] for length in range(FENCE_LENGTH, 65) if digest[:length] not in joined)
+
+
+def plain_mark(mark: float | str) -> float | str:
+    return int(mark) if isinstance(mark, float) and mark.is_integer() else mark
+
+
+def _defuse(text: str) -> str:
+    """Put a zero-width space into each control token, so that the model reads it as text."""
+    return _CONTROL_TOKEN_START.sub("\\g<0>\u200b", text)
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

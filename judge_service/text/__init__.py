@@ -1,1 +1,0 @@
-"""Counts of a text's words, sentences and paragraphs."""

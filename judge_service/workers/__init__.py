@@ -1,1 +1,0 @@
-"""Worker processes for CPU work that may have to be killed."""
