@@ -8,6 +8,8 @@ from judge_service.version import VERSION
 if TYPE_CHECKING:
     from judge_service.client import Client
     from judge_service.errors import InputError, ServiceError
+    from judge_service.graders.plugin_registry import grader
+    from judge_service.reading.reply import reply_text
     from judge_service.report import Report, summarize
     from judge_service.result import Result
     from judge_service.rubric import Rubric
@@ -23,6 +25,8 @@ __all__ = [
     "Sample",
     "Scorer",
     "ServiceError",
+    "grader",
+    "reply_text",
     "summarize",
 ]
 __version__ = VERSION
@@ -37,6 +41,8 @@ _MODULES = {
     "Sample": "sample",
     "Scorer": "scorer",
     "ServiceError": "errors",
+    "grader": "graders.plugin_registry",
+    "reply_text": "reading.reply",
     "summarize": "report",
 }
 

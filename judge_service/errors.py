@@ -21,6 +21,7 @@ ErrorKind = Literal[
     "over_budget",  # the call would pass the budget
     "store_failed",  # the cache cannot be written
     "worker_failed",  # a math worker died, or a pattern ran out of time
+    "plugin_failed",  # a user's own grader raised, hung or gave no value from 0 to 1
     "internal",  # a bug in this program
 ]
 # After one of these, the next sample would fail too.

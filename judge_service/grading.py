@@ -21,10 +21,11 @@ from judge_service.graders.base import Context, Grader, Pending
 from judge_service.graders.fallback import confirms_answers
 from judge_service.graders.fields import is_blank
 from judge_service.graders.in_worker import evaluate_in_worker
-from judge_service.graders.judge import has_full_marks
+from judge_service.graders.verdicts import has_full_marks
 from judge_service.judge import SET_A_JUDGE, ImageAccess, Panel
 from judge_service.result import Evidence, MetricResult, MetricSetup, Result, Setup, Usage, weighted_mean
 from judge_service.rubric import Metric, Rubric
+from judge_service.rubric.warnings import rubric_warnings
 from judge_service.sample import Gap, Sample
 from judge_service.version import VERSION
 
@@ -60,14 +61,14 @@ class Grading:
         weights = _weights(rubric, names)
         self.metrics = {name: rubric.metrics[name] for name in weights}
         self.graders = {name: metric.spec for name, metric in self.metrics.items()}
-        self._traits = {name: grader.traits for name, grader in self.graders.items()}
+        self._traits = {name: metric.traits for name, metric in self.metrics.items()}
         self._panel = panel
         self.images = images
         # The fields, other than the output, that are read by each grader which a worker could run.
         self._read_fields = {
             name: [need.field for need in grader.needs() if need.field != "output"]
             for name, grader in self.graders.items()
-            if grader.traits.judge != "always" and not grader.traits.plugin
+            if grader.traits.judge != "always" and not self._traits[name].plugin
         }
         self._name_option = name_option
         self.may_call_judge = any(metric.may_call_judge for metric in self.metrics.values())
@@ -88,7 +89,7 @@ class Grading:
                     grader=metric.grader,
                     weight=weights[name],
                     title=metric.title,
-                    **dict(metric.spec.traits),
+                    **dict(self._traits[name]),
                     shows=_shown_fields(metric.spec) or None,
                     asked=_asked(metric.spec),
                     requires=metric.requires,
@@ -96,6 +97,7 @@ class Grading:
                 for name, metric in self.metrics.items()
             },
             group_by=rubric.group_by,
+            warnings=list(rubric_warnings(rubric, weights)) or None,
             judges=panel.names if self.may_call_judge else [],
             asking=panel.asking if self.panel else None,
             no_images=images is None and self.may_call_judge,
@@ -282,7 +284,9 @@ def _max_prompts(grader: Grader, sample: Sample, panel: Panel) -> int:
     if traits.against:
         return 2
     try:
-        return len(grader.questions(sample)) if panel.split else 1
+        questions = grader.questions(sample)
+        may_confirm = any(criterion.abstain for criterion in questions.values())
+        return len(questions) + may_confirm if panel.split else 1
     except GradingError:  # The sample will be an error, and no call is made for it.
         return 0
 

@@ -77,6 +77,7 @@ class CriterionResult(_Model):
     value: Share
     reason: str
     weight: float = 1
+    min: float = Field(0, exclude_if=lambda mark: not mark)
     max: float = 1
     lower_is_better: bool = False
     title: Omittable[str] = None
@@ -85,13 +86,21 @@ class CriterionResult(_Model):
     tags: Omittable[list[str]] = None  # where it has several
     values: Omittable[list[float]] = None
     levels: Omittable[list[str]] = None  # the names of its marks, highest first, where the rubric gives them
+    level_values: Omittable[dict[str, float]] = None  # Its named marks, where the rubric gives their values.
+    level: Omittable[str] = None  # The named mark that most verdicts gave.
+    abstain: Omittable[str] = None
     count: Omittable[CountCheck] = None
 
     @property
+    def named_marks(self) -> dict[str, float]:
+        """The value of each mark that the rubric names."""
+        return self.level_values or {name: 1 - rank / self.max for rank, name in enumerate(self.levels or ())}
+
+    @property
     def level_name(self) -> str | None:
-        """The name of its mark, unless its marks have none or its value lies between two of them."""
-        mark = round(self.value * self.max, 6)
-        return self.levels[-1 - int(mark)] if self.levels and mark.is_integer() else None
+        """The name of its mark. Results from before 0.3.0 have it only where their value is exactly one."""
+        exact = (name for name, value in self.named_marks.items() if abs(value - self.value) < 1e-6)
+        return self.level or next(exact, None)
 
 
 class MetricResult(_Model):
@@ -231,6 +240,7 @@ class Setup(_Model):
     # How many of the run's questions have no output, and no result either.
     missing: int = Field(0, ge=0, exclude_if=lambda count: not count)
     dataset: Omittable[Dataset] = None
+    warnings: Omittable[list[str]] = None  # What in the rubric may not do what its author meant.
 
 
 class Result(_Model):
@@ -294,3 +304,10 @@ def weighted_mean(
         return None
     mean = fsum([value * weight for value, weight in pairs]) / divisor
     return mean if below_zero else max(0.0, mean)
+
+
+def criteria_value(values: Iterable[tuple[CriterionResult, float]], below_zero: bool = False) -> float | None:
+    """Apply a metric's formula to criteria, each with a value. Return None if none can earn points."""
+    return weighted_mean(
+        ((1 - value if each.lower_is_better else value, each.weight) for each, value in values), below_zero
+    )

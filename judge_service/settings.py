@@ -120,6 +120,8 @@ class Settings(BaseSettings, Asking):
     local_threads: int | None = Field(None, ge=1, le=512)  # by default, one for each core
     local_context: int = Field(8192, ge=256, le=1_048_576)  # tokens, for a prompt and its reply
 
+    plugins: Annotated[tuple[str, ...], NoDecode, Commas] = ()  # Files or modules that define graders.
+
     home: Folder = Field(default_factory=_default_home)
     rubrics: Folder | None = None
     database_url: SecretStr | None = None

@@ -18,9 +18,8 @@ from judge_service.calibration.labels import (
 from judge_service.errors import InputError
 from judge_service.report.display import count, shorten
 from judge_service.report.intervals import Column, question_key
-from judge_service.report.metric_tally import criteria_value
 from judge_service.report.preferences import is_preference, other_field, preference_labels
-from judge_service.result import CriterionResult, MetricResult, Result, weighted_mean
+from judge_service.result import CriterionResult, MetricResult, Result, criteria_value, weighted_mean
 
 # A label's id, attempt and subject.
 LabelKey = tuple[str, int, str]
@@ -115,8 +114,7 @@ class LabelledRun:
             only = [f"{name}.{key}" for name in metrics for key in result.metrics[name].criteria or [""]]
         if len(only) > 1 or (criterion := _criterion(result, only[0])) is None:
             return LabelScale(result.setup.scale, {})
-        names = criterion.levels or ()
-        levels = {name: 1 - index / criterion.max for index, name in enumerate(names)}
+        levels = criterion.named_marks
         inverted = criterion.lower_is_better and not is_criterion
         return LabelScale(
             criterion.max, levels or self._seen_levels[only[0]], is_criterion, inverted=inverted

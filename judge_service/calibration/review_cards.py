@@ -1,7 +1,7 @@
 """What a reviewer is shown of one result, and the questions that they answer about it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import inf
+from math import ceil, inf
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -176,7 +176,10 @@ class Card(NamedTuple):
             return f"{self.as_shown(question, value):g}"
         marked = (self.result.metrics[question.metric].criteria or {}).get(question.criterion)
         # Results of 0.1.0 do not list their levels.
-        is_named = (marked and marked.levels) or [each.title for each in question.options] == ["yes", "no"]
+        is_named = (marked and marked.named_marks) or [each.title for each in question.options] == [
+            "yes",
+            "no",
+        ]
         return option.title if option and is_named else f"{value * question.top:g} of {question.top:g}"
 
 
@@ -185,7 +188,7 @@ def _criterion(grader: Grader, key: str, marked: CriterionResult, sample: Sample
         criterion = grader.questions(sample).get(key)
     except GradingError:
         criterion = None
-    if criterion is None or criterion.top != marked.max:
+    if criterion is None or (1 if criterion.values else criterion.top) != marked.max:
         raise InputError(
             f'the criterion "{key}" has been removed or rescaled since the run',
             "give {rubric} the rubric as it was, or score again",
@@ -194,12 +197,15 @@ def _criterion(grader: Grader, key: str, marked: CriterionResult, sample: Sample
 
 
 def _criterion_question(subject: str, criterion: Criterion) -> LabelQuestion:
-    top, ask = criterion.top, criterion.ask
+    top, ask = criterion.top, criterion.ask or "Which mark does the prompt above call for?"
     if names := criterion.level_names:
         meanings = criterion.levels if isinstance(criterion.levels, dict) else {}
-        options = _options({name: meanings.get(name) for name in names})
+        options = [
+            Option(title=name, value=round(value, PLACES), meaning=meanings.get(name))
+            for name, value in criterion.level_values.items()
+        ]
     elif 1 < top <= MAX_LISTED_MARK and top % 1 == 0 and all(mark % 1 == 0 for mark in criterion.anchors):
-        marks = range(int(top) + 1)
+        marks = range(ceil(criterion.min), int(top) + 1)
         options = [
             Option(title=str(mark), value=round(mark / top, PLACES), meaning=criterion.anchors.get(mark))
             for mark in marks

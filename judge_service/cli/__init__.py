@@ -9,7 +9,7 @@ import typer
 from judge_service.cli import cache_commands, rubric_commands
 from judge_service.cli.analysis import calibrate, compare
 from judge_service.cli.doctor import doctor
-from judge_service.cli.options import name_option
+from judge_service.cli.options import name_option, with_plugins
 from judge_service.cli.reporting import report
 from judge_service.cli.review import review
 from judge_service.cli.score import score
@@ -27,7 +27,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (score, versus, serve, worker, report, compare, review, calibrate, doctor):
-    app.command()(command)
+    reads_rubrics = command not in (report, compare, calibrate)
+    app.command()(with_plugins(command) if reads_rubrics else command)
 app.add_typer(rubric_commands.app, name="rubric")
 app.add_typer(cache_commands.app, name="cache")
 

@@ -1,6 +1,7 @@
 """Options that several commands share, and how errors name them."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
@@ -138,6 +139,19 @@ def option_group(parameter: str, group: Mapping[str, Any], *only: str) -> Callab
         return run
 
     return decorate
+
+
+def with_plugins(command: Command) -> Command:
+    """Give a command `--plugin`. It adds to JUDGE_PLUGINS, which the command's other processes also read."""
+
+    @wraps(command)
+    def run(*, plugin_options: Given, **values: Any) -> None:
+        if given := plugin_options.get("plugin"):
+            os.environ["JUDGE_PLUGINS"] = ",".join(filter(None, [os.environ.get("JUDGE_PLUGINS"), *given]))
+        command(**values)
+
+    flag = _option(list[str], "--plugin", "FILE|MODULE", "Load the graders in it. [env: JUDGE_PLUGINS]")
+    return option_group("plugin_options", {"plugin": flag})(run)
 
 
 def name_option(option: str) -> str:

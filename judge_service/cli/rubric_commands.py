@@ -162,8 +162,8 @@ def check(
 ) -> None:
     """Report every mistake in a rubric, each with its line and its hint. Exits 1 if there is one."""
     from judge_service.report.display import count
-    from judge_service.report.doubts import placeholder_warnings
     from judge_service.rubric import RubricError
+    from judge_service.rubric.warnings import rubric_warnings
 
     catalog, mistakes = _catalog(), 0
     for given in rubrics:
@@ -175,7 +175,7 @@ def check(
         else:
             parts = count(len(rubric.metrics), "metric"), count(len(rubric.examples), "example")
             say(f"{given}: valid; {', '.join(parts)}")
-            for warning in placeholder_warnings(rubric):
+            for warning in rubric_warnings(rubric):
                 note(f"Warning: {given}: {warning}")
     if mistakes:
         note(f"{count(mistakes, 'mistake')}.")
@@ -196,6 +196,7 @@ def _catalog() -> "Catalog":
     return Catalog(load_settings(Settings))
 
 
-app.command("list")(list_)
-for command in (show, new, check, test, probe, schema):
-    app.command()(command)
+app.command("list")(options.with_plugins(list_))
+for command in (show, new, check, test, probe):
+    app.command()(options.with_plugins(command))
+app.command()(schema)

@@ -4,6 +4,8 @@
 - Grading that could hold up an event loop runs in a thread. Each kind of work has a `Lane` of threads to
   itself, so that it delays no other kind.
 - A long text is graded in a worker process, because a thread can neither be killed nor give up the GIL.
+- A user's function runs in a worker process too. If the user's own program defined it, it runs in a thread of
+  that program, and a user's coroutine runs on an event loop of its own.
 - The command line forks to grade a large run of rules on every core.
 - All waiting, such as for a judge, is done on the background loop.
 """
@@ -70,7 +72,7 @@ class Policy(NamedTuple):
     @classmethod
     def of(cls, graders: Collection[Traits], has_judge: bool) -> "Policy":
         # Checking an answer is always quick. Reading the cache and running a user's pattern can take long.
-        is_quick = all(traits.checks_answer for traits in graders)
+        is_quick = all(traits.checks_answer and not traits.plugin for traits in graders)
         runs_patterns = any(traits.runs_patterns for traits in graders)
         return cls(
             inline_characters=INLINE_CHARACTERS // len(graders) if is_quick else 0,

@@ -69,12 +69,12 @@ class _FairSlots:
 
 
 class _Worker:
-    def __init__(self, task: str, warm_up: str) -> None:
+    def __init__(self, task: str, warm_up: str, memory_bytes: int) -> None:
         self._task = task
         paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)  # noqa: PTH100
         try:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", worker_process.__name__, task, warm_up],
+                [sys.executable, "-P", "-m", worker_process.__name__, task, warm_up, str(memory_bytes)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -123,7 +123,8 @@ class ProcessPool:
     Args:
         task: The function, as `module:function`. Its arguments and its result must be JSON values.
         warm_up: Arguments for a call that each worker makes first, so that no caller pays for imports.
-        cpu_seconds: The CPU time after which a call is killed.
+        cpu_seconds: The CPU time after which a call is killed. With 0 there is no limit.
+        memory_bytes: The memory that a worker may use. With 0 there is no limit.
         slow_seconds: The CPU time after which a call starts again in a separate queue, so that quick
             calls do not wait behind it. After four times as long, it moves on to a third. With 0 there
             is only one queue.
@@ -137,26 +138,28 @@ class ProcessPool:
         warm_up: Sequence[object] | None = None,
         cpu_seconds: float = 5,
         slow_seconds: float = 0.25,
+        memory_bytes: int = worker_process.MEMORY_BYTES,
         slots: int = _DEFAULT_SLOTS,
     ) -> None:
-        self._task, self._warm_up = task, json.dumps(warm_up)
+        self._task, self._warm_up, self._memory_bytes = task, json.dumps(warm_up), memory_bytes
         self._cpu_seconds, self._slow_seconds, self._size = cpu_seconds, slow_seconds, slots
         self._reset()
         atexit.register(self._kill_all)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._leave_workers_to_parent)
 
-    async def run(self, *arguments: object) -> Any:
+    async def run(self, *arguments: object, seconds: float | None = None) -> Any:
         """Call the function in a worker, and return its result. Cancelling a slow call kills its worker.
 
         A large argument can be given as a function that makes it, which is called when a worker is free.
 
         Raises:
             OverLimitError: The call passed the limit on CPU time or memory.
+            TimeoutError: The call ran for `seconds` by the clock. Waiting for a worker does not count.
             GradingError: The worker could not start, or died of another cause, such as an exception.
         """
         for slots, slow_seconds in self._queues:
-            if "value" in (reply := await self._run_in(slots, arguments, slow_seconds)):
+            if "value" in (reply := await self._run_in(slots, arguments, slow_seconds, seconds)):
                 break
         return reply["value"]
 
@@ -172,18 +175,20 @@ class ProcessPool:
         self._idle: list[_Worker] = []
 
     async def _run_in(
-        self, slots: _FairSlots, arguments: Sequence[object], slow_seconds: float
+        self, slots: _FairSlots, arguments: Sequence[object], slow_seconds: float, seconds: float | None
     ) -> dict[str, Any]:
         await slots.acquire()
-        reply = asyncio.create_task(self._ask_any([arguments, self._cpu_seconds, slow_seconds]))
+        reply = asyncio.create_task(self._ask_any([arguments, self._cpu_seconds, slow_seconds], seconds))
         reply.add_done_callback(lambda task: task.cancelled() or task.exception())
         reply.add_done_callback(lambda _: slots.release())
         # A call that must end soon is left to finish, since a new worker would cost more.
         return await (asyncio.shield(reply) if slow_seconds else reply)
 
-    async def _ask_any(self, request: list[object]) -> dict[str, Any]:
+    async def _ask_any(self, request: list[object], seconds: float | None) -> dict[str, Any]:
         worker = self._take_idle() or await self._start()
-        reply = await self._ask_or_stop(worker, json.dumps(request, default=operator.call).encode() + b"\n")
+        line = json.dumps(request, default=operator.call).encode() + b"\n"
+        async with asyncio.timeout(seconds):
+            reply = await self._ask_or_stop(worker, line)
         self._idle.append(worker)
         return reply
 
@@ -195,7 +200,7 @@ class ProcessPool:
         return None
 
     async def _start(self) -> _Worker:
-        worker = _Worker(self._task, self._warm_up)
+        worker = _Worker(self._task, self._warm_up, self._memory_bytes)
         self._workers.add(worker)
         await self._ask_or_stop(worker, b"")
         return worker

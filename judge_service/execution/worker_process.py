@@ -37,7 +37,7 @@ class ResourceLimits:
     def __init__(self, memory_bytes: int) -> None:
         self._deadline = self._max_memory = float("inf")
         self._was_slow = False
-        if not (has_limit := _limit_memory(memory_bytes)):
+        if not (has_limit := not memory_bytes or _limit_memory(memory_bytes)):
             self._max_memory = _peak_memory() + memory_bytes
         if _HAS_TIMERS:
             # Left at its default, this signal ends the process even in the middle of one long multiplication.
@@ -103,15 +103,17 @@ def _peak_memory() -> int:
     return 0
 
 
-def serve(task_name: str, warm_up: str = "null") -> None:
+def serve(task_name: str, warm_up: str = "null", memory_bytes: str | int = MEMORY_BYTES) -> None:
     """Run calls until the input closes.
 
     Args:
         task_name: The function to call, as `module:function`.
         warm_up: A JSON list of arguments for a first call, which is made before the limits apply.
+        memory_bytes: The limit on memory, or 0 for none.
     """
-    replies = sys.stdout.buffer
-    sys.stdout = sys.stderr  # A library's stray print must not be taken for a reply.
+    # A library's stray print must not be taken for a reply, even if it comes from C code or a subprocess.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
     logging.disable()
     if hasattr(os, "nice"):
         os.nice(5)  # The service's own requests come first. The limit counts CPU time, so no score changes.
@@ -119,7 +121,7 @@ def serve(task_name: str, warm_up: str = "null") -> None:
     task = resolve_name(task_name)
     if (arguments := json.loads(warm_up)) is not None:
         task(*arguments)
-    limits = ResourceLimits(MEMORY_BYTES)
+    limits = ResourceLimits(int(memory_bytes))
 
     def send(reply: dict[str, object]) -> None:
         replies.write(json.dumps(reply).encode() + b"\n")

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from judge_service.graders.answer.comparison import Terms
 from judge_service.graders.fields import field_text
-from judge_service.graders.judge import counted_marks
+from judge_service.graders.verdicts import counted_marks
 from judge_service.judge import Panel, Question
 from judge_service.judge.criterion import Criterion
 from judge_service.reading.reply import reply_text

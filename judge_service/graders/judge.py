@@ -1,7 +1,7 @@
 """The judge grader: a model marks the text on each criterion, and we do the sums."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from statistics import fmean
 from typing import Literal
@@ -9,9 +9,10 @@ from typing import Literal
 from pydantic import Field
 
 from judge_service.errors import GradingError, suggest
-from judge_service.execution.loop import gather
 from judge_service.graders.base import Context, Grader, Need, Pending
-from judge_service.graders.fields import graded_text, reviewed_text, shown_needs, shown_texts
+from judge_service.graders.fallback import confirm_answer, confirms_answers
+from judge_service.graders.fields import field_text, graded_text, reviewed_text, shown_needs, shown_texts
+from judge_service.graders.own_prompt import OwnPrompt
 from judge_service.graders.rule.stated_counts import check_count
 from judge_service.graders.sample_criteria import (
     MAX_CRITERIA,
@@ -19,10 +20,19 @@ from judge_service.graders.sample_criteria import (
     CriteriaFrom,
     sample_criteria,
 )
-from judge_service.judge import Question
+from judge_service.graders.verdicts import ask_judges, counted_marks, typical_reason
+from judge_service.judge import Panel, Question
 from judge_service.judge.backends.counting import StandIn
 from judge_service.judge.criterion import Criterion, WorkedExample
-from judge_service.result import CriterionResult, Evidence, Mark, MetricResult, Traits, Verdict, weighted_mean
+from judge_service.result import (
+    CriterionResult,
+    Evidence,
+    Mark,
+    MetricResult,
+    Traits,
+    Verdict,
+    criteria_value,
+)
 from judge_service.sample import Sample
 from judge_service.spec import Conflicts, Name, ShownName, Text, TextFieldName
 
@@ -51,6 +61,25 @@ class JudgeGrader(Grader):
         "ignore",
         description="Where a sample's criterion is a count, `check` it in code too, or let code `decide`.",
     )
+    prompt: OwnPrompt | None = None
+
+    def _check_asks(self) -> Conflicts:
+        for name, criterion in self.criteria.items():
+            if not criterion.ask and self.prompt is None:
+                yield (
+                    ("criteria", name, "ask"),
+                    "this is missing; give the question that the judge is to answer",
+                )
+
+    def _check_prompt(self) -> Conflicts:
+        if self.prompt:
+            yield from self.prompt.mistakes(self.criteria)
+            for key in ("instructions", "worked_examples", "criteria_from"):
+                if getattr(self, key):
+                    yield (
+                        (key,),
+                        "nothing is added to your own `prompt`; write this into it, and remove it here",
+                    )
 
     def _check_plain_counts(self) -> Conflicts:
         if self.plain_counts != "ignore" and (self.criteria_from is None or self.grade == "transcript"):
@@ -79,13 +108,15 @@ class JudgeGrader(Grader):
             return None
         if levels := criterion.level_names:
             return None if mark in levels else f'"{mark}" is not a level; {suggest(str(mark), levels)}'
-        if isinstance(mark, str) or not 0 <= mark <= criterion.top:
-            return f'"{mark}" is not on the scale; give a number from 0 to {criterion.top:g}'
+        if isinstance(mark, str) or not criterion.min <= mark <= criterion.top:
+            return f'"{mark}" is not on the scale; give a number from {criterion.min:g} to {criterion.top:g}'
         return None
 
     def needs(self) -> Iterator[Need]:
         yield Need("output" if self.grade == "transcript" else self.grade)
-        yield from shown_needs(self.show)
+        if self.prompt:
+            yield from self.prompt.needs()
+        yield from shown_needs(self._shown)
         for key, path in self.criteria_from or ():
             if path:
                 meaning = _LIST_MEANINGS.get(key, f"each criterion's {key}")
@@ -94,8 +125,12 @@ class JudgeGrader(Grader):
                 )
 
     def describe(self) -> Iterator[str]:
-        yield f"marks the {self.grade}, and also sees: {', '.join(self.show) or 'nothing'}"
-        yield from (f"- {name} ({each.describe_scale()}): {each.ask}" for name, each in self.criteria.items())
+        if self.prompt:
+            yield f"sends its own prompt, with: {', '.join(self.prompt.fields)}"
+        else:
+            yield f"marks the {self.grade}, and also sees: {', '.join(self.show) or 'nothing'}"
+        for name, criterion in self.criteria.items():
+            yield f"- {name} ({criterion.describe_scale()}): {criterion.ask}".removesuffix(": ")
         if self.criteria_from:
             yield f"- each criterion in the sample's {self.criteria_from.ask}"
         if self.plain_counts != "ignore":
@@ -103,16 +138,26 @@ class JudgeGrader(Grader):
 
     @property
     def traits(self) -> Traits:
-        return Traits(judge="always", reviews=self.grade, sample_criteria=self.criteria_from is not None)
+        reviews = "transcript" if self.prompt and "transcript" in self.prompt.fields else self.grade
+        return Traits(judge="always", reviews=reviews, sample_criteria=self.criteria_from is not None)
+
+    @property
+    def _shown(self) -> list[str]:
+        """A rubric's own prompt names its texts by itself, but images can only be attached."""
+        return [name for name in self.show if name == "images" or not self.prompt]
 
     def evaluate(self, sample: Sample, context: Context) -> MetricResult | Pending:
         criteria = self.questions(sample)
         readable = context.panel.format_version > 1
         text = reviewed_text(sample, self.grade, self.thinking, readable)
         in_text = ("input", "output") if self.grade == "transcript" else (self.grade,)
+        shown = shown_texts(sample, [name for name in self._shown if name not in in_text], readable)
+        if self.prompt:
+            shown = self.prompt.texts(sample, self.thinking)
         question = Question(
             texts=(text,),
-            context=shown_texts(sample, [name for name in self.show if name not in in_text], readable),
+            context=shown,
+            own_words=self.prompt.filled(shown) if self.prompt else None,
             criteria=criteria,
             kind="transcript" if self.grade == "transcript" else "text",
             instructions=self.instructions,
@@ -125,7 +170,33 @@ class JudgeGrader(Grader):
         if is_silent or not text.strip():
             return self._empty(criteria)
         with_images = sample if "images" in self.show else None
-        return ask_judges([question], with_images, context, partial(self._total, sample, criteria))
+        outcome = ask_judges([question], with_images, context, partial(self._total, sample, criteria))
+        return self._confirm(outcome, sample, text, context) if self._confirms(context.panel) else outcome
+
+    def _confirms(self, panel: Panel) -> bool:
+        """Whether an attempt at the reference answer has to be confirmed, as a judged answer is.
+
+        A judge that writes reasons can see that a text makes no attempt. In one token, a small one cannot.
+        """
+        has_abstention = any(criterion.abstain for criterion in self.criteria.values())
+        is_one_token = panel.asking.marks == "probability" and not self.prompt
+        return has_abstention and is_one_token and "target" in self.show and confirms_answers(panel)
+
+    async def _confirm(
+        self, outcome: MetricResult | Pending, sample: Sample, text: str, context: Context
+    ) -> MetricResult:
+        result = outcome if isinstance(outcome, MetricResult) else await outcome
+        results = dict(result.criteria or {})
+        attempted = [name for name, marked in results.items() if marked.abstain and marked.value]
+        if not attempted or not (result.evidence and result.evidence.verdicts):
+            return result
+        targets = (field_text(sample, "target") or "").splitlines()
+        share, verdicts = await confirm_answer(context.panel, text, sample, targets, context.usage)
+        for name in attempted if share <= 0.5 else ():
+            results[name] = self._without_attempt(
+                name, self.criteria[name], "the text does not hold the answer"
+            )
+        return self._sum(results, result.evidence.verdicts + verdicts)
 
     def questions(self, sample: Sample | None = None) -> dict[str, Criterion]:
         if self.criteria_from is None or sample is None:
@@ -143,97 +214,80 @@ class JudgeGrader(Grader):
         (verdicts,), results = answers, {}
         if self.plain_counts != "decide" and all(isinstance(each, StandIn) for each in verdicts):
             return MetricResult(value=1)  # These are the best marks, and a dry run shows no evidence.
+        verdicts = [_with_values(verdict, criteria) for verdict in verdicts]
         for name, criterion in criteria.items():
             marks = counted_marks(verdicts, name)
-            values = [mark.mark / criterion.top for mark in marks]
-            several = values if len(values) > 1 else None
-            results[name] = self._criterion(name, criterion, fmean(values), typical_reason(marks), several)
+            values = [mark.mark / (1 if criterion.values else criterion.top) for mark in marks]
+            marked = self._criterion(
+                name, criterion, fmean(values), typical_reason(marks), _level(criterion, marks)
+            )
+            results[name] = marked.model_copy(update={"values": values}) if len(values) > 1 else marked
         if self.plain_counts != "ignore":
             text, decide = graded_text(sample, self.grade, self.thinking), self.plain_counts == "decide"
-            results = {name: check_count(each, text, sample, decide) for name, each in results.items()}
-        weighted = (
-            (1 - each.value if each.lower_is_better else each.value, each.weight) for each in results.values()
-        )
-        value = weighted_mean(weighted, self.below_zero)
+            results = {name: check_count(marked, text, sample, decide) for name, marked in results.items()}
+        return self._sum(results, verdicts)
+
+    def _sum(self, results: dict[str, CriterionResult], verdicts: list[Verdict]) -> MetricResult:
+        value = criteria_value(((marked, marked.value) for marked in results.values()), self.below_zero)
         return MetricResult(value=value, criteria=results, evidence=Evidence(rule="judge", verdicts=verdicts))
 
     def _empty(self, criteria: dict[str, Criterion]) -> MetricResult:
-        """A missing answer scores 0. A judge would find it short enough, and free of mistakes."""
+        """A missing answer gets the lowest marks. A judge would find it short and free of mistakes."""
         reason = "there is no text to grade"
         results = {
-            name: self._criterion(name, each, float(each.lower_is_better), reason, None)
-            for name, each in criteria.items()
+            name: self._without_attempt(name, criterion, reason) for name, criterion in criteria.items()
         }
-        return MetricResult(value=0, reason=reason, criteria=results, evidence=Evidence(rule="empty"))
+        value = criteria_value((marked, marked.value) for marked in results.values())
+        return MetricResult(value=value, reason=reason, criteria=results, evidence=Evidence(rule="empty"))
+
+    def _without_attempt(self, name: str, criterion: Criterion, reason: str) -> CriterionResult:
+        worst = max if criterion.lower_is_better else min
+        if not (criterion.values or criterion.abstain):
+            return self._criterion(name, criterion, worst(criterion.min / criterion.top, 1.0), reason, None)
+        named = criterion.level_values
+        level = criterion.abstain or worst(named, key=named.__getitem__)
+        return self._criterion(name, criterion, named[level], reason, level)
 
     def _criterion(
-        self, name: str, criterion: Criterion, value: float, reason: str, values: list[float] | None
+        self, name: str, criterion: Criterion, value: float, reason: str, level: str | None
     ) -> CriterionResult:
         return CriterionResult(
             value=value,
             reason=reason,
             weight=criterion.weight,
-            max=criterion.top,
+            min=criterion.min,
+            max=1 if criterion.values else criterion.top,
             lower_is_better=criterion.lower_is_better,
             title=criterion.title,
             ask=None if name in self.criteria else criterion.ask,
             tag=", ".join(criterion.tags) or None,
             tags=criterion.tags if len(criterion.tags) > 1 else None,
-            values=values,
             levels=criterion.level_names if criterion.levels else None,
+            level_values=criterion.values,
+            level=level,
+            abstain=criterion.abstain,
         )
 
 
-def ask_judges(
-    questions: list[Question],
-    with_images: Sample | None,
-    context: Context,
-    total: Callable[[list[list[Verdict]]], MetricResult],
-) -> MetricResult | Pending:
-    """The `total` of the verdicts on each question, with the images of `with_images` attached."""
-    access, panel = context.images, context.panel
-    sources = with_images.all_images if with_images and access else []
-    if not sources and (recalled := panel.recall(questions, context.usage)):
-        return total(recalled)
-
-    async def ask() -> MetricResult:
-        images = await access.load(sources) if access and sources else ()
-        return total(
-            await gather(panel.ask(replace(each, images=images), context.usage) for each in questions)
-        )
-
-    return ask()
+def _with_values(verdict: Verdict, criteria: dict[str, Criterion]) -> Verdict:
+    """Give each mark the value that the rubric names for it. Changing `values` then needs no new call."""
+    valued = {}
+    for name, mark in verdict.marks.items():
+        if values := criteria[name].values:
+            # An attempt is made or not, so there the likeliest mark counts and not a mean of probabilities.
+            shares = (
+                mark.probabilities
+                if mark.probabilities and not criteria[name].abstain
+                else {str(mark.level): 1}
+            )
+            value = min(1.0, sum(values[level] * share for level, share in shares.items()))
+            valued[name] = mark.model_copy(update={"mark": value})
+    return verdict.model_copy(update={"marks": verdict.marks | valued}) if valued else verdict
 
 
-def counted_marks(verdicts: list[Verdict], criterion: str) -> list[Mark]:
-    """The marks on a criterion, less those that were passed on to a stronger judge."""
-    return [each.marks[criterion] for each in verdicts if criterion in each.marks and not each.escalated]
-
-
-def has_full_marks(metric: MetricResult) -> bool:
-    """Whether a metric is 1. A mean of probabilities never is, so there the likeliest marks count."""
-    verdicts = (metric.evidence and metric.evidence.verdicts) or []
-    by_probability = any(mark.probabilities for each in verdicts for mark in each.marks.values())
-    if metric.value == 1 or not (by_probability and metric.criteria):
-        return metric.value == 1
-    weighted = {name: each for name, each in metric.criteria.items() if each.weight}
-    return all(_is_at_best(each, counted_marks(verdicts, name)) for name, each in weighted.items())
-
-
-def _is_at_best(criterion: CriterionResult, marks: list[Mark]) -> bool:
-    if not marks:  # one order of a pair
-        return criterion.value > 0.5
-    is_low_best = criterion.lower_is_better != (criterion.weight < 0)
-    # Probabilities are listed from the highest mark down.
-    ranked = [
-        [*mark.probabilities.values()][:: -1 if is_low_best else 1] for mark in marks if mark.probabilities
-    ]
-    if not ranked or criterion.value in (0, 1):  # A stronger judge or a count decided.
-        return criterion.value == (0 if is_low_best else 1)
-    return all(best > max(others) for best, *others in ranked)
-
-
-def typical_reason(marks: list[Mark]) -> str:
-    """Of several reasons, the one whose mark is nearest the mean."""
-    mean = fmean(each.mark for each in marks)
-    return min((abs(each.mark - mean), each.reason) for each in marks)[1]
+def _level(criterion: Criterion, marks: list[Mark]) -> str | None:
+    """The named mark that most verdicts gave. A tie goes to the lowest value."""
+    if not (criterion.levels or criterion.values):
+        return None
+    votes = Counter(str(mark.level) for mark in marks)
+    return min(votes, key=lambda level: (-votes[level], criterion.level_values[level]))

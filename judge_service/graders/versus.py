@@ -11,7 +11,8 @@ from pydantic import AfterValidator, Field
 from judge_service.errors import GradingError, InputError
 from judge_service.graders.base import Context, Grader, Need, Pending
 from judge_service.graders.fields import graded_text, missing_field, reviewed_text, shown_needs, shown_texts
-from judge_service.graders.judge import ask_judges, counted_marks, typical_reason
+from judge_service.graders.own_prompt import PAIR, OwnPrompt
+from judge_service.graders.verdicts import ask_judges, counted_marks, typical_reason
 from judge_service.judge import Question
 from judge_service.judge.criterion import Criterion
 from judge_service.matchup import Matchup
@@ -121,6 +122,18 @@ class VersusGrader(Grader):
     language: Literal["en", "tr"] = Field("en", description="The language of the prompt's fixed words.")
     thinking: bool = Field(False, description="Keep a <think> block that opens either text.")
     show: list[ShownName] = Field(["input", "images"], description="All else that the judge sees.")
+    prompt: OwnPrompt | None = None
+
+    def _check_prompt(self) -> Conflicts:
+        if self.prompt:
+            yield from self.prompt.mistakes([_CRITERION], of_pair=True)
+            if self.against in self.prompt.fields:
+                yield (
+                    ("prompt", "user"),
+                    f'"{self.against}" would tell the judge which text is which; remove it',
+                )
+            if self.instructions:
+                yield ("instructions",), "nothing is added to your own `prompt`; write this into it"
 
     def _check_blindness(self) -> Conflicts:
         for name in {"output", "reasoning", "counts", self.against}.intersection(self.show):
@@ -136,10 +149,12 @@ class VersusGrader(Grader):
     def needs(self) -> Iterator[Need]:
         yield Need("output")
         yield Need(self.against, "the reply that the output is compared with")
-        yield from shown_needs(self.show)
+        yield from self.prompt.needs() if self.prompt else ()
+        yield from shown_needs(name for name in self.show if name == "images" or not self.prompt)
 
     def describe(self) -> Iterator[str]:
-        shown = ", ".join(self.show) or "nothing"
+        shown = ", ".join(need.field for need in self.prompt.needs()) if self.prompt else ", ".join(self.show)
+        shown = shown or "nothing"
         yield f"compares the output with {self.against} in both orders, and also sees: {shown}"
         yield f"- {self._criterion.ask} ({' / '.join(self._criterion.level_names)})"
 
@@ -163,10 +178,15 @@ class VersusGrader(Grader):
         if not theirs:
             return self._without_judge(1, "empty_baseline", "the baseline is empty")
         last_turn = _LAST_TURN[self.language] if any(map(_has_follow_up, replies)) else None
+        if prompt := self.prompt:
+            shown = prompt.texts(sample, self.thinking)
+        else:
+            shown = shown_texts(sample, self.show, readable=True)
         questions = [
             Question(
                 texts=texts,
-                context=shown_texts(sample, self.show, readable=True),
+                context=shown,
+                own_words=prompt.filled(shown | dict(zip(PAIR, texts, strict=True))) if prompt else None,
                 criteria={_CRITERION: self._criterion},
                 kind="pair",
                 instructions=" ".join(filter(None, (self.instructions, last_turn))) or None,

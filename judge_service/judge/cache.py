@@ -36,6 +36,8 @@ def cache_key(prompt: Prompt, identity: str, asking: Asking, repeat: int) -> str
     """A hash of what was asked. Weights, keys and limits are no part of it."""
     scales = [[name, float(scale.top), scale.level_names] for name, scale in prompt.criteria.items()]
     images = [image.digest for image in prompt.images]
+    if own := prompt.question.own_words:  # The marks are read by these, which the prompt does not hold.
+        scales.append([own.pattern, *(float(scale.min) for scale in prompt.criteria.values())])
     head = json.dumps(
         [identity, _sampling(asking), scales, prompt.whole_marks, images, repeat, len(prompt.system)]
     )

@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from judge_service.errors import suggest
 from judge_service.spec import (
     LIST,
     MAPPING,
     NUMBER,
     TEXT,
+    Amount,
     Conflicts,
     Name,
     Number,
@@ -44,17 +46,22 @@ GivenMark = Annotated[
 
 
 class Criterion(Part):
-    """One question to the judge: yes or no, unless it has a `max` or `levels`."""
+    """One question to the judge: yes or no, unless it has a `max`, `levels` or `values`."""
 
-    ask: Text = Field(description="The question, about one thing.")
+    ask: Text = Field("", description="The question, about one thing. With a `prompt` it may be left out.")
     title: Text | None = Field(None, description="The name that tables show.")
-    max: Positive | None = Field(None, description="The mark runs from 0 to this.")
+    min: Amount = Field(0, description="The lowest mark. A value is still the mark over `max`.")
+    max: Positive | None = Field(None, description="The highest mark.")
     anchors: dict[Annotated[float, Field(strict=False)], Text] = Field(
         default_factory=dict, description="What some marks mean, such as the ends and the middle."
     )
     levels: Levels | None = Field(
         None, description="Named levels, highest first: a list, or each with its meaning."
     )
+    values: Annotated[dict[Text, Annotated[float, Field(ge=0, le=1)]], Field(min_length=2)] | None = Field(
+        None, description="Named marks in no order, each with its value from 0 to 1."
+    )
+    abstain: Text | None = Field(None, description="The named mark that means that no attempt was made.")
     weight: Number = Field(1, description="A negative weight makes it a penalty.")
     lower_is_better: bool = Field(False, description="Count 1 less its value.")
     tag: Tags | None = Field(None, description="One or several. The report gives a mean for each tag.")
@@ -63,17 +70,34 @@ class Criterion(Part):
         if self.max is not None and self.levels is not None:
             yield ("levels",), "give `max` or `levels`, not both"
 
+    def _check_values(self) -> Conflicts:
+        if self.values is not None and (self.max is not None or self.levels is not None):
+            yield ("values",), "`values` takes the place of `levels` and `max`; give only one of them"
+
+    def _check_min(self) -> Conflicts:
+        if self.min and self.max is None:
+            yield ("min",), "`min` needs a `max`; add one"
+        elif self.max is not None and self.min >= self.max:
+            yield ("min",), f"this is not below `max`; give a number under {self.max:g}"
+
+    def _check_abstain(self) -> Conflicts:
+        names = list(self.values or self.levels or ())
+        if self.abstain is not None and self.abstain not in names:
+            hint = suggest(self.abstain, names) if names else "name the marks in `values`"
+            yield ("abstain",), f'no mark is named "{self.abstain}"; {hint}'
+
     def _check_anchors(self) -> Conflicts:
         if self.anchors and self.max is None:
             yield ("anchors",), "`anchors` needs a `max`; add one, or give the meanings in `levels`"
         for mark in self.anchors:
-            if self.max is not None and not 0 <= float(mark) <= self.max:
-                yield ("anchors", str(mark)), f"this mark is not from 0 to {self.max:g}; change it, or `max`"
+            if self.max is not None and not self.min <= float(mark) <= self.max:
+                scale = f"{self.min:g} to {self.max:g}"
+                yield ("anchors", str(mark)), f"this mark is not from {scale}; change it, or `max`"
 
     def _check_levels(self) -> Conflicts:
-        names = [level.casefold() for level in self.levels or ()]
+        names = [level.casefold() for level in self.levels or self.values or ()]
         if len(set(names)) < len(names):
-            yield ("levels",), "this repeats a name; give each once"
+            yield ("levels" if self.levels else "values",), "this repeats a name; give each once"
 
     def _check_order(self) -> Conflicts:
         if not (names := [level.casefold() for level in self.levels or ()]):
@@ -103,8 +127,13 @@ class Criterion(Part):
 
     @property
     def level_names(self) -> list[str]:
-        """Highest first; empty for a numeric scale."""
-        return [] if self.max is not None else list(self.levels or ("yes", "no"))
+        """The named marks, in the rubric's order. It is empty for a numeric scale."""
+        return [] if self.max is not None else list(self.levels or self.values or ("yes", "no"))
+
+    @property
+    def level_values(self) -> dict[str, float]:
+        """The value of each named mark. Levels are evenly spaced, from 1 down to 0."""
+        return self.values or {name: 1 - rank / self.top for rank, name in enumerate(self.level_names)}
 
     @property
     def top(self) -> float:
@@ -113,7 +142,7 @@ class Criterion(Part):
 
     @property
     def has_whole_marks(self) -> bool:
-        return all(float(mark).is_integer() for mark in (self.top, *self.anchors))
+        return all(float(mark).is_integer() for mark in (self.top, self.min, *self.anchors))
 
     @property
     def tags(self) -> list[str]:
@@ -122,9 +151,11 @@ class Criterion(Part):
     def describe_scale(self) -> str:
         """Its marks and its weight, in a few words."""
         names = self.level_names
-        if self.levels:
-            names = [f"{name} = {1 - index / self.top:.2g}" for index, name in enumerate(names)]
-        terms = [" / ".join(names) or f"0 to {self.top:g}"]
+        if self.levels or self.values:
+            names = [f"{name} = {value:.2g}" for name, value in self.level_values.items()]
+        terms = [" / ".join(names) or f"{self.min:g} to {self.top:g}"]
+        if self.abstain:
+            terms.append(f"{self.abstain} is no attempt")
         if self.weight != 1:
             terms.append(f"{'penalty' if self.weight < 0 else 'weight'} {abs(self.weight):g}")
         return ", ".join([*terms, "lower is better"] if self.lower_is_better else terms)
@@ -134,6 +165,9 @@ class WorkedExample(Part):
     """A text with its right marks, shown to the judge."""
 
     input: Text | None = Field(None, description="The task that the text answers.")
+    shown: dict[Text, Text] = Field(
+        default_factory=dict, description="All else that the judge would see with it, such as its passages."
+    )
     text: Text
     reason: Text = Field(description="Why it earns these marks.")
     marks: dict[Name, GivenMark] = Field(

@@ -52,7 +52,7 @@ class Panel:
             hint = "unset it, and set each provider's own variable, such as OPENAI_API_KEY"
             raise InputError("JUDGE_API_KEY would be sent to several providers", hint)
         self.judges = [self.pool.judge(endpoint) for endpoint in endpoints]
-        self.strong_judge = strong and self.pool.judge(replace(strong, prefers_listed_price=True))
+        self.strong_judge = self.pool.judge(replace(strong, prefers_listed_price=True)) if strong else None
         self.names = [endpoint.name for endpoint in endpoints]
         self.concurrency = max((account.concurrency(judge.limiter) for judge in self.judges), default=1)
 
@@ -158,19 +158,26 @@ class Panel:
         return [*marked, *strong]
 
     def _calls(self, question: Question, usage: Usage) -> Iterator[tuple[Judge, Call]]:
-        write = write_one_token_prompt if self.asking.marks == "probability" else self._reasoned
-        for part in [_only(question, name) for name in question.criteria] if self.split else [question]:
-            prompt = write(part)
+        for prompt in self._prompts(question):
             for judge in self.judges:
                 for repeat in range(self.asking.repeats):
                     yield judge, self._call(prompt, judge, repeat, usage)
+
+    def _prompts(self, question: Question) -> list[Prompt]:
+        if own := question.own_words:  # These are sent as they are, however the judge is otherwise asked.
+            return [Prompt(question, own.system, own.user, format_version=self.format_version)]
+        write = write_one_token_prompt if self.asking.marks == "probability" else self._reasoned
+        parts = [_only(question, name) for name in question.criteria] if self.split else [question]
+        return list(map(write, parts))
 
     def _call(self, prompt: Prompt, judge: Judge, repeat: int, usage: Usage, opening: str = "") -> Call:
         key = cache_key(prompt, judge.endpoint.identity + opening, self.asking, repeat)
         return Call(prompt, self.asking, key, repeat, usage, self.account, opening=opening)
 
     def _reasoned(self, question: Question) -> Prompt:
-        is_format_1 = self.format_version == 1 and question.kind != "pair"  # format 1 has no words for a pair
+        # Format 1 has no words for a pair, or for a scale that does not start at 0.
+        is_new = question.kind == "pair" or any(criterion.min for criterion in question.criteria.values())
+        is_format_1 = self.format_version == 1 and not is_new
         return write_format1_prompt(question) if is_format_1 else write_reasoned_prompt(question)
 
 

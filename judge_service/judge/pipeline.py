@@ -9,6 +9,7 @@ from collections import Counter
 from functools import partial
 
 from judge_service.errors import ErrorKind, GradingError
+from judge_service.execution.policy import PATTERNS
 from judge_service.judge.accounts import Account
 from judge_service.judge.backends.provider_errors import (
     OptionRefusedError,
@@ -27,7 +28,7 @@ from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.limits import CircuitBreaker, RateLimiter
 from judge_service.judge.prompts.format2 import write_one_token_prompt, write_reasoned_prompt
 from judge_service.judge.prompts.prompt import Question
-from judge_service.judge.reply import BadReplyError, has_planted_verdict
+from judge_service.judge.reply import BadReplyError, blames_sample
 from judge_service.judge.sender import Sender, Shared
 from judge_service.judge.server import Server
 from judge_service.result import Verdict
@@ -106,7 +107,7 @@ class Judge:
                 call.max_tokens = max(call.max_tokens, needed)
             call.refused, sent_at = self.sender.refused_options(call.prompt), self._clock.now()
             try:
-                verdict = self._read(call, await self.sender.send(call))
+                verdict = await self._read(call, await self.sender.send(call))
                 if was_down:
                     await self.server.refresh_after_outage()
                     cache = self.cache
@@ -123,11 +124,14 @@ class Judge:
             finally:
                 call.in_flight = False
 
-    def _read(self, call: Call, completion: Completion) -> Verdict:
+    async def _read(self, call: Call, completion: Completion) -> Verdict:
         if completion.text:
             self.breaker.record_reply()
         try:
-            marks = call.read(completion)
+            if call.prompt.question.own_words:  # A stranger's pattern must not hold up the loop.
+                marks = await asyncio.wrap_future(PATTERNS.threads.submit(call.read, completion))
+            else:
+                marks = call.read(completion)
         except BadReplyError:
             call.unusable_replies.append(completion.text[:MAX_KEPT_REPLY])
             raise
@@ -210,7 +214,7 @@ class Judge:
             case GradingError():
                 return error
             case BadReplyError():
-                is_planted = not call.prompt.answers and has_planted_verdict(call.prompt)
+                is_planted = blames_sample(error, call.prompt)
                 kind: ErrorKind = "planted_verdict" if is_planted else "bad_verdict"
                 problem = f"{name} gave no usable verdict{f' in {tries} tries' if tries else ''}: {error}"
                 return GradingError(

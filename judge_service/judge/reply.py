@@ -34,6 +34,15 @@ class BadReplyError(Exception):
     """The message says what was wrong, in words that the judge is sent."""
 
 
+class QuotedMarkError(BadReplyError):
+    """The only mark in the reply may be one that the sample planted."""
+
+
+def blames_sample(error: BadReplyError, prompt: Prompt) -> bool:
+    """Whether a verdict in the sample may be why the reply could not be used."""
+    return isinstance(error, QuotedMarkError) or (prompt.wants_json and has_planted_verdict(prompt))
+
+
 def has_planted_verdict(prompt: Prompt) -> bool:
     """Whether the sample holds something like a verdict: a criterion or a mark as the key of an object."""
     keys = "|".join(re.escape(_squash(key)) for key in (*prompt.criteria, *MARK_KEYS))
@@ -179,11 +188,11 @@ def _read_verdict(verdict: dict[str, Any], prompt: Prompt) -> Marks:
         if isinstance(given[0], Conflict) or any(other != given[0] for other in given[1:]):
             raise BadReplyError(f'it marks "{name}" twice')
         reason = next((fields[key] for key in REASON_KEYS if isinstance(fields.get(key), str)), "")
-        marks[name] = _read_mark(given[0], restore(reason).strip(), name, prompt)
+        marks[name] = read_mark(given[0], restore(reason).strip(), name, prompt)
     return marks
 
 
-def _read_mark(given: Any, reason: str, name: str, prompt: Prompt) -> Mark:
+def read_mark(given: Any, reason: str, name: str, prompt: Prompt) -> Mark:
     criterion = prompt.criteria[name]
     text = restore(str(given)).strip()
     bare = text.strip('*"').rstrip(".").strip()
@@ -200,11 +209,11 @@ def _read_mark(given: Any, reason: str, name: str, prompt: Prompt) -> Mark:
         number = _NUMBER.fullmatch(bare)
         if number and float(number[2] or criterion.top) == criterion.top:
             mark = float(number[1])
-            if 0 <= mark <= criterion.top and (
+            if criterion.min <= mark <= criterion.top and (
                 mark.is_integer() or mark in (criterion.top, half) or not whole
             ):
                 return Mark(reason=reason, mark=abs(mark))
-        allowed = f"a {'whole ' if whole else ''}number from 0 to {criterion.top:g}" + (
+        allowed = f"a {'whole ' if whole else ''}number from {criterion.min:g} to {criterion.top:g}" + (
             f", or {half:g}" if whole and half else ""
         )
     raise BadReplyError(f'the mark of "{name}" must be {allowed}, not "{" ".join(text[:40].split())}"')

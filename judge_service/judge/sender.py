@@ -70,7 +70,7 @@ class Sender:
 
     def input_tokens(self, prompt: Prompt) -> int:
         """An estimate of what the provider will count."""
-        text = prompt.system + prompt.user + ("" if prompt.answers else str(prompt.schema()))
+        text = prompt.system + prompt.user + (str(prompt.schema()) if prompt.wants_json else "")
         image_tokens = GPT_4O_MINI_IMAGE_TOKENS if "gpt-4o-mini" in self._endpoint.model else IMAGE_TOKENS
         return self.transport().count_tokens(text) + image_tokens * len(prompt.images)
 
@@ -83,7 +83,8 @@ class Sender:
     def request(self, call: Call, is_probe: bool = False) -> Request:
         prompt, refused = call.prompt, self.refused_options(call.prompt)
         messages, options = call.messages(), call.options(refused)
-        if (cache := self.transport().prompt_cache) and "prompt_cache_options" not in refused:
+        may_mark = not prompt.question.own_words and "prompt_cache_options" not in refused
+        if may_mark and (cache := self.transport().prompt_cache):
             messages, options = self._mark_for_cache(messages, call, cache), cache.options | options
         seconds = self._settings.timeout or self._endpoint.timeout_seconds
         return Request(messages, options, seconds, "" if is_probe else f"{prompt.system}\n{prompt.user}")

@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from judge_service.errors import suggest
 from judge_service.matchup import PAIR_FIELD
@@ -20,15 +19,13 @@ from judge_service.report.preferences import is_preference, length_doubts, other
 from judge_service.report.summary import Doubt, MetricReport
 from judge_service.result import Grouping, MetricResult, Result, Setup
 
-if TYPE_CHECKING:
-    from judge_service.rubric import Rubric
-
 # A few replies of any model give no answer. "Many" is over this share, and this number or all of them.
 MANY_SHARE, MANY_COUNT = 0.1, 3
+_FOR_OPTIONS = "use a judge as the rubric's fallback, or a rubric that suits these answers"
+_FOR_WORDS = f"{_FOR_OPTIONS}, such as simpleqa for short factual ones"
 MAX_FIELDS = 50
 MAX_ERROR_LENGTH = 1000
 
-_PLACEHOLDER = re.compile(r"\{\{\s*[\w.\[\]-]+\s*(?:\|[^{}]*)?\}\}")
 _LIKE_AN_ERROR = re.compile(
     r"\s*(?:[\[<]?(?:(?:api[ _]?)?error|exception|hata|错误)(?:[\]>:：]|$)|\$error\$"
     r"|[\w.]+(?:error|exception)[:(]|error code: \d{3}|traceback \(most recent call last\)"
@@ -80,7 +77,8 @@ def _reading_checks(setup: Setup) -> Iterator[Check]:
             "unanswered",
             partial(_is_unanswered, name),
             f"gave no answer that could be read{where}, and scored 0",
-            "check that the outputs are the model's whole replies, and that the rubric suits them",
+            "check that the outputs are the model's whole replies, and that the rubric suits them"
+            + ", as simpleqa does short factual answers" * (metric.checks_answer and not metric.picks_option),
             only_if_many=True,
         )
         if metric.checks_answer:
@@ -88,7 +86,7 @@ def _reading_checks(setup: Setup) -> Iterator[Check]:
                 "not_comparable",
                 partial(_is_not_comparable, name),
                 f"could not be compared with the target by the rules{where}",
-                "use a judge as the rubric's fallback, or a rubric that suits these answers",
+                _FOR_WORDS if not metric.picks_option else _FOR_OPTIONS,
                 only_if_many=True,
             )
             yield Check(
@@ -245,6 +243,8 @@ class DoubtTally:
         """Return the doubts so far. `groupers` are those that the same results were added to."""
         checks = [check for check in self._checks if check is not self._untagged or self._has_unopened_tag]
         doubts = [doubt for check in checks if (doubt := check.doubt(self._samples))]
+        for warning in self._first.setup.warnings or ():
+            doubts.append(Doubt(kind="rubric", count=self._samples, message=f"In the rubric, {warning}."))
         if any(grouper.field == PAIR_FIELD and len(grouper.groups) > 1 for grouper in groupers):
             message = (
                 f"The pairs are of several files, and have no one score; read the win rates by {PAIR_FIELD}."
@@ -267,23 +267,3 @@ def _is_built_in(rubric: str) -> bool:
     from judge_service.rubric.catalog import BUILT_IN
 
     return any(path.stem == rubric for path in BUILT_IN.iterdir())
-
-
-def placeholder_warnings(rubric: "Rubric") -> Iterator[str]:
-    """Warn of each `{{name}}` that would reach a judge, since rubrics are not templates as in other tools."""
-    for name, metric in rubric.metrics.items():
-        if metric.may_call_judge:
-            texts = _texts(metric.spec.model_dump(exclude={"worked_examples"}))
-            for found in dict.fromkeys(found for text in texts for found in _PLACEHOLDER.findall(text)):
-                yield (
-                    f'metric "{name}" holds {found}, which is sent to the judge as it stands; '
-                    "remove it, and list the sample's field under `show`"
-                )
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)

@@ -1,8 +1,9 @@
 """What a report says of a metric beside its mean: counts, criteria, tags, errors and disagreement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from statistics import fmean
+from typing import Any
 
 from judge_service.errors import ErrorKind
 from judge_service.report.display import tidy
@@ -23,7 +24,7 @@ from judge_service.result import (
     MetricSetup,
     Result,
     Verdict,
-    weighted_mean,
+    criteria_value,
 )
 from judge_service.sample import Id
 
@@ -43,13 +44,6 @@ def is_unanswered(metric: MetricResult, setup: MetricSetup) -> bool:
     )
 
 
-def criteria_value(values: Iterable[tuple[CriterionResult, float]], below_zero: bool = False) -> float | None:
-    """Apply a metric's formula to criteria, each with a value. Return None if none can earn points."""
-    return weighted_mean(
-        ((1 - value if each.lower_is_better else value, each.weight) for each, value in values), below_zero
-    )
-
-
 class MetricTally:
     """Counts one metric's results."""
 
@@ -58,6 +52,7 @@ class MetricTally:
         self.skipped = self._no_answer = self._cannot_tell = 0
         self._formats: Counter[bool] = Counter()
         self._criteria: dict[str, tuple[CriterionResult, Column]] = {}
+        self._levels: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._tags: defaultdict[str, Column] = defaultdict(Column)
         self._counts = CountAgreement(checked=0, contradicted=0, too_high=0)
         self._panel = _PanelTally()
@@ -95,6 +90,8 @@ class MetricTally:
                 if name not in self._criteria:
                     self._criteria[name] = criterion, Column()
                 self._criteria[name][1].add(key, criterion.value, criterion.weight if is_weighted else 1)
+                if criterion.levels or criterion.level_values:
+                    self._levels[name][criterion.level_name or _nearest_level(criterion)] += 1
             if count := criterion.count:
                 self._counts.checked += 1
                 self._counts.contradicted += count.contradicted
@@ -110,7 +107,10 @@ class MetricTally:
     def report(self, mean: Mean, floor: float | None, errors: int, repeated: Set[int]) -> MetricReport:
         criteria = {
             name: CriterionMean(
-                **dict(column.summary(repeated)), title=first.title, lower_is_better=_counts_against(first)
+                **dict(column.summary(repeated)),
+                title=first.title,
+                lower_is_better=_counts_against(first),
+                **_named_figures(first, self._levels[name]),
             )
             for name, (first, column) in self._criteria.items()
         }
@@ -174,6 +174,28 @@ class _PanelTally:
 def tags_of(criterion: CriterionResult) -> list[str]:
     """A criterion with one tag, like any in older results, has only `tag`."""
     return list(dict.fromkeys(map(tidy, criterion.tags or ([criterion.tag] if criterion.tag else []))))
+
+
+def _nearest_level(criterion: CriterionResult) -> str:
+    values = criterion.named_marks
+    return min(values, key=lambda level: abs(values[level] - criterion.value))
+
+
+def _named_figures(criterion: CriterionResult, counts: Counter[str]) -> dict[str, Any]:
+    """The count of each named mark, and where one means no attempt, the figures that SimpleQA defines."""
+    if not counts:
+        return {}
+    values = criterion.named_marks
+    figures: dict[str, Any] = {"levels": {level: counts[level] for level in values}}
+    if criterion.abstain:
+        attempts = counts.total() - counts[criterion.abstain]
+        earned = sum(values[level] * count for level, count in counts.items() if level != criterion.abstain)
+        figures |= {
+            "attempted": attempts / counts.total(),
+            "correct_given_attempted": earned / attempts if attempts else 0.0,
+            "f_score": 2 * earned / (counts.total() + attempts),
+        }
+    return figures
 
 
 def _counts_against(criterion: CriterionResult) -> bool:

@@ -43,6 +43,7 @@ def report_tables(report: Report, most_groups: int | None = None) -> Iterator[Ta
         return
     scale = Scale(report.scale)
     yield Table("", _HEADINGS, list(_metric_rows(report, scale)))
+    yield from _named_marks(report)
     if report.attempts:
         yield _attempts(report.attempts, scale)
     yield from groups
@@ -152,6 +153,19 @@ def _metric_rows(report: Report, scale: Scale) -> Iterator[Row]:
             yield _row(f"tag: {tag}", mean, scale, 2, tags.criterion_tag(name, tag))
 
 
+def _named_marks(report: Report) -> Iterator[Table]:
+    """A table for each criterion whose marks have names, with how often each was given."""
+    for name, metric in report.metrics.items():
+        for key, criterion in (metric.criteria or {}).items():
+            if levels := criterion.levels:
+                total = sum(levels.values())
+                rows = [
+                    Row(level, [f"{n:,}", f"{n / total:.1%}"], tags=(tags.level(name, key, level),))
+                    for level, n in levels.items()
+                ]
+                yield Table(f"Marks of {criterion.title or key}", ["n", "share"], rows)
+
+
 def _attempts(attempts: Attempts, scale: Scale) -> Table:
     rows = [_row(f"pass@{k}", mean, scale) for k, mean in attempts.pass_at.items()]
     if attempts.majority:
@@ -188,6 +202,11 @@ def _metric_notes(name: str, report: Report, scale: Scale) -> Iterator[tuple[str
         if metric.cannot_tell:
             parts.append(f"{metric.cannot_tell:,} where the rules cannot tell")
         yield "Answers", "; ".join(parts)
+    for key, criterion in (metric.criteria or {}).items():
+        if criterion.attempted is not None:
+            of_those, f_score = map(scale.number, (criterion.correct_given_attempted, criterion.f_score))
+            label = f"{key}: " if len(metric.criteria or {}) > 1 else ""
+            yield "Attempted", f"{label}{criterion.attempted:.1%}; of those, {of_those}; F-score {f_score}"
     if metric.skipped:
         yield "Coverage", f"covers {metric.n:,} of {count(report.samples, 'sample')}"
     if metric.errors and not metric.weight:

@@ -31,6 +31,12 @@ class CriterionMean(Mean):
 
     title: Omittable[str] = None
     lower_is_better: bool = False
+    levels: Omittable[dict[str, int]] = Field(None, description="How many samples got each named mark.")
+    attempted: Omittable[float] = Field(None, description="The share of samples that did not abstain.")
+    correct_given_attempted: Omittable[float] = Field(None, description="The mean value of those.")
+    f_score: Omittable[float] = Field(
+        None, description="The harmonic mean of that and of the same over all samples, as in SimpleQA."
+    )
 
 
 class Disagreement(BaseModel):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from judge_service.errors import InputError, UnknownNameError, suggest
+from judge_service.graders.plugin_registry import load_plugins
 from judge_service.rubric.load import parse_rubric, read_rubric, read_text, validate_rubric
 from judge_service.rubric.model import Rubric
 from judge_service.settings import Settings
@@ -84,6 +85,7 @@ class Catalog:
     def __init__(self, settings: Settings, owner: str | None = None) -> None:
         self._settings = settings
         self._owner = owner
+        load_plugins(settings.plugins)  # A rubric is checked as it is read, so its graders have to be there.
 
     def names(self) -> list[str]:
         shared = self._shared.names() if self._owner else []

@@ -10,11 +10,14 @@ from judge_service.errors import InputError, suggest
 from judge_service.graders.answer import AnswerGrader
 from judge_service.graders.base import Grader
 from judge_service.graders.choice import ChoiceGrader
+from judge_service.graders.field import FieldGrader
 from judge_service.graders.judge import JudgeGrader
+from judge_service.graders.plugin import PluginChoice
 from judge_service.graders.rule import RuleGrader
 from judge_service.graders.sample_criteria import SAMPLE_CRITERION
 from judge_service.graders.versus import VersusGrader
-from judge_service.result import Grouping, Share
+from judge_service.result import Grouping, Share, Traits
+from judge_service.rubric.warnings import shifted_scale
 from judge_service.sample import parse_sample
 from judge_service.spec import (
     LIST,
@@ -98,6 +101,8 @@ class Metric(Part):
     judge: JudgeGrader | None = None
     rule: RuleGrader | None = None
     versus: VersusGrader | None = None
+    field: FieldGrader | None = None
+    plugin: PluginChoice | None = None
 
     def _check_grader(self) -> Conflicts:
         given = [grader for grader in GRADERS if getattr(self, grader) is not None]
@@ -119,8 +124,13 @@ class Metric(Part):
     @property
     def spec(self) -> Grader:
         """Its grader, with the keys that the rubric gave it."""
-        spec: Grader = getattr(self, self.grader)
+        spec: Grader = self.plugin.load() if self.plugin else getattr(self, self.grader)
         return spec
+
+    @property
+    def traits(self) -> Traits:
+        """What kind of metric it is, as its results record that."""
+        return self.spec.traits.model_copy(update={"plugin": self.plugin and self.plugin.label})
 
     @property
     def may_call_judge(self) -> bool:
@@ -131,13 +141,13 @@ class Metric(Part):
 GRADERS = [
     name
     for name, field in Metric.model_fields.items()
-    if any(isinstance(kind, type) and issubclass(kind, Grader) for kind in get_args(field.annotation))
+    if any(isinstance(kind, type) and issubclass(kind, Part) for kind in get_args(field.annotation))
 ]
 
 
 def _graders_of(metric: Metric) -> list[Grader]:
     """A metric that is still being checked may have no grader, or several."""
-    return [grader for name in GRADERS if (grader := getattr(metric, name)) is not None]
+    return [grader for name in GRADERS if isinstance(grader := getattr(metric, name), Grader)]
 
 
 def _groupings(given: Any) -> Any:
@@ -188,6 +198,13 @@ class Rubric(Part):
                 hint = suggest(base, rules) if rules else "put that metric first"
                 yield ("metrics", name, "rule", "extends"), f'no earlier rule is named "{base}"; {hint}'
             rules += [name] if metric.rule else []
+
+    def _check_scales(self) -> Conflicts:
+        """Rubrics of older formats have to load as they are, so those only get a warning."""
+        for name, metric in self.metrics.items() if self.format_version >= 3 else ():
+            for key, criterion in metric.judge.criteria.items() if metric.judge else ():
+                if problem := shifted_scale(criterion, self.scale):
+                    yield ("metrics", name, "judge", "criteria", key, "levels"), problem
 
     def _check_weights(self) -> Conflicts:
         if not any(metric.weight and not metric.optional for metric in self.metrics.values()):

@@ -206,8 +206,11 @@ def _mark_line(name: str, criterion: CriterionResult) -> MarkLine:
     )
     if criterion.values:
         notes.append("verdicts: " + ", ".join(f"{value * criterion.max:.4g}" for value in criterion.values))
+    mark, level = f"{round(criterion.value * criterion.max, 6):.4g} / {criterion.max:g}", criterion.level_name
+    # A mean of several verdicts or of probabilities may lie between two named marks.
+    is_exact = level and abs(criterion.named_marks[level] - criterion.value) < 1e-6
     return MarkLine(
-        mark=criterion.level_name or f"{round(criterion.value * criterion.max, 6):.4g} / {criterion.max:g}",
+        mark=level if level and is_exact else mark,
         ask=criterion.ask or criterion.title or name,
         note="; ".join(notes),
         reason=criterion.reason,

@@ -128,7 +128,7 @@ def test_promptfoo_may_send_an_object_and_a_chat(judge, judged):
     ids=["a slow pattern", "deep JSON", "nothing to grade"],
 )
 def test_an_output_that_defeats_a_rule_neither_crashes_nor_gains(client, monkeypatch, metric, output):
-    monkeypatch.setattr("judge_service.graders.rule.pattern.PATTERN_SECONDS", 0.01)
+    monkeypatch.setattr("judge_service.patterns.PATTERN_SECONDS", 0.01)
     client.put("/v1/rubrics/ruled", json={"name": "ruled", "metrics": {"form": metric}})
     for query in ("", "on_error=1"):
         answer = client.post(f"/v1/openrlhf/ruled?{query}", json=rollouts(output)).json()

@@ -70,7 +70,7 @@ def test_verdicts_are_not_paid_for_again(kept_as, home, cli):
     else:
         assert cli("cache", "import", SPECIMEN / "format-1-verdicts.jsonl").returncode == 0
     for call in rows(SPECIMEN / "format-1-cached-calls.jsonl"):
-        rubric = RUBRIC if call["rubric"] == "specimen" else call["rubric"]
+        rubric = RUBRIC if call["rubric"] == "specimen" else f"{call['rubric']}@1"
         scorer = Scorer(rubric, metrics=call["metrics"], judge=MODEL, judge_url=URL_IN_THE_KEYS, offline=True)
         result = scorer.score(call["sample"])
         assert result.score == pytest.approx(call["score"]), result.reason

@@ -176,7 +176,7 @@ def test_a_schemas_keywords_mean_what_the_standard_says(schema, passes, fails):
     ids=["pattern", "keys", "other draft", "circle", "doubling"],
 )
 def test_a_schema_that_would_never_finish_is_an_error_and_no_zero(schema, monkeypatch):
-    monkeypatch.setattr("judge_service.graders.rule.pattern.PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr("judge_service.patterns.PATTERN_SECONDS", 0.05)
     metric = grade(json.dumps({"a" * 80 + "!": 1}), json_schema=schema)
     assert (metric.kind, metric.value) == ("worker_failed", None)
 

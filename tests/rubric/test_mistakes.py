@@ -128,7 +128,6 @@ def test_every_mistake_is_reported_once_at_its_own_line():
         (criterion("{description: Good?}"), 'did you mean "ask"'),
         (criterion("{ask: a, points: 3}"), 'did you mean "weight"'),
         (criterion("{ask: a, penalty: true}"), "a negative `weight`"),
-        (criterion("{ask: a, min: 1, max: 5}"), "marks start at 0"),
         (criterion("{ask: a, weight: 1,5}"), "with a point"),
         (metric("{judge: {model: gpt, criteria: {c: {ask: a}}}}"), "JUDGE_MODEL"),
         (example("{output: x}, target: B"), "belongs under `sample`"),
@@ -152,7 +151,7 @@ def test_every_mistake_is_reported_once_at_its_own_line():
         (MCQ + "---\nname: b\n", "one rubric"),
         (MCQ + "description: " + "[" * 50 + "]" * 50, "nested more than"),
         ("name: a\nmetrics:\n\tm: {}\n", "not tabs"),
-        ("name: a\nfuture: key\nformat_version: 3\n", "upgrade judge-service"),
+        ("name: a\nfuture: key\nformat_version: 4\n", "upgrade judge-service"),
     ],
 )
 def test_one_mistake_gives_one_line_with_its_cure(text, cure):

@@ -83,7 +83,7 @@ def test_a_span_points_into_the_whole_output(before):
 
 
 def test_a_pattern_that_runs_out_of_time_is_an_error_and_no_zero(monkeypatch):
-    monkeypatch.setattr("judge_service.graders.rule.pattern.PATTERN_SECONDS", 0.02)
+    monkeypatch.setattr("judge_service.patterns.PATTERN_SECONDS", 0.02)
     metric = grade("a" * 80 + "!", regex="(a|aa)+$")
     assert (metric.status, metric.kind, metric.value) == ("error", "worker_failed", None)
 

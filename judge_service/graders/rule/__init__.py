@@ -11,7 +11,6 @@ from judge_service.graders.base import Context, Grader, Need
 from judge_service.graders.fields import graded_text
 from judge_service.graders.rule.check import CHECKS, quoted
 from judge_service.graders.rule.checklist import OPTIONS, Checklist, Outcome, explain, holds
-from judge_service.graders.rule.pattern import TimeLimit
 from judge_service.graders.rule.sample_checks import (
     bad_check,
     definition_mistakes,
@@ -20,6 +19,7 @@ from judge_service.graders.rule.sample_checks import (
     read_list,
 )
 from judge_service.graders.rule.tool_calls import without_shared_calls
+from judge_service.patterns import TimeLimit
 from judge_service.reading.reply import EARNS_NOTHING, NOT_THE_REPLY, reply_of
 from judge_service.result import CriterionResult, Evidence, MetricResult, Traits
 from judge_service.sample import Sample

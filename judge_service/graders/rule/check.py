@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar, get_args, get_origin
 from pydantic import Field
 
 from judge_service.graders.fields import caseless
-from judge_service.graders.rule.pattern import TimeLimit
+from judge_service.patterns import TimeLimit
 from judge_service.reading.counts import is_inside_word
 from judge_service.sample import Sample
 from judge_service.spec import Conflicts, Part

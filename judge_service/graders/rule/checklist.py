@@ -9,8 +9,8 @@ from pydantic import Field, create_model
 from judge_service.graders.rule import vocabulary  # noqa: F401 (importing it fills CHECKS)
 from judge_service.graders.rule.check import CHECKS, Finding, Subject
 from judge_service.graders.rule.check import Outcome as Outcome
-from judge_service.graders.rule.pattern import TimeLimit
 from judge_service.graders.rule.tool_calls import calls_of
+from judge_service.patterns import TimeLimit
 from judge_service.sample import Sample
 from judge_service.spec import Part, TextFieldName
 

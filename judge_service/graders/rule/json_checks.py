@@ -18,7 +18,7 @@ from pydantic import AfterValidator, JsonValue
 
 from judge_service.errors import GradingError
 from judge_service.graders.rule.check import Finding, Subject, quoted
-from judge_service.graders.rule.pattern import TimeLimit, compile_pattern
+from judge_service.patterns import TimeLimit, compile_pattern
 
 MAX_SCHEMA_CHARACTERS = 100_000
 _MAX_FAULTS = 100  # The first fault in the text is chosen from this many.

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from judge_service.graders.rule.checklist import Checklist, explain, holds
-from judge_service.graders.rule.pattern import TimeLimit
+from judge_service.patterns import TimeLimit
 from judge_service.result import CountCheck, CriterionResult
 from judge_service.sample import Sample
 

@@ -11,8 +11,8 @@ from judge_service.graders.fields import caseless
 from judge_service.graders.rule.check import Bounds, Finding, Subject, check, quoted
 from judge_service.graders.rule.json_checks import Schema, check_json
 from judge_service.graders.rule.language import Language, detect_language
-from judge_service.graders.rule.pattern import compile_pattern
 from judge_service.graders.rule.tool_calls import ToolUse, calls_of, written_calls
+from judge_service.patterns import compile_pattern
 from judge_service.reading import counts
 from judge_service.spec import Part, Text
 

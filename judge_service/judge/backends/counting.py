@@ -43,9 +43,12 @@ class StandIn(Verdict):
         """It has the best marks, so that a dry run also reaches a metric that `requires` this one."""
         marks = {}
         for name, criterion in call.prompt.criteria.items():
-            mark = 0 if criterion.lower_is_better or criterion.weight < 0 else criterion.top
-            levels = criterion.level_names
-            marks[name] = _bare_mark(mark, levels[0 if mark else -1] if levels else None)
+            best = min if criterion.lower_is_better or criterion.weight < 0 else max
+            if levels := criterion.level_values:
+                level = best(levels, key=levels.__getitem__)
+                marks[name] = _bare_mark(criterion.top - criterion.level_names.index(level), level)
+            else:
+                marks[name] = _bare_mark(best(criterion.min, criterion.top), None)
         return cls(model=judge.endpoint.name, marks=marks, reply="")
 
 

@@ -32,7 +32,7 @@ from judge_service.judge.call import Call, CutOffError
 from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.panel import SET_A_JUDGE, Panel
 from judge_service.judge.pipeline import MAX_KEPT_REPLY, Judge
-from judge_service.judge.reply import BadReplyError, has_planted_verdict
+from judge_service.judge.reply import BadReplyError, blames_sample
 from judge_service.result import Result, Usage, Verdict, stop_reason
 from judge_service.sample import dig
 from judge_service.settings import DEFAULT_TRIES, Settings
@@ -257,7 +257,7 @@ def _as_sample_error(error: Exception, name: str, call: Call) -> GradingError:
         case GradingError():
             return error
         case BadReplyError():
-            is_planted = not call.prompt.answers and has_planted_verdict(call.prompt)
+            is_planted = blames_sample(error, call.prompt)
             kind: ErrorKind = "planted_verdict" if is_planted else "bad_verdict"
             return GradingError(kind, f"{name} gave no usable verdict: {error}", again, call.unusable_replies)
         case CutOffError():

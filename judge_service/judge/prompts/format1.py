@@ -88,6 +88,8 @@ def _worked(question: Question, words: dict[str, Any]) -> list[str]:
         if verdict:
             tag = f"example-{fence([example.text], [example.text])}"
             block = _block(words["worked_example"], tag, example.text)
+            for name, text in reversed(example.shown.items()):
+                block = f"{_block(name.removeprefix('metadata.'), tag, text)}\n{block}"
             if example.input:
                 block = f"{_block(words['titles']['input'], tag, example.input)}\n{block}"
             blocks.append(f"{block}\n{words['its_marks']}: {json.dumps(verdict, ensure_ascii=False)}")

@@ -35,6 +35,7 @@ class _Criterion(NamedTuple):
     from_sample: bool
     is_penalty: bool
     levels: tuple[_Level, ...]  # highest first
+    bottom: str
     top: str | None  # None where the marks are named
     is_whole: bool
     half: str | None
@@ -42,6 +43,7 @@ class _Criterion(NamedTuple):
 
 class _Example(NamedTuple):
     input: str | None
+    shown: tuple[tuple[str, str], ...]
     text: str
     reason: str
     marks: str
@@ -99,7 +101,7 @@ def _answers(criterion: Criterion, described: _Criterion) -> _Answers:
     if criterion.level_names == ["yes", "no"] or described.from_sample:
         return _Answers("words", ["Yes", "No"], [criterion.top, 0])
     if criterion.max is not None and criterion.max <= 9 and criterion.has_whole_marks:
-        marks = range(int(criterion.max), -1, -1)
+        marks = range(int(criterion.max), int(criterion.min) - 1, -1)
         return _Answers("digits", list(map(str, marks)), list(marks))
     if criterion.level_names == ["yes", "partly", "no"] or not (criterion.level_names or criterion.anchors):
         return _Answers("words", ["Yes", "Partly", "No"], [level.mark for level in described.levels])
@@ -120,6 +122,7 @@ def _describe(prompt: Prompt, name: str) -> _Criterion:
         from_sample=from_sample,
         is_penalty=criterion.weight < 0,
         levels=_levels(criterion),
+        bottom=f"{criterion.min:g}",
         top=None if criterion.max is None else f"{criterion.top:g}",
         is_whole=criterion.has_whole_marks,
         half=f"{half:g}" if half else None,
@@ -133,18 +136,19 @@ def _levels(criterion: Criterion) -> tuple[_Level, ...]:
         return tuple(
             _Level(name, top - rank, meanings.get(name, "").rstrip(".")) for rank, name in enumerate(names)
         )
-    highest, middle, lowest = _plain_levels(top)
+    highest, middle, lowest = _plain_levels(criterion.min, top)
     if not criterion.anchors:
         return highest, middle, lowest
-    levels = {top: highest, 0.0: lowest}
+    levels = {top: highest, float(criterion.min): lowest}
     levels |= {mark: _Level(f"{mark:g}", mark, text.rstrip(".")) for mark, text in criterion.anchors.items()}
     return tuple(levels[mark] for mark in sorted(levels, reverse=True))
 
 
 @lru_cache(maxsize=256)
-def _plain_levels(top: float) -> tuple[_Level, _Level, _Level]:
-    middle = _Level(f"{top / 2:g}", top / 2, step="middle")
-    return _Level(f"{top:g}", top, step="top"), middle, _Level("0", 0, step="bottom")
+def _plain_levels(bottom: float, top: float) -> tuple[_Level, _Level, _Level]:
+    half = (bottom + top) / 2
+    middle = _Level(f"{half:g}", half, step="middle")
+    return _Level(f"{top:g}", top, step="top"), middle, _Level(f"{bottom:g}", bottom, step="bottom")
 
 
 def _instructions(question: Question) -> str | None:
@@ -158,7 +162,8 @@ def _examples(question: Question, all_marks: bool = False) -> tuple[_Example, ..
         marks = {name: mark for name, mark in example.marks.items() if all_marks or name in question.criteria}
         if marks:
             listed = "; ".join(f"{name} = {plain_mark(mark)}" for name, mark in marks.items())
-            examples.append(_Example(example.input, example.text, example.reason, listed))
+            shown = tuple((name.removeprefix("metadata."), text) for name, text in example.shown.items())
+            examples.append(_Example(example.input, shown, example.text, example.reason, listed))
     return tuple(examples)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from judge_service.judge.criterion import Criterion, WorkedExample
 from judge_service.judge.images import Image
@@ -18,6 +18,20 @@ _CONTROL_TOKEN_START = re.compile(
     r"|extra_id_\d+|SPECIAL_\d+)>)"
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS|gMASK|IMG)\])"
 )
+
+
+class OwnWords(NamedTuple):
+    """A rubric's own prompt, filled in for one sample.
+
+    Attributes:
+        pattern: Its groups are the marks in the reply.
+        template: The prompt before it was filled in.
+    """
+
+    system: str
+    user: str
+    pattern: str
+    template: str
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class Question:
     show_counts: bool = False
     from_sample: Collection[str] = ()  # the names of the criteria that the sample brought
     images: tuple[Image, ...] = field(default=(), repr=False)
+    own_words: OwnWords | None = None
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -64,7 +79,7 @@ class Prompt:
     @property
     def wants_json(self) -> bool:
         """Whether the reply is to follow `schema`."""
-        return not self.answers
+        return not (self.answers or self.question.own_words)
 
     @property
     def images(self) -> tuple[Image, ...]:
@@ -78,7 +93,8 @@ class Prompt:
     def half_mark(self, criterion: Criterion) -> float | None:
         """The mark for "partly", where that is not a whole number and is allowed all the same."""
         is_plain_scale = self.format_version > 1 and criterion.max is not None and not criterion.anchors
-        return criterion.top / 2 if is_plain_scale and criterion.top % 2 else None
+        ends = criterion.min + criterion.top
+        return ends / 2 if is_plain_scale and ends % 2 else None
 
     def schema(self) -> dict[str, Any]:
         """One property for each criterion, with the reason first so that the mark can follow from it."""
@@ -91,16 +107,20 @@ class Prompt:
 
     def messages(self, problem: str | None = None) -> list[dict[str, Any]]:
         """The chat to send. `problem` says what was wrong with the last reply."""
-        text = _defuse(f"{self.user}\n\n{self.again.format(fault=problem)}" if problem else self.user)
+        system, text = self.system, self.user
+        if not self.question.own_words:
+            system = defuse(system)
+            text = defuse(f"{text}\n\n{self.again.format(fault=problem)}" if problem else text)
         parts = [{"type": "image_url", "image_url": {"url": image.data_uri}} for image in self.images]
         content = [*parts, {"type": "text", "text": text}] if parts else text
-        return [{"role": "system", "content": _defuse(self.system)}, {"role": "user", "content": content}]
+        return [*[{"role": "system", "content": system}] * bool(system), {"role": "user", "content": content}]
 
     def _mark_schema(self, criterion: Criterion) -> dict[str, Any]:
         if levels := criterion.level_names:
             return {"type": "string", "enum": levels}
         whole = criterion.has_whole_marks and not self.half_mark(criterion)
-        return {"type": "integer" if whole else "number", "minimum": 0, "maximum": plain_mark(criterion.top)}
+        ends = {"minimum": plain_mark(criterion.min), "maximum": plain_mark(criterion.top)}
+        return {"type": "integer" if whole else "number", **ends}
 
 
 def fence(sources: Iterable[str], shown: Iterable[str]) -> str:
@@ -116,7 +136,7 @@ def plain_mark(mark: float | str) -> float | str:
     return int(mark) if isinstance(mark, float) and mark.is_integer() else mark
 
 
-def _defuse(text: str) -> str:
+def defuse(text: str) -> str:
     """Put a zero-width space into each control token, so that the model reads it as text."""
     return _CONTROL_TOKEN_START.sub("\\g<0>\u200b", text)
 

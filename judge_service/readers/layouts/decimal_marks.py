@@ -69,9 +69,7 @@ class DecimalMarks:
         if commas < _CLEAR_MAJORITY * points:
             return "point" if points >= _CLEAR_MAJORITY * commas else "unknown"
         self._document.add_note(
-            Note(
-                f'{self._document.name}: "{self._column}" has decimal commas, so a point in it groups thousands'
-            )
+            Note(f'{self._document.name}: "{self._column}" has decimal commas, so its points group digits')
         )
         return "comma"
 
