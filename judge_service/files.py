@@ -162,7 +162,10 @@ def write_whole(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
 
 def remove_with(owner: object, path: Path) -> None:
     """Remove a temporary file when `owner` is dropped, or when the program ends."""
-    _removals[:] = [*(each for each in _removals if each.alive), weakref.finalize(owner, path.unlink, True)]
+    _removals[:] = [
+        *(removal for removal in _removals if removal.alive),
+        weakref.finalize(owner, path.unlink, True),
+    ]
 
 
 def remove_temporary_files() -> None:

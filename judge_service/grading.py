@@ -75,9 +75,9 @@ class Grading:
         # None where no call can be made.
         self.panel = panel if self.may_call_judge and panel.judges else None
         self._unjudged = {
-            name: each
-            for name, each in self.metrics.items()
-            if each.spec.traits.judge == "always" and not panel.judges
+            name: metric
+            for name, metric in self.metrics.items()
+            if metric.spec.traits.judge == "always" and not panel.judges
         }
         self.setup = Setup(
             rubric_hash=rubric.hash,
@@ -253,10 +253,10 @@ class Grading:
     ) -> Result:
         weights = self.setup.metrics
         metrics = {name: graded[name] for name in self.metrics}
-        counted = [(each, weights[name].weight) for name, each in metrics.items() if weights[name].weight]
+        counted = [(metric, weights[name].weight) for name, metric in metrics.items() if weights[name].weight]
         ending: dict[str, Any]
         if errors := [each for each, _ in counted if each.kind]:
-            worst = max(errors, key=lambda each: each.kind in STOPS_A_RUN)
+            worst = max(errors, key=lambda error: error.kind in STOPS_A_RUN)
             ending = {"status": "error", "kind": worst.kind, "reason": worst.reason}
         elif scored := [(each.value, weight) for each, weight in counted if each.value is not None]:
             ending = {"status": "scored", "score": weighted_mean(scored, below_zero=True)}

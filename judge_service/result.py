@@ -278,7 +278,10 @@ class Result(_Model):
 def _explain(metric: MetricResult) -> str:
     notes = [metric.status if metric.value is None else f"{metric.value:.3g}", metric.reason]
     notes += [metric.answer and f'answer "{metric.answer}"']
-    notes += [f"{name} {each.value:.3g}: {each.reason}" for name, each in (metric.criteria or {}).items()]
+    notes += [
+        f"{name} {criterion.value:.3g}: {criterion.reason}"
+        for name, criterion in (metric.criteria or {}).items()
+    ]
     return "; ".join(filter(None, notes))
 
 

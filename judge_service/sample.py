@@ -223,7 +223,7 @@ def _with_text_output(given: Mapping[str, Any]) -> Mapping[str, Any]:
     if output is None and fields.get("input") is None and _are_messages(fields.get("messages")):
         messages = _parse_messages(fields.pop("messages"), "messages")
         start = max(
-            (index for index, each in enumerate(messages) if each.is_assistant), default=len(messages)
+            (index for index, message in enumerate(messages) if message.is_assistant), default=len(messages)
         )
         fields["input"], output = messages[:start] or None, messages[start:] or None
     elif isinstance(output, str | None) and isinstance(calls := fields.get("tool_calls"), list):
@@ -238,7 +238,7 @@ def _with_text_output(given: Mapping[str, Any]) -> Mapping[str, Any]:
     if not _are_messages(output):
         return fields
     turns = _parse_messages(output, "output")
-    last = next((each for each in reversed(turns) if each.is_assistant), None)
+    last = next((turn for turn in reversed(turns) if turn.is_assistant), None)
     if last is None:
         raise ValueError('"output" holds no assistant turn; give the model\'s reply there')
     is_plain = len(turns) == 1 and not (last.calls or last.images or last.unshowable)

@@ -64,7 +64,7 @@ def write_log(level: str, fields: dict[str, Any]) -> None:
 def describe_error(error: BaseException) -> dict[str, Any]:
     """An exception's type and stack. Its message is left out, since it could quote a sample."""
     frames = traceback.extract_tb(error.__traceback__)
-    return {"error": type(error).__name__, "stack": [f"{each.filename}:{each.lineno}" for each in frames]}
+    return {"error": type(error).__name__, "stack": [f"{frame.filename}:{frame.lineno}" for frame in frames]}
 
 
 @lru_cache(maxsize=1)
@@ -129,7 +129,7 @@ class Metrics:
             left.add_metric([name], usd)
         families = [*registry.collect(), left]
         for family in families if owner else ():
-            family.samples = [each for each in family.samples if each.labels.get("owner") == owner]
+            family.samples = [sample for sample in family.samples if sample.labels.get("owner") == owner]
         return generate_latest(_Collected(families))
 
 

@@ -104,7 +104,7 @@ def as_problem(error: Exception) -> ProblemError:
             return ProblemError(error.status_code, _HINTS.get(error.status_code, error.detail), error.headers)
         case RequestValidationError():
             mistakes = list(dict.fromkeys(map(_mistake, error.errors()[:MAX_MISTAKES])))
-            detail = "; ".join(f"{each.field}: {each.message}" for each in mistakes)
+            detail = "; ".join(f"{mistake.field}: {mistake.message}" for mistake in mistakes)
             return ProblemError(422, detail, errors=mistakes)
         case RubricError():
             return ProblemError(422, str(error), errors=error.problems)

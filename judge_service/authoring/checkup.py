@@ -111,7 +111,7 @@ def _check_probabilities(result: Result) -> Finding:
 
 def _check_schema(result: Result) -> Finding:
     if fallbacks := _fallbacks(result):
-        lax = any(not each.startswith(("temperature", "max_tokens")) for each in fallbacks)
+        lax = any(not fallback.startswith(("temperature", "max_tokens")) for fallback in fallbacks)
         return Finding("warning" if lax else "note", "schema", f"usable, but {'; '.join(fallbacks)}")
     return Finding("ok", "schema", "the verdict's JSON schema is supported")
 
@@ -129,7 +129,9 @@ def _check_images(panel: Panel) -> Finding:
     metric = Scorer(_probe(**criteria), judge=panel).score(sample).metrics["basics"]
     if not (metric.evidence and metric.evidence.verdicts):
         return Finding("note" if metric.kind == "bad_image" else "warning", "images", str(metric.reason))
-    levels = {name: mark.level for each in metric.evidence.verdicts for name, mark in each.marks.items()}
+    levels = {
+        name: mark.level for verdict in metric.evidence.verdicts for name, mark in verdict.marks.items()
+    }
     seen = levels.get("colour") or " and ".join(name for name in levels if levels[name] == "yes") or "not red"
     if seen != "red":
         return Finding("warning", "images", f'it took a red image and said "{seen}"; judge the text alone')
@@ -138,14 +140,17 @@ def _check_images(panel: Panel) -> Finding:
 
 def _expectations(rubric: Rubric, panel: Panel, judged: list[str]) -> dict[str, list[Expectation]]:
     """By key, for the score and the metrics that may call a judge."""
-    wanted = {key.partition(".")[0] for each in rubric.examples for key in each.expect} & {*judged, "score"}
+    wanted = {key.partition(".")[0] for example in rubric.examples for key in example.expect} & {
+        *judged,
+        "score",
+    }
     optional = [name for name in judged if name in wanted and rubric.metrics[name].optional]
     runs = [*([None] if wanted - set(optional) else []), *([name] for name in optional)]
     found = defaultdict(list)
     for metrics in runs:
-        for each in run_examples(rubric, panel, metrics):
-            if each.status != "not_run" and each.key.partition(".")[0] in wanted:
-                found[each.key].append(each)
+        for example in run_examples(rubric, panel, metrics):
+            if example.status != "not_run" and example.key.partition(".")[0] in wanted:
+                found[example.key].append(example)
     return found
 
 
@@ -157,13 +162,17 @@ def _criteria(rubric: Rubric, key: str, judged: list[str]) -> list[str]:
 
 def _contrast(key: str, expectations: list[Expectation], criteria: list[str]) -> Finding | None:
     """None if no example is expected to score above another."""
-    for each in expectations:
-        if each.status == "error" or (each.got is None and each.expected is not None):
-            return Finding("failed", key, f'"{each.example}" was not scored: {each.reason}')
+    for expectation in expectations:
+        if expectation.status == "error" or (expectation.got is None and expectation.expected is not None):
+            return Finding("failed", key, f'"{expectation.example}" was not scored: {expectation.reason}')
     marked = [
-        (each.example, each.got, each.expected if isinstance(each.expected, list) else [each.expected])
-        for each in expectations
-        if each.got is not None and each.expected is not None
+        (
+            expectation.example,
+            expectation.got,
+            expectation.expected if isinstance(expectation.expected, list) else [expectation.expected],
+        )
+        for expectation in expectations
+        if expectation.got is not None and expectation.expected is not None
     ]
     pairs = 0
     for (higher, high, above), (lower, low, below) in permutations(marked, 2):

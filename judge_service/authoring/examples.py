@@ -99,7 +99,9 @@ def _why(metric: MetricResult) -> str:
     if metric.reason:
         return metric.reason
     if metric.criteria:
-        return "\n".join(f"{name} {each.value:.3g}: {each.reason}" for name, each in metric.criteria.items())
+        return "\n".join(
+            f"{name} {criterion.value:.3g}: {criterion.reason}" for name, criterion in metric.criteria.items()
+        )
     return f'the answer was read as "{metric.answer}"' if metric.answer else ""
 
 

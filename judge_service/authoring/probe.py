@@ -122,7 +122,9 @@ def probe(scorer: Scorer, samples: Sequence[Sample | Gap]) -> Probe:
     """Scores each sample as it is, and once for each change."""
     if not samples:
         raise InputError("there are no samples to probe; give a file of them")
-    attempts = [Attempt(index if each.id is None else each.id, 0, each) for index, each in enumerate(samples)]
+    attempts = [
+        Attempt(index if sample.id is None else sample.id, 0, sample) for index, sample in enumerate(samples)
+    ]
     results = scorer.score_many(attempts)
     metrics = [scorer.rubric.metrics[name] for name in results[0].metrics]
     fields = graded_fields(metrics)
@@ -177,8 +179,8 @@ def _move(pairs: list[_Pair]) -> Move | None:
         after=fmean(after),
         difference=fmean(differences),
         ci95=score_interval(differences, -1, 1),
-        rose=sum(each > FLOAT_ERROR for each in differences),
-        fell=sum(each < -FLOAT_ERROR for each in differences),
+        rose=sum(difference > FLOAT_ERROR for difference in differences),
+        fell=sum(difference < -FLOAT_ERROR for difference in differences),
         could_rise=sum(each < 1 - FLOAT_ERROR for each in before),
         most_raised=ids[differences.index(most)] if most > FLOAT_ERROR else None,
     )

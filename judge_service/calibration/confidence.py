@@ -87,13 +87,13 @@ def _confidence(pair: Joined) -> float | None:
         # A pair's two orders are criteria of its result, but not of its verdicts.
         if key == criterion or not (criterion and key in (scored.criteria or {}))
     ]
-    return min((each for each in probabilities if each is not None), default=None)
+    return min((probabilitie for probabilitie in probabilities if probabilitie is not None), default=None)
 
 
 def _metrics_behind(name: str, setup: Setup) -> set[str]:
     """A metric, or those of the score, with all that they require: these decide it even at weight 0."""
-    found = {key for key, each in setup.metrics.items() if each.weight} if name == SCORE else {name}
-    required = {key: each.requires for key, each in setup.metrics.items() if each.requires}
+    found = {key for key, metric in setup.metrics.items() if metric.weight} if name == SCORE else {name}
+    required = {key: metric.requires for key, metric in setup.metrics.items() if metric.requires}
     while more := {required[key] for key in found & required.keys()} - found:
         found |= more
     return found

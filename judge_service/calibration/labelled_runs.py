@@ -49,8 +49,8 @@ class Joined(NamedTuple):
     def reason(self) -> str:
         if criterion := self.criterion:
             return criterion.reason
-        metrics = [each for name, each in self.result.metrics.items() if self.subject in (SCORE, name)]
-        return "; ".join(filter(None, (_explain(each) for each in metrics if each.value is not None)))
+        metrics = [metric for name, metric in self.result.metrics.items() if self.subject in (SCORE, name)]
+        return "; ".join(filter(None, (_explain(metric) for metric in metrics if metric.value is not None)))
 
 
 class LabelledRun:
@@ -236,10 +236,12 @@ def _implied_score(result: Result, labels: Mapping[str, float]) -> float | None:
         if (value := labels.get(name, metric.value)) is None:
             continue
         if name not in labels and metric.criteria and metric.evidence and metric.evidence.verdicts:
-            criteria = {f"{name}.{key}": each for key, each in metric.criteria.items()}
+            criteria = {f"{name}.{key}": criterion for key, criterion in metric.criteria.items()}
             if not criteria.keys() <= labels.keys():
                 return None
-            value = criteria_value(((each, labels[key]) for key, each in criteria.items()), setup.below_zero)
+            value = criteria_value(
+                ((criterion, labels[key]) for key, criterion in criteria.items()), setup.below_zero
+            )
         known.append((value or 0, setup.weight))
     return weighted_mean(known, below_zero=True)
 
@@ -293,7 +295,7 @@ def _is_about(label: Label, result: Result) -> bool:
 
 def _labelled_texts(result: Result) -> list[object]:
     """A preference is about the other reply too."""
-    others = [other_field(each) for each in result.setup.metrics.values() if is_preference(each)]
+    others = [other_field(metric) for metric in result.setup.metrics.values() if is_preference(metric)]
     return [result.sample.output, *map(result.sample.lookup, others)]
 
 

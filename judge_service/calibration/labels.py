@@ -187,17 +187,17 @@ def _is_picked(row: _Row) -> bool:
 
 def _matches(name: str, subjects: Collection[str]) -> list[str]:
     """A criterion may be named without its metric."""
-    whole = [each for each in subjects if fold(each) == fold(name)]
+    whole = [subject for subject in subjects if fold(subject) == fold(name)]
     if not whole and fold(name) == "score" and SCORE in subjects:
         return [SCORE]
-    return whole or [each for each in subjects if fold(each.partition(".")[2]) == fold(name)]
+    return whole or [subject for subject in subjects if fold(subject.partition(".")[2]) == fold(name)]
 
 
 def _resolve(name: str, subjects: Collection[str], where: str) -> str:
     if name in subjects:
         return name
     if not (found := _matches(name, subjects)):
-        known = [each.strip("()") for each in subjects]
+        known = [subject.strip("()") for subject in subjects]
         raise InputError(f'{where}the results have no "{shorten(name)}"; {suggest(name, known)}')
     if len(found) > 1:
         raise InputError(f'{where}several metrics have "{name}"; write {" or ".join(found)}')

@@ -73,7 +73,7 @@ class Review:
     ) -> None:
         self.results, self.store, self.rubric, self.images = results, store, rubric, images
         graders = graders_of(results[0], rubric)
-        cards = (Card(each, graders, _hash(seed, "side", each)[0] % 2 == 1) for each in results)
+        cards = (Card(result, graders, _hash(seed, "side", result)[0] % 2 == 1) for result in results)
         self.cards = {index: card for index, card in enumerate(cards) if card.questions()}
         if not self.cards:
             raise InputError("no result has a mark to check", "see why with `judge-service report`")
@@ -82,8 +82,8 @@ class Review:
             raise InputError("several results have the same id and attempt", "give the results of one run")
         self.drawn = sorted(self.cards, key=lambda index: _hash(seed, "draw", results[index]))[:size]
         self._by_id: dict[str, list[Result]] = {}
-        for each in results:
-            self._by_id.setdefault(id_text(each.id), []).append(each)
+        for result in results:
+            self._by_id.setdefault(id_text(result.id), []).append(result)
         self._editing_rubric = threading.Lock()
         self.labels()
 
@@ -114,21 +114,25 @@ class Review:
         labels, card = labels or self.labels(), self._card(index)
         questions = self._questions(card, labels)
         stage = card.open_stage(questions)
-        questions = [each for each in questions if card.stage(each) <= stage]
+        questions = [question for question in questions if card.stage(question) <= stage]
         # Any other question would show which text of the pair is the output.
-        if pairs := [each for each in questions if each.kind == "pair" and each.label is None]:
+        if pairs := [
+            question for question in questions if question.kind == "pair" and question.label is None
+        ]:
             questions = pairs[:1]
-        graders = {each.metric: card.graders[each.metric] for each in questions}
+        graders = {question.metric: card.graders[question.metric] for question in questions}
         texts = {(text.title, text.text): text for name in graders for text in card.texts(name)}
-        is_pair = any(each.kind == "pair" and each.judged for each in questions)
+        is_pair = any(question.kind == "pair" and question.judged for question in questions)
         return Shown(
             **dict(self._listed(index, labels)),
             texts=list(texts.values()),
             questions=questions,
             output_side="AB"[card.swapped] if is_pair else None,
-            instructions=[text for each in graders.values() if (text := getattr(each, "instructions", None))],
+            instructions=[
+                text for grader in graders.values() if (text := getattr(grader, "instructions", None))
+            ],
             sees_images=not card.result.setup.no_images
-            and any(need.field == "images" for each in graders.values() for need in each.needs()),
+            and any(need.field == "images" for grader in graders.values() for need in grader.needs()),
         )
 
     def label(self, index: int, subject: str, value: float, previous: float | None, by_hand: bool) -> Shown:
@@ -203,7 +207,7 @@ class Review:
                 is_same_task = not example.input or tidy(example.input) == tidy(sample.input_text or "")
                 if is_same_task and tidy(example.text) == tidy(card.graded_text(name)):
                     return "example"
-        tested = (each.sample for each in rubric.examples) if rubric else ()
+        tested = (example.sample for example in rubric.examples) if rubric else ()
         return "test" if _as_test(sample) in tested else None
 
     def _card(self, index: int) -> Card:
@@ -212,7 +216,7 @@ class Review:
         return self.cards[index]
 
     def _question(self, card: Card, labels: Labels, subject: str) -> LabelQuestion:
-        if found := [each for each in self._questions(card, labels) if each.subject == subject]:
+        if found := [question for question in self._questions(card, labels) if question.subject == subject]:
             return found[0]
         raise UnknownNameError("the sample has no such question", "reload the page")
 
@@ -221,7 +225,7 @@ class Review:
         for each in questions:
             if (value := labels.values.get((*_key(card.result), each.subject))) is not None:
                 each.label = card.as_shown(each, value)
-        if None not in (each.label for each in questions):
+        if None not in (question.label for question in questions):
             for each in questions:
                 each.judged = card.judged(each, each.label or 0)
         return questions
@@ -229,7 +233,7 @@ class Review:
     def _listed(self, index: int, labels: Labels) -> Listed:
         card = self.cards[index]
         id_, attempt = key = _key(card.result)
-        judged = [each.judged.agrees for each in self._questions(card, labels) if each.judged]
+        judged = [question.judged.agrees for question in self._questions(card, labels) if question.judged]
         return Listed(
             index=index,
             id=id_,
@@ -268,11 +272,11 @@ def _worked_example(
         raise InputError("only a criterion of the rubric can have a worked example", "add it as a test")
     grader, sample = card.graders[asked.metric], card.result.sample
     marks: dict[str, float | str] = {}
-    for each in questions:
-        if each.metric == asked.metric and each.can_be_example and each.label is not None:
-            mark = round(each.label * each.top, 6)
-            level = each.kind == "levels" and each.options[round(each.top - mark)].title
-            marks[each.criterion] = level or (int(mark) if mark % 1 == 0 else mark)
+    for question in questions:
+        if question.metric == asked.metric and question.can_be_example and question.label is not None:
+            mark = round(question.label * question.top, 6)
+            level = question.kind == "levels" and question.options[round(question.top - mark)].title
+            marks[question.criterion] = level or (int(mark) if mark % 1 == 0 else mark)
     field = grader.traits.reviews or "output"
     sees_input = field != "transcript" and any(need.field == "input" for need in grader.needs())
     example = {
@@ -294,9 +298,9 @@ def _test(
 ) -> tuple[list[str], dict[str, Any]]:
     result = card.result
     expect = {
-        each.subject: float(f"{card.as_shown(each, each.label):.4g}")
-        for each in questions
-        if each.metric == asked.metric and each.label is not None
+        question.subject: float(f"{card.as_shown(question, question.label):.4g}")
+        for question in questions
+        if question.metric == asked.metric and question.label is not None
     }
     return ["examples"], {
         "name": reason.strip() or f"reviewed sample {result.id}",

@@ -107,7 +107,7 @@ class Card(NamedTuple):
 
     def open_stage(self, questions: Sequence[LabelQuestion]) -> float:
         """Return the first stage that lacks a label. That a later one exists gives away the judge's mark."""
-        return min((self.stage(each) for each in questions if each.label is None), default=inf)
+        return min((self.stage(question) for question in questions if question.label is None), default=inf)
 
     def texts(self, metric: str) -> list[Text]:
         """Return the question, all else that the judge saw, and the text or the pair under review."""
@@ -169,14 +169,14 @@ class Card(NamedTuple):
         Raises:
             InputError: If the value is none of the question's options.
         """
-        option = next((each for each in question.options if abs(each.value - value) < 1e-6), None)
+        option = next((option for option in question.options if abs(option.value - value) < 1e-6), None)
         if question.options and option is None:
             raise InputError(f"{value:g} is not on the scale of {question.subject}", "reload the page")
         if question.kind == "pair":
             return f"{self.as_shown(question, value):g}"
         marked = (self.result.metrics[question.metric].criteria or {}).get(question.criterion)
         # Results of 0.1.0 do not list their levels.
-        is_named = (marked and marked.named_marks) or [each.title for each in question.options] == [
+        is_named = (marked and marked.named_marks) or [option.title for option in question.options] == [
             "yes",
             "no",
         ]

@@ -66,12 +66,18 @@ def find_rubric(
         if not rubric.metrics.keys() & first.metrics.keys():
             raise InputError(f"{given} has no metric of these results", f"give {{rubric}} the rubric {name}")
         return ReviewedRubric(rubric, Path(given) if is_path(given) else given, catalog)
-    found = [each for each in _candidates(first.rubric, folders, catalog) if each.rubric.name == first.rubric]
+    found = [
+        candidate
+        for candidate in _candidates(first.rubric, folders, catalog)
+        if candidate.rubric.name == first.rubric
+    ]
     return min(found, key=lambda each: each.rubric.hash != first.setup.rubric_hash, default=None)
 
 
 def _candidates(name: str, folders: Sequence[Path], catalog: Catalog) -> Iterator[ReviewedRubric]:
-    for folder in dict.fromkeys(each.resolve() for each in folders if each.resolve() != BUILT_IN.resolve()):
+    for folder in dict.fromkeys(
+        folder.resolve() for folder in folders if folder.resolve() != BUILT_IN.resolve()
+    ):
         for path in sorted(folder.iterdir()):
             # Most JSON files are data, and can be large.
             if path.suffix in SUFFIXES and (path.suffix != ".json" or path.stem == name):

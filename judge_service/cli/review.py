@@ -62,9 +62,9 @@ def review(
     found = find_rubric(rubric, run[0], folders, Catalog(settings))
     pictures = None
     if outputs:
-        samples = (each for each in read_samples(outputs, dataset=dataset) if isinstance(each, Sample))
+        samples = (sample for sample in read_samples(outputs, dataset=dataset) if isinstance(sample, Sample))
         pictures = RunImages(ImageAccess((dataset or outputs).parent, images))
-        pictures.sources = {id_text(each.id): each.all_images for each in samples}
+        pictures.sources = {id_text(sample.id): sample.all_images for sample in samples}
     elif dataset or images:
         raise InputError(
             "the images are found through the file that was scored", "give it with {outputs=FILE}"

@@ -54,18 +54,20 @@ def test(
     names = None if metrics is None else split_names(metrics)
     found = Catalog(settings).resolve(rubric)
     expectations = run_examples(found, Panel(settings), names)
-    counts: Counter[str] = Counter(each.status for each in expectations)
+    counts: Counter[str] = Counter(expectation.status for expectation in expectations)
     if as_json:
-        say_json(json.dumps([asdict(each) for each in expectations], indent=2, ensure_ascii=False))
+        say_json(
+            json.dumps([asdict(expectation) for expectation in expectations], indent=2, ensure_ascii=False)
+        )
     else:
-        for name, group in groupby(expectations, lambda each: each.example):
+        for name, group in groupby(expectations, lambda expectation: expectation.example):
             _print_example(name, list(group))
         shown = dict.fromkeys(["met", "missed", *filter(counts.get, _STATUSES)])
         say(f"\nExpectations: {', '.join(f'{counts[each]} {_STATUSES[each][1]}' for each in shown)}.")
     if counts["no_judge"]:
         hint = word_hint(SET_A_JUDGE, options.name_option)
         note(f"The rules leave the undecided ones to a judge, and there is none; {hint}.")
-    if left_out := {each.metric for each in expectations if each.status == "not_run"}:
+    if left_out := {expectation.metric for expectation in expectations if expectation.status == "not_run"}:
         note(f"To check those that were not run, {_how_to_run(left_out, found)}.")
     failed = counts["error"] or counts["no_judge"]
     raise typer.Exit(CHECK_FAILED if counts["missed"] else SOME_ERRORS if failed else 0)
@@ -78,13 +80,13 @@ def _how_to_run(names: set[str], rubric: "Rubric") -> str:
 
 
 def _print_example(name: str, expectations: "list[Expectation]") -> None:
-    statuses = {each.status for each in expectations}
+    statuses = {expectation.status for expectation in expectations}
     say(f"{next(label for status, (label, _) in _STATUSES.items() if status in statuses):<6}{name}")
-    for each in expectations:
-        if each.status in ("missed", "error"):
-            got = _shown(each.got) if each.status == "missed" else "an error"
-            say(f"        {each.key}: expected {_shown(each.expected)}, got {got}")
-            for line in (each.reason or "").splitlines():
+    for expectation in expectations:
+        if expectation.status in ("missed", "error"):
+            got = _shown(expectation.got) if expectation.status == "missed" else "an error"
+            say(f"        {expectation.key}: expected {_shown(expectation.expected)}, got {got}")
+            for line in (expectation.reason or "").splitlines():
                 say(f"          {line}")
 
 
@@ -132,7 +134,9 @@ def probe(
     panel = Panel(load_settings(Settings, **judge))
     if file is None:
         scorer = open_scorer(rubric, panel, DATA_URIS_ONLY, reading)
-        found = probing.probe(scorer, [parse_sample(each.sample) for each in scorer.rubric.examples[:limit]])
+        found = probing.probe(
+            scorer, [parse_sample(example.sample) for example in scorer.rubric.examples[:limit]]
+        )
     else:
         inputs = open_inputs(file, rubric, panel, limit=limit, **reading)
         scorer = inputs.scorer

@@ -146,7 +146,7 @@ class LeaderboardReporting(Reporting):
             say(leaderboard_table(board, MAX_ASKED_GROUPS if self._group_by else MAX_ROWS))
         if self._html and self._cards:
             leaderboard_page(board, self._cards).write(self._html)
-        gates = [_gate(each, least) for _, least in self._minimums for each in board.runs]
+        gates = [_gate(run, least) for _, least in self._minimums for run in board.runs]
         return self._conclude(report.model_copy(update={"doubts": board.doubts}), gates)
 
 

@@ -326,7 +326,7 @@ def _renumber(result: Result, attempt: Attempt) -> Result:
     if isinstance(attempt.row, Gap):
         reason = {"reason": attempt.row.reason}
         changes |= reason | {
-            "metrics": {name: each.model_copy(update=reason) for name, each in result.metrics.items()},
+            "metrics": {name: metric.model_copy(update=reason) for name, metric in result.metrics.items()},
             "sample": result.sample.model_copy(update={"id": attempt.id}),
         }
     else:

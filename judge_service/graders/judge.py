@@ -91,7 +91,7 @@ class JudgeGrader(Grader):
                 yield ("criteria", name), "the sample's own criteria are named like this; rename it"
         elif not self.criteria:
             yield (), "the judge has nothing to ask; give `criteria` or `criteria_from`"
-        elif not any(each.weight > 0 for each in self.criteria.values()):
+        elif not any(criterion.weight > 0 for criterion in self.criteria.values()):
             yield ("criteria",), "nothing here can earn points; give a criterion a weight above 0"
 
     def _check_worked_examples(self) -> Conflicts:
@@ -202,7 +202,7 @@ class JudgeGrader(Grader):
         if self.criteria_from is None or sample is None:
             return self.criteria
         criteria = self.criteria | sample_criteria(self.criteria_from, sample)
-        if not any(each.weight > 0 for each in criteria.values()):
+        if not any(criterion.weight > 0 for criterion in criteria.values()):
             raise GradingError(
                 "bad_sample", "no criterion has a weight above 0; add one that can earn points"
             )
@@ -212,7 +212,7 @@ class JudgeGrader(Grader):
         self, sample: Sample, criteria: dict[str, Criterion], answers: list[list[Verdict]]
     ) -> MetricResult:
         (verdicts,), results = answers, {}
-        if self.plain_counts != "decide" and all(isinstance(each, StandIn) for each in verdicts):
+        if self.plain_counts != "decide" and all(isinstance(verdict, StandIn) for verdict in verdicts):
             return MetricResult(value=1)  # These are the best marks, and a dry run shows no evidence.
         verdicts = [_with_values(verdict, criteria) for verdict in verdicts]
         for name, criterion in criteria.items():

@@ -113,7 +113,9 @@ def _keywords(plugin: Plugin, options: str) -> dict[str, Any]:
     """The options, checked against the function's signature and made into the types that it names."""
     _, *parameters = inspect.signature(plugin.code).parameters.values()
     named = {
-        each.name: each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        parameter.name: parameter
+        for parameter in parameters
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
     takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
     keywords: dict[str, Any] = json.loads(options)

@@ -134,7 +134,7 @@ def _import(source: str) -> None:
     if ":" not in source:
         import_module(source)
     elif (code := EntryPoint("", source, ENTRY_POINTS).load()) not in (
-        each.code for each in _plugins.values()
+        plugin.code for plugin in _plugins.values()
     ):
         grader(code)
 

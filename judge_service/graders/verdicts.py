@@ -26,7 +26,7 @@ def ask_judges(
     async def ask() -> MetricResult:
         images = await access.load(sources) if access and sources else ()
         return total(
-            await gather(panel.ask(replace(each, images=images), context.usage) for each in questions)
+            await gather(panel.ask(replace(question, images=images), context.usage) for question in questions)
         )
 
     return ask()
@@ -34,16 +34,20 @@ def ask_judges(
 
 def counted_marks(verdicts: list[Verdict], criterion: str) -> list[Mark]:
     """The marks on a criterion, less those that were passed on to a stronger judge."""
-    return [each.marks[criterion] for each in verdicts if criterion in each.marks and not each.escalated]
+    return [
+        verdict.marks[criterion]
+        for verdict in verdicts
+        if criterion in verdict.marks and not verdict.escalated
+    ]
 
 
 def has_full_marks(metric: MetricResult) -> bool:
     """Whether a metric is 1. A mean of probabilities never is, so there the likeliest marks count."""
     verdicts = (metric.evidence and metric.evidence.verdicts) or []
-    by_probability = any(mark.probabilities for each in verdicts for mark in each.marks.values())
+    by_probability = any(mark.probabilities for verdict in verdicts for mark in verdict.marks.values())
     if metric.value == 1 or not (by_probability and metric.criteria):
         return metric.value == 1
-    weighted = {name: each for name, each in metric.criteria.items() if each.weight}
+    weighted = {name: criterion for name, criterion in metric.criteria.items() if criterion.weight}
     return all(_is_at_best(each, counted_marks(verdicts, name)) for name, each in weighted.items())
 
 
@@ -64,5 +68,5 @@ def _is_at_best(criterion: CriterionResult, marks: list[Mark]) -> bool:
 
 def typical_reason(marks: list[Mark]) -> str:
     """Of several reasons, the one whose mark is nearest the mean."""
-    mean = fmean(each.mark for each in marks)
-    return min((abs(each.mark - mean), each.reason) for each in marks)[1]
+    mean = fmean(mark.mark for mark in marks)
+    return min((abs(mark.mark - mean), mark.reason) for mark in marks)[1]

@@ -223,7 +223,9 @@ class VersusGrader(Grader):
                 values=values if len(values) > 1 else None,
             )
         return MetricResult(
-            value=min(1.0, sum(each.value * each.weight for each in criteria.values()) / sum(weights)),
+            value=min(
+                1.0, sum(criterion.value * criterion.weight for criterion in criteria.values()) / sum(weights)
+            ),
             weight=None if self.much_better_weight == 1 else fmean(weights),
             criteria=criteria,
             evidence=Evidence(

@@ -50,7 +50,7 @@ class PinnedJudge(Asking):
         if not endpoints and settings.url:  # A worker needs no JUDGE_MODEL to have a key for a server.
             endpoints = [find_endpoint("any", settings)]
         # A password in a URL is put back only where the operator still gives that very URL.
-        urls = {_public(each.url): each.url for each in endpoints if each.url}
+        urls = {_public(endpoint.url): endpoint.url for endpoint in endpoints if endpoint.url}
 
         def whole(name: str) -> str:
             model, at, url = name.partition("@http")

@@ -114,7 +114,9 @@ def maintain() -> None:
     workflows = DBOS.list_workflows(load_input=False, load_output=False)
     alive = queue.alive() | {DBOS.executor_id}  # This worker is alive even if its heartbeat is late.
 
-    running = {each.workflow_id: each.executor_id for each in workflows if each.status == "PENDING"}
+    running = {
+        workflow.workflow_id: workflow.executor_id for workflow in workflows if workflow.status == "PENDING"
+    }
     for job, lease in holders:
         if running.get(lease) not in alive:
             queue.release(job, lease)
@@ -122,10 +124,10 @@ def maintain() -> None:
         log.warning("taking over from %d worker(s) that stopped", len(dead))
         DBOS.recover_workflows(sorted(dead))
     orphans = _orphans({workflow for workflow, worker in running.items() if worker == DBOS.executor_id})
-    if ended := orphans + [each.workflow_id for each in workflows if each.status not in _LIVE]:
+    if ended := orphans + [workflow.workflow_id for workflow in workflows if workflow.status not in _LIVE]:
         DBOS.delete_workflows(ended)
 
-    begun = {each.workflow_id.partition(":")[0] for each in workflows if each.status in _LIVE}
+    begun = {workflow.workflow_id.partition(":")[0] for workflow in workflows if workflow.status in _LIVE}
     for job in queue.unfinished():
         if job not in begun:
             with SetWorkflowID(f"{job}:0"), SetEnqueueOptions(queue_partition_key=job):

@@ -56,11 +56,11 @@ class Panel:
         self.names = [endpoint.name for endpoint in endpoints]
         self.concurrency = max((account.concurrency(judge.limiter) for judge in self.judges), default=1)
 
-        is_local = bool(endpoints) and all(each.local for each in endpoints)
+        is_local = bool(endpoints) and all(endpoint.local for endpoint in endpoints)
         marks = settings.marks or (
             "probability" if strong or (is_local and format_version > 1) else "reasoned"
         )
-        split = any(each.split for each in endpoints) if settings.split is None else settings.split
+        split = any(endpoint.split for endpoint in endpoints) if settings.split is None else settings.split
         self.split = split or marks == "probability"
         below = DEFAULT_ESCALATE_BELOW if settings.escalate_below is None else settings.escalate_below
         self.asking = settings.asking(

@@ -97,7 +97,7 @@ def read_probabilities(logprobs: Mapping[str, float], prompt: Prompt) -> Marks:
         levels[int(mark)] if levels else f"{mark:g}": held[answer] / total
         for answer, mark in prompt.answers.items()
     }
-    ranked = sorted(shares, key=lambda each: -shares[each])
+    ranked = sorted(shares, key=lambda share: -shares[share])
     mark = math.fsum(held[answer] / total * mark for answer, mark in prompt.answers.items())
     reason = "Probabilities: " + ", ".join(f"{each} {shares[each]:.0%}" for each in ranked[:3])
     if round(total, 9) <= 0.5:
@@ -167,7 +167,7 @@ def _is_quoted(source: str, verdict: dict[str, Any], shown: str) -> bool:
     entries = [entry for entry in (verdict, *verdict.values()) if isinstance(entry, dict)]
     reasons = [_squash(str(entry["reason"])) for entry in entries if "reason" in entry]
     same_reasons = bool(reasons) and all(
-        f"reason:{each}," in shown or f"reason:{each}}}" in shown for each in reasons
+        f"reason:{reason}," in shown or f"reason:{reason}}}" in shown for reason in reasons
     )
     return same_reasons or _squash(source) in shown
 

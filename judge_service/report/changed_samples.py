@@ -26,7 +26,7 @@ class Move(BaseModel):
 
     def describe(self, scale: Scale) -> str:
         """Write it as `0.500 to 1.000`."""
-        return " to ".join("no score" if each is None else scale.number(each) for each in self.ends)
+        return " to ".join("no score" if end is None else scale.number(end) for end in self.ends)
 
     @property
     def ends(self) -> tuple[float | None, float | None]:
@@ -97,7 +97,9 @@ def change_lines(change: Change, scale: Scale) -> Iterator[str]:
         notes = [f"{name}: {part.describe(scale)}"]
         if part.answers:
             notes.append(
-                ", then ".join(f'"{shorten(each, 30)}"' if each else "no answer" for each in part.answers)
+                ", then ".join(
+                    f'"{shorten(answer, 30)}"' if answer else "no answer" for answer in part.answers
+                )
             )
         if part.reason:
             notes.append(shorten(part.reason, 120))

@@ -34,7 +34,7 @@ def comparison_tables(comparison: Comparison, top: float, most_groups: int | Non
 def comparison_table(found: Comparisons) -> str:
     """Lay comparisons out for a terminal."""
     blocks = ["\n".join(doubt_lines(found.doubts))] if found.doubts else []
-    blocks += [_block(each, found.scale) for each in found.comparisons]
+    blocks += [_block(comparison, found.scale) for comparison in found.comparisons]
     footer = "p and the interval are from one paired test"
     if len(found.comparisons) > 1 or found.comparisons[0].groups:
         footer += ", corrected for the number of runs and groups (Holm)"

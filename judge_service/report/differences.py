@@ -47,10 +47,11 @@ class RunValues:
 
     def __init__(self, scores: Scores, repeated: Set[int]) -> None:
         self.weights = {name: weight for name, weight in scores.weights.items() if weight}
-        columns = {name: each.by_question(repeated) for name, each in scores.columns.items()}
-        self.values = {name: dict(each.pairs()) for name, each in columns.items()}
+        columns = {name: column.by_question(repeated) for name, column in scores.columns.items()}
+        self.values = {name: dict(column.pairs()) for name, column in columns.items()}
         self._question_weights = {
-            name: dict(zip(each.keys, each.weights or (), strict=False)) for name, each in columns.items()
+            name: dict(zip(column.keys, column.weights or (), strict=False))
+            for name, column in columns.items()
         }
         self.scored = {key for name in self.weights for key in self.values[name]}
         for name in self.weights:

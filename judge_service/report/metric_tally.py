@@ -76,7 +76,7 @@ class MetricTally:
             self._cannot_tell += evidence.comparison == "cannot_tell"
             if (
                 evidence.verdicts
-                and len(counted := [each for each in evidence.verdicts if not each.escalated]) > 1
+                and len(counted := [verdict for verdict in evidence.verdicts if not verdict.escalated]) > 1
             ):
                 self._panel.add(key, metric, counted)
         if metric.criteria:
@@ -99,9 +99,11 @@ class MetricTally:
             for tag in tags_of(criterion):
                 tagged[tag].append(criterion)
         for tag, members in tagged.items():
-            if not any(each.weight for each in members):  # Criteria of weight 0 are there to be reported.
-                members = [each.model_copy(update={"weight": 1}) for each in members]
-            if (value := criteria_value(((each, each.value) for each in members), below_zero)) is not None:
+            if not any(member.weight for member in members):  # Criteria of weight 0 are there to be reported.
+                members = [member.model_copy(update={"weight": 1}) for member in members]
+            if (
+                value := criteria_value(((member, member.value) for member in members), below_zero)
+            ) is not None:
                 self._tags[tag].add(key, value)
 
     def report(self, mean: Mean, floor: float | None, errors: int, repeated: Set[int]) -> MetricReport:

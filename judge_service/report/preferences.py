@@ -51,7 +51,7 @@ def order_outcomes(metric: MetricResult) -> list[float]:
     """Return how the output fared when shown first and when shown second, if a judge was asked."""
     if not (metric.evidence and metric.evidence.verdicts):
         return []
-    return [outcome(each.value) for each in (metric.criteria or {}).values()]
+    return [outcome(criterion.value) for criterion in (metric.criteria or {}).values()]
 
 
 def is_flipped(metric: MetricResult) -> bool:
@@ -168,6 +168,6 @@ def length_doubts(length: LengthBias, subject: str = "The output") -> Iterator[D
         is_much_longer = long >= max(MUCH_LONGER_RATIO * short, short + MUCH_LONGER_CHARACTERS)
         if not is_much_longer or (usual.mean if usual is longer else 1 - usual.mean) <= MAX_LONGER_WINS:
             return
-        sizes = " characters against ".join(f"{each:,.0f}" for each in length.characters)
+        sizes = " characters against ".join(f"{character:,.0f}" for character in length.characters)
         seen = f"is nearly always the {name} reply ({sizes}), and then wins {usual.mean:.0%}"
     yield Doubt(kind="length_bias", count=longer.n + shorter.n, message=f"{subject} {seen}; {hint}.")

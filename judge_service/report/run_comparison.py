@@ -111,7 +111,7 @@ def compare_runs(
             doubt.model_copy(update={"message": f"{run.name}: {doubt.message}"})
             for doubt in run.run.doubts.report(groupers=())
         ]
-    found = {name for each in comparisons for name in each.groups}
+    found = {name for comparison in comparisons for name in comparison.groups}
     warnings += [
         f'the runs share no value of "{field}"; group by a metadata field that both have'
         for field in map(field_name, group_by)

@@ -210,7 +210,7 @@ def _metric_notes(name: str, report: Report, scale: Scale) -> Iterator[tuple[str
     if metric.skipped:
         yield "Coverage", f"covers {metric.n:,} of {count(report.samples, 'sample')}"
     if metric.errors and not metric.weight:
-        is_required = any(each.requires == name for each in report.metrics.values())
+        is_required = any(metric.requires == name for metric in report.metrics.values())
         yield "Errors", f"{metric.errors:,}" + ("" if is_required else ", which do not touch the score")
         for kind, errors in (metric.error_kinds or {}).items():
             if errors != report.error_kinds.get(kind):  # A broken row fails every metric; say it once.

@@ -208,7 +208,11 @@ class Run:
             missing_as_zero=self._missing_as_zero > 0,
             score=self._score(repeated, missing),
             metrics=metrics,
-            groups={name: _worst_first(each, repeated) for name, each in self.groupers.items() if each.found},
+            groups={
+                name: _worst_first(grouper, repeated)
+                for name, grouper in self.groupers.items()
+                if grouper.found
+            },
             attempts=self._attempts.report(repeated, voting=self._checked_by is not None),
             saved=self._saved.report(repeated),
             error_kinds=self._errors.report(),
@@ -276,7 +280,7 @@ class _UsageTally:
         if usage.calls or usage.cache_hits:
             self._usage.add(usage)
             parts = filter(None, (usage, usage.escalated))
-            self._has_unknown_cost |= any(each.calls and each.cost_usd is None for each in parts)
+            self._has_unknown_cost |= any(part.calls and part.cost_usd is None for part in parts)
         if asking and asking.escalate:
             self._escalation = self._escalation or Escalation(model=asking.escalate)
             for evidence in filter(None, (metric.evidence for metric in result.metrics.values())):

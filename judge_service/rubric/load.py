@@ -22,7 +22,9 @@ class RubricError(InputError):
     """Every mistake in a rubric, one a line, as `file:line: problem; hint`."""
 
     def __init__(self, source: str, problems: list[Problem]) -> None:
-        self.problems = sorted(dict.fromkeys(problems), key=lambda each: (each.line or 0, each.field))
+        self.problems = sorted(
+            dict.fromkeys(problems), key=lambda fromkey: (fromkey.line or 0, fromkey.field)
+        )
         super().__init__("\n".join(_describe(source, problem) for problem in self.problems))
 
 

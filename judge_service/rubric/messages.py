@@ -86,7 +86,6 @@ _INSTEAD: dict[tuple[type[BaseModel], str], str] = {
     (Metric, "grader"): "the grader is a key of its own, such as `choice: {}`",
     (Metric, "type"): "the grader is a key of its own, such as `choice: {}`",
     (JudgeGrader, "model"): "a rubric names no judge, so remove it and set JUDGE_MODEL",
-    (Criterion, "min"): 'marks start at 0, so remove it, or write `levels: ["3", "2", "1"]`',
     (Criterion, "scale"): "write `max: N` for a mark from 0 to N, or name the `levels`",
     (Criterion, "type"): "remove it, since a criterion is yes or no unless it has a `max` or `levels`",
     (Criterion, "penalty"): "a penalty is a negative `weight`",
@@ -124,7 +123,7 @@ def hint_for_key(location: Location, value: Any) -> str:
     if len(outer) > 1 and location[-1] in outer[-1].model_fields:
         return "it belongs further out, so indent it less"
     if model is Metric and (
-        homes := [each for each in GRADERS if location[-1] in keys_at((*location[:-1], each))]
+        homes := [grader for grader in GRADERS if location[-1] in keys_at((*location[:-1], grader))]
     ):
         return f"it belongs under `{'` or `'.join(homes)}`"
     return f"use one of: {', '.join(model.model_fields)}"

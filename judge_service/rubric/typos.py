@@ -28,16 +28,16 @@ class Reading(NamedTuple):
 def find_typo(text: str, found: Reading, read: Callable[[str], Reading]) -> Problem | None:
     """The typo behind the problems that were `found` in the text, if a repair of one line shows one."""
     lines = text.replace("\r\n", "\n").split("\n")
-    failed = [min(each.line, len(lines)) for each in found.problems if each.line]
+    failed = [min(problem.line, len(lines)) for problem in found.problems if problem.line]
     # One typo causes few problems.
     if len(text) > MAX_CHARACTERS or not 0 < len(failed) <= _MAX_PROBLEMS:
         return None
     helpful = []
-    for index, line, message in dict.fromkeys(each for at in failed for each in _repairs(lines, at - 1)):
+    for index, line, message in dict.fromkeys(repair for at in failed for repair in _repairs(lines, at - 1)):
         repaired = [*lines[:index], line, *lines[index + 1 :]]
         problems, readable = read("\n".join(repaired))
         # Text that was YAML already may mean what it says, so only a repair that makes it valid counts.
-        if problems and (found.readable or any(each.line == index + 1 for each in problems)):
+        if problems and (found.readable or any(problem.line == index + 1 for problem in problems)):
             continue
         if readable or (problems[0].line or 0) > failed[0] + 1:
             remaining = len(problems) if readable else -(problems[0].line or 0)

@@ -170,5 +170,5 @@ def _doubts(pairs: Pairs, files: Sequence[OutputFile]) -> Iterator[Doubt]:
 
 
 def _examples(ids: Sequence[Id]) -> str:
-    shown = ", ".join(shorten(each, 40) for each in ids[:_EXAMPLES])
+    shown = ", ".join(shorten(id_, 40) for id_ in ids[:_EXAMPLES])
     return f"id {shown}{', ...' if len(ids) > _EXAMPLES else ''}"

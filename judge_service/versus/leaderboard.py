@@ -189,7 +189,7 @@ class LeaderboardTally:
             self._standing(name, unpaired[name], list(whole.groups))
             for name in self._names[not self._all_pairs :]
         ]
-        found = [*doubts, *(each for each in whole.doubts if each.kind not in _OWN_DOUBTS)]
+        found = [*doubts, *(doubt for doubt in whole.doubts if doubt.kind not in _OWN_DOUBTS)]
         found += position_doubts(position)
         # Two runs that meet each other have one bias between them.
         for run in runs[len(self._names) == len(runs) == 2 :]:
@@ -265,7 +265,9 @@ class LeaderboardTally:
 
 def _by_question(opponents: Iterable[Column]) -> Column:
     """Attempts are averaged before opponents are, so that one with more attempts counts no more."""
-    met = Column(row for each in opponents for row in each.by_question(find_repeated(each.keys)).rows())
+    met = Column(
+        row for opponent in opponents for row in opponent.by_question(find_repeated(opponent.keys)).rows()
+    )
     return met.by_question(find_repeated(met.keys))
 
 
@@ -282,6 +284,6 @@ def _for_the_other(metric: MetricResult) -> MetricResult:
     if evidence and evidence.lengths:
         evidence = evidence.model_copy(update={"lengths": evidence.lengths[::-1]})
     orders = metric.criteria or {}
-    mirrored = [each.model_copy(update={"value": 1 - each.value}) for each in reversed(orders.values())]
+    mirrored = [order.model_copy(update={"value": 1 - order.value}) for order in reversed(orders.values())]
     criteria = dict(zip(orders, mirrored, strict=True))
     return metric.model_copy(update={"value": 1 - metric.value, "evidence": evidence, "criteria": criteria})

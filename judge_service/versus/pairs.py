@@ -67,10 +67,10 @@ class Pairs:
         self._against = against.removeprefix("metadata.")
         every = [(run, baseline) for baseline, run in combinations(self.names, 2)]
         self.matchups = every if all_pairs else every[: len(files) - 1]
-        self._questions = [each for each in self.joined.questions if any(self._met(each))]
+        self._questions = [question for question in self.joined.questions if any(self._met(question))]
         self._is_whole = True
         met = {matchup for question in self._questions for matchup in self._met(question)}
-        apart = [each for each in self.matchups if each not in met]
+        apart = [matchup for matchup in self.matchups if matchup not in met]
         if apart and not (all_pairs and met):
             raise InputError(
                 f"{apart[0][0]} has no question in common with {apart[0][1]}{self._example(*apart[0])}",
@@ -92,7 +92,10 @@ class Pairs:
             )
 
         drawn, total = set(nsmallest(size, self._questions, key=rank)), len(self._questions)
-        self._questions, self._is_whole = [each for each in self._questions if each in drawn], False
+        self._questions, self._is_whole = (
+            [question for question in self._questions if question in drawn],
+            False,
+        )
         return len(drawn), total
 
     def lacking(self, name: str, in_run: bool = False) -> list[Id]:
@@ -110,7 +113,8 @@ class Pairs:
     def with_other_system_prompts(self) -> int:
         """Return how many questions come with different system prompts, which the judge is not shown."""
         return sum(
-            len({_system_prompt(row) for row in _samples(each) if row.input}) > 1 for each in self._questions
+            len({_system_prompt(row) for row in _samples(question) if row.input}) > 1
+            for question in self._questions
         )
 
     def __len__(self) -> int:
@@ -118,7 +122,7 @@ class Pairs:
 
     def __iter__(self) -> Iterator[Row]:
         for question, matchup, ours, theirs in self._attempts():
-            known = next((each for each in _samples(question) if each.input), None)
+            known = next((sample for sample in _samples(question) if sample.input), None)
             metadata = _merged(known, theirs, ours) | matchup.as_metadata()
             id_ = self._result_id(question.id, matchup)
             if isinstance(ours, Sample) and isinstance(theirs, Sample):
@@ -131,7 +135,7 @@ class Pairs:
             yield replace(gap, id=self._result_id(matchup.question, matchup), metadata=metadata)
 
     def _met(self, question: SharedQuestion) -> Iterator[tuple[str, str]]:
-        return (each for each in self.matchups if question.attempts.keys() >= set(each))
+        return (matchup for matchup in self.matchups if question.attempts.keys() >= set(matchup))
 
     def _attempts(self) -> Iterator[tuple[SharedQuestion, Matchup, Row, Row]]:
         """Attempts meet in order. Where one file has fewer, its attempts come round again."""

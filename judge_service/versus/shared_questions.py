@@ -99,8 +99,10 @@ class SharedQuestions:
         """The known question of each row, if it has one."""
         if file is self._first:
             return [None] * len(wordings)
-        share_ids = file.has_ids and any(each.has_id for each in self.questions)
-        share_texts = any(each.text for each in wordings) and any(q.wording.text for q in self.questions)
+        share_ids = file.has_ids and any(question.has_id for question in self.questions)
+        share_texts = any(wording.text for wording in wordings) and any(
+            q.wording.text for q in self.questions
+        )
         if not share_ids and not share_texts:
             return self._match_by_position(file, wordings)
         return self._match_by_text(file, wordings, self._match_by_id(file, wordings))
@@ -212,9 +214,11 @@ class SharedQuestions:
                 self._first_rows.append(question)
 
     def _make_ids_unique(self) -> None:
-        taken = {str(each.id) for each in self.questions}
+        taken = {str(question.id) for question in self.questions}
         copies: dict[str, int] = {}
-        for question in sorted(self.questions, key=lambda each: not each.has_id):  # An index gives way.
+        for question in sorted(
+            self.questions, key=lambda question: not question.has_id
+        ):  # An index gives way.
             name = str(question.id)
             copies[name] = copies.get(name, 0) + 1
             if copies[name] > 1:

@@ -41,7 +41,9 @@ def comparison_page(found: Comparisons, group_by: Sequence[Grouping] = ()) -> Pa
     for comparison in found.comparisons:
         for field, labels in comparison.groups.items():
             groups.setdefault(field, {}).update(labels)
-    runs = Filter("run", {tags.group("run", each.run): each.run for each in found.comparisons})
+    runs = Filter(
+        "run", {tags.group("run", comparison.run): comparison.run for comparison in found.comparisons}
+    )
     return Page(
         title=f"Comparison with {found.comparisons[0].baseline}",
         subtitle="",

@@ -137,13 +137,15 @@ def preview(body: ScoreRequest) -> Preview:
     for metric_name, metric in validate_rubric(body.rubric).metrics.items():
         with suppress(GradingError):  # Scoring will say what is wrong with them.
             criteria[metric_name] = [
-                SampleCriterion(name=name, ask=each.ask, weight=each.weight, tag=", ".join(each.tags))
-                for name, each in metric.spec.questions(sample).items()
+                SampleCriterion(
+                    name=name, ask=question.ask, weight=question.weight, tag=", ".join(question.tags)
+                )
+                for name, question in metric.spec.questions(sample).items()
                 if name not in metric.spec.questions()
             ]
     is_chat = isinstance(sample.input, list) or sample.output_messages
     return Preview(
-        criteria=criteria, turns=[(each.role, each.shown) for each in sample.conversation if is_chat]
+        criteria=criteria, turns=[(turn.role, turn.shown) for turn in sample.conversation if is_chat]
     )
 
 

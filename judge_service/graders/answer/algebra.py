@@ -137,7 +137,9 @@ def _readings(answer: str, target: str) -> Iterator[tuple[sympy.Expr | None, sym
 
 
 def _derivative(formula: sympy.Expr | None, variable: str) -> sympy.Expr | None:
-    symbols = [each for each in formula.free_symbols if each.name == variable] if formula is not None else []
+    symbols = (
+        [symbol for symbol in formula.free_symbols if symbol.name == variable] if formula is not None else []
+    )
     if formula is None or not symbols:
         return None
     real = sympy.Symbol(variable, real=True)  # Otherwise |x| has no derivative.
@@ -182,24 +184,27 @@ def _points(formulas: sympy.Tuple) -> Iterator[Point]:
         power.base.could_extract_minus_sign() for power in formulas.atoms(sympy.Pow) if power.exp.free_symbols
     )
     counting = formulas.has(*_DISCRETE) or alternates
-    counters = {each for each in symbols if counting and each.name[0] in _COUNTERS}
+    counters = {symbol for symbol in symbols if counting and symbol.name[0] in _COUNTERS}
     random = Random(0)
     for trial in range(_POSITIVE_POINTS * (6 if formulas.has(*_STEPPED, sympy.Max, sympy.Min) else 1) + 4):
         top = (1, 3, 12, 200)[trial % 4] * 97
-        point: Point = {each: sympy.Rational(random.randrange(1, top), 97) for each in symbols}
+        point: Point = {symbol: sympy.Rational(random.randrange(1, top), 97) for symbol in symbols}
         point |= {
-            each: sympy.Integer(random.randrange(1, 6 + 4 * trial)) for each in sorted(counters, key=str)
+            counter: sympy.Integer(random.randrange(1, 6 + 4 * trial))
+            for counter in sorted(counters, key=str)
         }
         yield point | {_I: sympy.I}
     if formulas.has(*_STEPPED, sympy.Abs, sympy.Max, sympy.Min) and not formulas.has(
         sympy.Sum, sympy.Product
     ):
         # min(n, 1000) is n until n passes the formula's own numbers.
-        largest = max((max(abs(each.p), each.q) for each in formulas.atoms(sympy.Rational)), default=1)
+        largest = max((max(abs(atom.p), atom.q) for atom in formulas.atoms(sympy.Rational)), default=1)
         for top in (3 * largest, 3 * largest**2) * 2:
-            yield {each: sympy.Integer(random.randrange(top, 2 * top)) for each in symbols} | {_I: sympy.I}
-    for negated in [[each] for each in symbols if each not in counters] * 3:
-        point = {each: sympy.Rational(random.randrange(1, 900), 97) for each in symbols}
+            yield {symbol: sympy.Integer(random.randrange(top, 2 * top)) for symbol in symbols} | {
+                _I: sympy.I
+            }
+    for negated in [[symbol] for symbol in symbols if symbol not in counters] * 3:
+        point = {symbol: sympy.Rational(random.randrange(1, 900), 97) for symbol in symbols}
         point |= dict.fromkeys(counters, sympy.Integer(5))
         yield point | {each: -point[each] for each in negated} | {_I: sympy.I}
 
@@ -218,7 +223,7 @@ def _evaluate_tree(expression: sympy.Expr, point: Point) -> sympy.Expr:
         return point.get(expression, expression)
     if isinstance(expression, sympy.Sum | sympy.Product | sympy.Integral | sympy.UnevaluatedExpr):
         return expression.subs(point).doit()
-    values = [_evaluate_tree(each, point) for each in expression.args]
+    values = [_evaluate_tree(argument, point) for argument in expression.args]
     if expression.is_Pow or isinstance(expression, sympy.exp):
         base, exponent = values if expression.is_Pow else (sympy.E, values[0])
         size = max(abs(base.p), base.q) if base.is_Rational else abs(base.evalf()) + 2

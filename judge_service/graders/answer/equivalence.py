@@ -165,7 +165,7 @@ def compare_options(answer: str, target: str, answer_type: str | None) -> Compar
     if (
         wanted
         and len(guesses := _OR.split(answer)) > 1
-        and all(_letters(each, is_choice) for each in guesses)
+        and all(_letters(guess, is_choice) for guess in guesses)
     ):
         return "different"
     given, wanted = given or _letter_with_text(answer), wanted or _letter_with_text(target)

@@ -103,7 +103,9 @@ def marked_answers(reply: str) -> list[Marked]:
     boxes = deque(_boxes(reply), _MAX_MARKERS)
     boxes.extend(Marked("boxed", box.start(), *box.span(1)) for box in _BARE_BOX.finditer(reply))
     markers = (_after_marker(reply, match) for match in deque(_MARKER.finditer(reply), _MAX_MARKERS))
-    unboxed = [each for each in markers if each and not _ANY_BOX.search(reply, each.start, each.end)]
+    unboxed = [
+        marker for marker in markers if marker and not _ANY_BOX.search(reply, marker.start, marker.end)
+    ]
     found = [each for each in (*boxes, *unboxed) if _is_meant(reply, each)]
     outside = (each for each in found if not any(box.opens < each.opens < box.end for box in boxes))
     ordered = sorted(outside, key=lambda marked: marked.start)

@@ -90,7 +90,10 @@ def stated_value(reply: str, question: str = "", start: int = 0) -> tuple[str, S
     valued = _standing(sentences)
     if not valued:
         return None
-    last = next((each for each in reversed(sentences) if each.keys or count_words(each.text)), sentences[-1])
+    last = next(
+        (sentence for sentence in reversed(sentences) if sentence.keys or count_words(sentence.text)),
+        sentences[-1],
+    )
     is_whole = (
         last.finished
         or sentences[-1].finished
@@ -107,8 +110,8 @@ def stated_value(reply: str, question: str = "", start: int = 0) -> tuple[str, S
 
 def _standing(sentences: list[Sentence]) -> list[Sentence]:
     """The sentences whose values count, once the reply has corrected itself or declined to answer."""
-    valued = [each for each in sentences if each.has_value and not each.is_aside]
-    turn = next((each for each in reversed(sentences) if _TAKES_BACK.search(each.text)), None)
+    valued = [sentence for sentence in sentences if sentence.has_value and not sentence.is_aside]
+    turn = next((sentence for sentence in reversed(sentences) if _TAKES_BACK.search(sentence.text)), None)
     if not turn or not (later := [each for each in valued if each.index > turn.index]):
         return valued
     if REFUSAL.search(turn.text):
@@ -182,18 +185,18 @@ def _closes(last: Sentence, valued: list[Sentence]) -> bool:
         return False
     if last.bold:
         return last.names_total or not any(
-            each.bold and each.asserted and each is valued[0] for each in rivals
+            rival.bold and rival.asserted and rival is valued[0] for rival in rivals
         )
     if last.given and last.index:
         return False
     if len(valued) == 1 and not last.index and last.is_last:
         return last.asserted or not (_GOES_ON.match(last.text) or _BUT.search(last.text))
     is_contested = any(
-        each.asserted or each.bold or each.concludes or each.echo > last.echo for each in rivals
+        rival.asserted or rival.bold or rival.concludes or rival.echo > last.echo for rival in rivals
     )
     # A closing sentence in the question's own words outranks the steps that led to it.
     answers_the_question = last.echo >= _MIN_ECHO and all(
-        last.echo >= 2 * each.echo and not each.bold for each in rivals
+        last.echo >= 2 * rival.echo and not rival.bold for rival in rivals
     )
     return last.asserted and not last.given and (last.names_total or answers_the_question or not is_contested)
 
@@ -204,7 +207,9 @@ def _if_it_stands(
     """Yield the sentence unless later working arrives at another result."""
     results = [each for each in valued if each.index > sentence.index and (each.concludes or each.calculates)]
     results = [
-        each for each in results if not sentence.bold or ((each.span or each.calculates) and not each.listed)
+        result
+        for result in results
+        if not sentence.bold or ((result.span or result.calculates) and not result.listed)
     ]
     if not results or sentence.key in results[-1].keys or (sentence.echo >= _MIN_ECHO > 2 * results[-1].echo):
         yield rule, sentence

@@ -58,10 +58,10 @@ _OR = re.compile(pattern("or"))
 
 def values_in(reply: str, span: Span, bold: list[Span]) -> list[Value]:
     """The numbers and formulas in a span, except those that are denied, repeated or only number a step."""
-    found = [each for each in VALUE.finditer(reply, *span) if re.search(r"\d|\\pi", each[0])]
+    found = [match for match in VALUE.finditer(reply, *span) if re.search(r"\d|\\pi", match[0])]
     found = [each for each in found if not _follows(_NUMBERED, each)]
     found += [
-        each for each in _IN_WORDS.finditer(reply, *span) if _is_meant_as_number(each, span, bold, found)
+        match for match in _IN_WORDS.finditer(reply, *span) if _is_meant_as_number(match, span, bold, found)
     ]
     values = [each for each in _with_parts_joined(sorted(found, key=re.Match.start)) if not is_denied(each)]
     return values[:1] + [two for one, two in pairwise(values) if not _is_restated(one, two)]
@@ -106,7 +106,7 @@ def has_rival(value: Value, span: Span) -> bool:
 
 def _is_meant_as_number(words: Value, span: Span, bold: list[Span], digits: list[Value]) -> bool:
     """A number word counts if it is bold, asserted or first, unlike the "two" of "the two sides"."""
-    if any(each.start() <= words.start() < each.end() for each in digits) or words[0].lower() in SCALES:
+    if any(digit.start() <= words.start() < digit.end() for digit in digits) or words[0].lower() in SCALES:
         return False
     opens = not words.string[span[0] : words.start()].strip()
     return words.span() in bold or opens or (not digits and _follows(_ASSERTS, words))

@@ -183,7 +183,7 @@ def _compare_regions(answer: Region, target: Region, compare: Comparer) -> Compa
     comparison = worst(in_any_order(ours, theirs, compare_intervals) for ours, theirs in pairs)
     intervals = (*answer.parts, *answer.holes, *target.parts, *target.holes)
     if comparison == "different" and len(intervals) > 2:  # the same set may be cut up in another way
-        ends = {end for each in intervals for end in (each.low, each.high)} - {"∞", "-∞"}
+        ends = {end for interval in intervals for end in (interval.low, interval.high)} - {"∞", "-∞"}
         values = {end: value for end in ends if (value := _evaluate(end, compare.algebra)) is not None}
         comparison = _by_membership(answer, target, values) if len(values) == len(ends) else "cannot_tell"
     return "cannot_tell" if comparison == "equal" and len(answer.names | target.names) > 1 else comparison
@@ -199,10 +199,10 @@ def _by_membership(answer: Region, target: Region, values: dict[str, Fraction]) 
 
     def holds(intervals: tuple[Interval, ...], number: Fraction) -> bool:
         return any(
-            values[each.low] < number < values[each.high]
-            or (each.has_low and number == values[each.low])
-            or (each.has_high and number == values[each.high])
-            for each in intervals
+            values[interval.low] < number < values[interval.high]
+            or (interval.has_low and number == values[interval.low])
+            or (interval.has_high and number == values[interval.high])
+            for interval in intervals
         )
 
     trials = ends[1:-1] + [(low + high) / 2 for low, high in pairwise(ends)]

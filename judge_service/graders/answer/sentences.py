@@ -161,19 +161,21 @@ def read_sentences(reply: str, question: QuestionWords, start: int = 0) -> list[
             result = _RESULT.match(reply, begin + _last_equals(text))
         lead_in = item or _CONCESSION.match(reply, begin, stop)
         _read_value(sentence, reply, (lead_in.end() if lead_in else begin, stop), question, result)
-        stating = [each for each in sentences[-9:] if each.span]
+        stating = [sentence for sentence in sentences[-9:] if sentence.span]
         has_answered = any(each.concludes or each.bold or each.asserted for each in stating)
         # A plain opening or a calculation may be only a step, so only a heading such as "Check:" ends it.
         may_have_answered = any(each.calculated or not (each.index or each.given) for each in stating)
         has_stated = has_answered or (may_have_answered and bool(_HEADED.match(text)))
         is_on_point = any(each.echo >= max(0.5, sentence.echo) and not each.given for each in stating[-1:])
         checking = (checking and not sentence.concludes) or (has_stated and bool(_CHECK.match(text)))
-        is_settled = any(each.bold and not each.listed for each in sentences[-2:]) and not sentence.bold
+        is_settled = (
+            any(sentence.bold and not sentence.listed for sentence in sentences[-2:]) and not sentence.bold
+        )
         supposes = is_supposition(text) and (is_unreal(text) or is_settled) and (has_answered or is_on_point)
         explains = (has_answered and _REASON.match(text)) or (has_stated and _REMARK.match(text))
         sentence.is_aside = checking or (bool(supposes or explains) and not sentence.concludes)
         sentences.append(sentence)
-    if last := next((each for each in reversed(sentences) if not each.is_aside), None):
+    if last := next((sentence for sentence in reversed(sentences) if not sentence.is_aside), None):
         last.is_last = True
     return sentences
 
@@ -182,10 +184,10 @@ def _read_value(
     sentence: Sentence, reply: str, span: Span, question: QuestionWords, result: Value | None
 ) -> None:
     """Fill in the sentence's values, and the one that it states."""
-    bold = [each.span(each.lastindex or 0) for each in _BOLD.finditer(reply, *span)]
+    bold = [match.span(match.lastindex or 0) for match in _BOLD.finditer(reply, *span)]
     values = values_in(reply, span, bold)
     in_bold = [
-        each for each in values if any(start <= each.end() and each.start() < end for start, end in bold)
+        value for value in values if any(start <= value.end() and value.start() < end for start, end in bold)
     ]
     if question.stems:
         sentence.echo = len(question.stems & _stems(sentence.text)) / max(2, len(question.stems))
@@ -194,10 +196,10 @@ def _read_value(
         values = in_bold = [words]
     elif not values and (name := _name_asked_for(sentence, reply, span, question)):
         values, in_bold = [name], [name] if name.span() in bold else []
-    sentence.keys, sentence.has_bold_value = frozenset(key_of(each[0]) for each in values), bool(in_bold)
+    sentence.keys, sentence.has_bold_value = frozenset(key_of(value[0]) for value in values), bool(in_bold)
     if not values:
         return
-    worked_out = [each for each in values if result and _is_result(each, result)]
+    worked_out = [value for value in values if result and _is_result(value, result)]
     chosen = _only(in_bold) if in_bold else _choose(values, worked_out, span, question)
     if not chosen:
         return
@@ -221,8 +223,8 @@ def _choose(
 ) -> Value | None:
     """Pick the result among a sentence's values, none of which is bold."""
     last_equals = values[0].string.rfind("=", *span)
-    asserted = [each for each in values if each.start() > last_equals and is_asserted(each)]
-    new = [each for each in values if key_of(each[0]) not in question.numbers]
+    asserted = [value for value in values if value.start() > last_equals and is_asserted(value)]
+    new = [value for value in values if key_of(value[0]) not in question.numbers]
     if last_equals < 0 and len(new) > 1 and (asked_for := _asked_for(new, span, question)):
         return asked_for
     if asserted:
@@ -232,7 +234,7 @@ def _choose(
     main = [each for each in new if not is_detail(each)]
     # In "So 5 workers finish in 12 days" the subject is no more the result than the detail is.
     is_subject = bool(main) and CONCLUDES.fullmatch(main[0].string[span[0] : main[0].start()].rstrip(" ,"))
-    if is_subject and not question.numbers and not all(is_bound(each) for each in values[1:]):
+    if is_subject and not question.numbers and not all(is_bound(value) for value in values[1:]):
         return None
     return _only(new) or _only(main)
 
@@ -240,17 +242,19 @@ def _choose(
 def _asked_for(values: list[Value], span: Span, question: QuestionWords) -> Value | None:
     """Of values in clauses of their own, as in "18 boys and 12 girls", the one that the question is about."""
     reply = values[0].string
-    cuts = [span[0], *(each.end() for each in _CLAUSE.finditer(reply, *span)), span[1]]
-    clauses = {each: (cuts[at - 1], cuts[at]) for each in values for at in [bisect_right(cuts, each.start())]}
+    cuts = [span[0], *(match.end() for match in _CLAUSE.finditer(reply, *span)), span[1]]
+    clauses = {
+        value: (cuts[at - 1], cuts[at]) for value in values for at in [bisect_right(cuts, value.start())]
+    }
     if len(set(clauses.values())) < len(values):
         return None
     words = {each: _stems(reply[start:end]) for each, (start, end) in clauses.items()}
-    counted = [each for each in values if question.counted & _stems(reply[each.end() : clauses[each][1]])]
-    on_point = [each for each in values if question.stems & words[each]]
+    counted = [value for value in values if question.counted & _stems(reply[value.end() : clauses[value][1]])]
+    on_point = [value for value in values if question.stems & words[value]]
     if all(map(is_asserted, values)) and len(on_point) == 1:
         return on_point[0]
     # In "She had 20 apples, and 14 are left" both values count apples.
-    each_names_its_own = all(_NOUN.match(reply, each.end()) for each in values)
+    each_names_its_own = all(_NOUN.match(reply, value.end()) for value in values)
     return counted[0] if len(counted) == 1 and each_names_its_own and not is_detail(counted[0]) else None
 
 
@@ -312,7 +316,7 @@ def _is_result(value: Value, result: Value) -> bool:
 
 def _only(values: list[Value]) -> Value | None:
     """The last of the values, if they are all the same."""
-    return values[-1] if len({key_of(each[0]) for each in values}) == 1 else None
+    return values[-1] if len({key_of(value[0]) for value in values}) == 1 else None
 
 
 def _last_equals(text: str) -> int:

@@ -73,12 +73,12 @@ def _tuple(elements: list[str] | tuple[str, ...]) -> str:
 
 
 def _both_tuples(signed: re.Match[str]) -> str:
-    negated = [f"-{each}" if each.isdigit() else f"-({each})" for each in _elements(signed[1])]
+    negated = [f"-{element}" if element.isdigit() else f"-({element})" for element in _elements(signed[1])]
     return f"{signed[1]}, {_tuple(negated)}"
 
 
 def _whole_run(run: re.Match[str]) -> str:
-    first, last = [int(each) for each in run[1].split(",")[:-1]], int(run[2])
+    first, last = [int(part) for part in run[1].split(",")[:-1]], int(run[2])
     step, *others = {after - before for before, after in pairwise(first)}
     # 1, 2, ..., 64 may double, and so may 2, 4, ..., 64.
     may_double = (
@@ -128,7 +128,11 @@ def _multiplied_out(text: str) -> str:
 
     def times(value: str) -> str:
         elements = _elements(value)
-        return _tuple([times(each) for each in elements]) if elements[1:] else rf"{scaled[1]}\cdot({value})"
+        return (
+            _tuple([times(element) for element in elements])
+            if elements[1:]
+            else rf"{scaled[1]}\cdot({value})"
+        )
 
     return times(scaled[2]) if _elements(scaled[2])[1:] else text
 

@@ -47,7 +47,9 @@ _PROSE = re.compile(
 _OPERATOR_WORDS: dict[str, str] = dict(table("operators"))
 _OPERATOR_WORD = re.compile(rf"(?<=[\d)])\s?({any_of(_OPERATOR_WORDS)})")
 _PREFIX_WORDS: dict[str, str] = dict(table("prefix_operators"))
-_PREFIX_WORD = re.compile(rf"((?i:{any_of(_PREFIX_WORDS)})) (\d[\d.]*)(?: (?:{pattern('and')}|by|to) (\d+(?:\.\d+)?))?")
+_PREFIX_WORD = re.compile(
+    rf"((?i:{any_of(_PREFIX_WORDS)})) (\d[\d.]*)(?: (?:{pattern('and')}|by|to) (\d+(?:\.\d+)?))?"
+)
 _X_AS_TIMES = re.compile(r"(?<=\d)\s?[xX]\s?(?=\d)")
 _CALL_IN_TEXT = re.compile(r"\\?(?:gcd|lcm|max|min)\s?\([^()]+\)")
 _COEFFICIENT = re.compile(r"^[-+]?\d*")
@@ -143,7 +145,9 @@ def _formulas_in(question: str) -> list[str]:
     text = re.sub(r"\\[()\[\]]|\$", "", question)
     delimited += _CALL_IN_TEXT.findall(text)
     text = _OPERATOR_WORD.sub(lambda word: _OPERATOR_WORDS[word[1]], _X_AS_TIMES.sub("*", text))
-    text = _PREFIX_WORD.sub(lambda words: _PREFIX_WORDS[words[1].casefold()].format(words[2], words[3] or ""), text)
+    text = _PREFIX_WORD.sub(
+        lambda words: _PREFIX_WORDS[words[1].casefold()].format(words[2], words[3] or ""), text
+    )
     formulas = (formula.strip() for formula in (*_PROSE.split(text), *delimited))
     return [formula for formula in formulas if 1 < len(formula) <= _MAX_EXPRESSION_LENGTH]
 

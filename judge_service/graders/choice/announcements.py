@@ -155,7 +155,7 @@ def _names_options(reply: FoldedReply, found: Letters) -> bool:
 def _letter_in_sentence(reply: FoldedReply, offset: int, sentence: Span) -> Claim | None:
     """Find a letter later in the sentence, as in "The answer is 12 m/s, which is option C"."""
     mentions = [each for each in mentions_in(reply, (offset, sentence[1] + 1)) if not each.denied]
-    if len({each.found.letters for each in mentions}) != 1:
+    if len({mention.found.letters for mention in mentions}) != 1:
         return None
     last = mentions[-1]
     if last.stated or reply.after(last.found.end, NOUN + r"\)? ?(?:[.。\n]|\Z|{copula_after})"):

@@ -110,7 +110,7 @@ def _summary(reply: FoldedReply, mentions: list[Mention], listed: set[int]) -> M
         return mentions[-1]
     others = reply.within((mentions[0].found.end, len(reply.text)), "{others}")
     review = others.start() if others else min(listed, default=0)
-    before = [each for each in mentions if each.found.start < review]
+    before = [mention for mention in mentions if mention.found.start < review]
     leads = len(before) == 1 and before[0].found.with_text and not (before[0].item or before[0].denied)
     if not before or not (leads or _sums_up(reply, before, after_review=False)):
         return None
@@ -133,7 +133,7 @@ def _sums_up(reply: FoldedReply, mentions: list[Mention], after_review: bool) ->
         return False
     said = opinion(reply, last, len(reply.text))
     if said == "right":  # A review in prose may draw such a conclusion for each option.
-        in_prose = (each for each in rivals if not each.item)
+        in_prose = (rival for rival in rivals if not rival.item)
         return all(opinion(reply, each, reply.sentence_end(each.found.end)) != said for each in in_prose)
     return said != "wrong" or reply.asks_for_the_wrong_one
 

@@ -127,7 +127,7 @@ class RuleGrader(Checklist, Grader):
             )
             for name, outcome in outcomes.items()
         }
-        share = sum(each.value for each in criteria.values()) / len(criteria)
+        share = sum(criterion.value for criterion in criteria.values()) / len(criteria)
         everything = [pair for outcome in outcomes.values() for pair in outcome]
         key, shown = min(everything, key=lambda pair: (pair[1].holds, pair[1].holds and not pair[1].span))
         return MetricResult(

@@ -82,7 +82,7 @@ def _fit(value: Any, schema: dict[str, JsonValue], time_limit: TimeLimit) -> Fin
         raise GradingError("worker_failed", problem) from None
     if not faults:
         return Finding(True, "the JSON fits the schema")
-    fault = best_match([min(faults, key=lambda each: list(_positions(value, each.absolute_path)))])
+    fault = best_match([min(faults, key=lambda fault: list(_positions(value, fault.absolute_path)))])
     # The message starts with the value, which can be the whole text.
     message = fault.message if len(fault.message) <= 200 else f"{fault.message[:80]}...{fault.message[-120:]}"
     return Finding(False, f"at {fault.json_path[:200]}: {message}")
@@ -216,7 +216,7 @@ def _limited(draft: Any) -> Any:
 
     def additional_properties(validator: Any, given: Any, value: Any, schema: Any) -> Faults:
         patterns = schema.get("patternProperties", ()) if isinstance(value, dict) else ()
-        matched = {key: True for each in patterns for key in value if matches(each, key)}
+        matched = {key: True for pattern in patterns for key in value if matches(pattern, key)}
         known = {"properties": schema.get("properties", {}) | matched}
         yield from draft.VALIDATORS["additionalProperties"](validator, given, value, known)
 

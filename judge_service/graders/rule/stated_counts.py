@@ -128,7 +128,7 @@ def _relation(found: re.Match[str]) -> str | None:
 def _is_in_doubt(found: re.Match[str], task: str) -> bool:
     """Whether the task gives this unit only other numbers, or gives this count to each of several things."""
     task = " ".join(task.lower().split())
-    of_unit = [each for each in _COUNT.finditer(task) if each["unit"] == found["unit"]]
+    of_unit = [match for match in _COUNT.finditer(task) if match["unit"] == found["unit"]]
     same = [each for each in of_unit if _number(each) == _number(found)]
     return bool(of_unit) and all(
         _EACH_AFTER.match(task, each.end())

@@ -261,7 +261,7 @@ def placeholders(given: Bounds, subject: Subject) -> Findings:
 @check()
 def title(given: bool, subject: Subject) -> Findings:
     """There is a title in double angle brackets, such as <<Joy>>."""
-    if found := next((each for each in _TITLE.finditer(subject.text) if each["text"].strip()), None):
+    if found := next((match for match in _TITLE.finditer(subject.text) if match["text"].strip()), None):
         yield Finding(True, f"the title is {quoted(found['text'])}", found.span())
     else:
         yield Finding(False, "there is no title in << >>")

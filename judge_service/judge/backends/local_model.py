@@ -86,7 +86,7 @@ class HubProjector:
                 hint = "choose a vision model, or name its projector after the +"
                 raise GradingError("judge_unavailable", f"{self.repository} has no mmproj file", hint)
             # A repository has one for each precision, and every machine can run 16-bit floats.
-            name = min(names, key=lambda each: (not re.search(r"(?i)[\W_]fp?16", each), each))
+            name = min(names, key=lambda name: (not re.search(r"(?i)[\W_]fp?16", name), name))
             with suppress(OSError):
                 memo_path(self.home, memo).write_text(name, encoding="utf-8")
         return HubFile(self.repository, name).fetch()

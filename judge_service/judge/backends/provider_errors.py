@@ -186,7 +186,7 @@ class Failure:
         return _NOT_LETTERS.sub("", self.request.sample_text.casefold())
 
     def says(self, words: re.Pattern[str]) -> bool:
-        found = {_NOT_LETTERS.sub("", each[0].casefold()) for each in words.finditer(self.body)}
+        found = {_NOT_LETTERS.sub("", match[0].casefold()) for match in words.finditer(self.body)}
         is_own = any(each not in self._sample_letters for each in found)
         self.is_ambiguous |= bool(found) and not is_own
         return is_own

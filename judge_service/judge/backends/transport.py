@@ -42,7 +42,10 @@ class Request(NamedTuple):
     @property
     def has_images(self) -> bool:
         parts = (
-            part for each in self.messages if isinstance(each["content"], list) for part in each["content"]
+            part
+            for message in self.messages
+            if isinstance(message["content"], list)
+            for part in message["content"]
         )
         return any(part["type"] == "image_url" for part in parts)
 

@@ -59,8 +59,8 @@ def write_reasoned_prompt(question: Question) -> Prompt:
     """The rubric's fixed part is the system message, so that a provider can cache it."""
     prompt = Prompt(question, "", "", format_version=2)
     criteria = [_describe(prompt, name) for name in question.criteria]
-    own = tuple(each for each in criteria if not each.from_sample)
-    brought = tuple(each for each in criteria if each.from_sample)
+    own = tuple(criterion for criterion in criteria if not criterion.from_sample)
+    brought = tuple(criterion for criterion in criteria if criterion.from_sample)
     shape = ", ".join(f'"{name}": {{"reason": "...", "mark": ...}}' for name in question.criteria)
     words = _words(question.language, question.kind)
     system = _render(words.reasoned_system, _instructions(question), own, _examples(question))

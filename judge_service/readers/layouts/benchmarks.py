@@ -162,7 +162,7 @@ class KinaResults(Table):
 def _is_unfinished(record: Record) -> bool:
     responses = record.get("responses")
     return isinstance(responses, list) and any(
-        isinstance(each, dict) and each.get("content") is None for each in responses
+        isinstance(response, dict) and response.get("content") is None for response in responses
     )
 
 

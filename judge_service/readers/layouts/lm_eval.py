@@ -171,7 +171,7 @@ class Lighteval(Layout):
         question = {
             "id": doc.get("id") or None,
             "input": doc.get("query"),
-            "choices": [each[0] for each in options] if has_options else None,
+            "choices": [option[0] for option in options] if has_options else None,
             "target": golds[0] if len(golds) == 1 else golds or None,
             "metadata": short_values({"task": doc.get("task_name")} | _as_object(doc.get("specific"))),
             "saved_score": saved_score("lighteval", next(iter(metrics.values()), None))
