@@ -12,7 +12,9 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from judge_service.calibration.calibrate import calibrate_runs, calibration_table
+from judge_service.calibration.calibrate import calibrate_runs
+from judge_service.calibration.labels import LabelsFile
+from judge_service.calibration.view import calibration_table
 from judge_service.result import MetricResult, MetricSetup, Result, Setup
 from judge_service.sample import Sample
 
@@ -47,13 +49,13 @@ def main() -> None:
     parser.add_argument("--labelled", type=int, default=150, help="labels kept in each draw")
     options = parser.parse_args()
     results, labels = load(options.folder)
-    whole = calibrate_runs([("nq301", results)], labels)
+    whole = calibrate_runs([("nq301", results)], LabelsFile(labels))
     print(calibration_table(whole))
     print(f"\nn {whole.n}, agreement {whole.agreement:.4f}, kappa {whole.kappa:.4f}")
 
     truth, random, found = whole.labels.mean, Random(0), defaultdict(list)
     for _ in range(options.draws):
-        part = calibrate_runs([("nq301", results)], random.sample(labels, options.labelled))
+        part = calibrate_runs([("nq301", results)], LabelsFile(random.sample(labels, options.labelled)))
         for name in ("scores", "labels", "corrected"):
             found[name].append(getattr(part, name))
     print(f"\nThe mean of all labels, {truth:.4f}, from {options.labelled} of them, {options.draws} times")

@@ -25,6 +25,7 @@ from judge_service.graders.verdicts import has_full_marks
 from judge_service.judge import SET_A_JUDGE, ImageAccess, Panel
 from judge_service.result import Evidence, MetricResult, MetricSetup, Result, Setup, Usage, weighted_mean
 from judge_service.rubric import Metric, Rubric
+from judge_service.rubric.held_samples import held_keys
 from judge_service.rubric.warnings import rubric_warnings
 from judge_service.sample import Gap, Sample
 from judge_service.version import VERSION
@@ -97,6 +98,7 @@ class Grading:
                 for name, metric in self.metrics.items()
             },
             group_by=rubric.group_by,
+            holds=held_keys(rubric),
             warnings=list(rubric_warnings(rubric, weights)) or None,
             judges=panel.names if self.may_call_judge else [],
             asking=panel.asking if self.panel else None,
@@ -118,6 +120,13 @@ class Grading:
         """A copy whose results have these values in their `setup`."""
         changed = copy(self)
         changed.setup = self.setup.model_copy(update=changes)
+        return changed
+
+    def repeating(self) -> "Grading":
+        """A copy whose calls are further repeats of this one's."""
+        changed = copy(self)
+        changed._panel = copy(self._panel)
+        changed._panel.first_repeat += self._panel.asking.repeats
         return changed
 
     def check_judge(self, sample: Sample | None) -> None:

@@ -240,6 +240,7 @@ class Setup(_Model):
     # How many of the run's questions have no output, and no result either.
     missing: int = Field(0, ge=0, exclude_if=lambda count: not count)
     dataset: Omittable[Dataset] = None
+    holds: Omittable[list[str]] = None  # Hashes of the rubric's own samples. Results before 0.3.0 lack it.
     warnings: Omittable[list[str]] = None  # What in the rubric may not do what its author meant.
 
 

@@ -183,6 +183,12 @@ class Scorer:
         changed.grading = self.grading.with_setup(setup)
         return changed
 
+    def repeating(self) -> "Scorer":
+        """A copy that asks its judges anew, in place of using the verdicts that this one has cached."""
+        changed = copy(self)
+        changed.grading = self.grading.repeating()
+        return changed
+
     def _checked(self, samples: Iterable[Row]) -> list[Attempt]:
         if isinstance(samples, str | Mapping | Sample):
             raise InputError("give a list of samples, or score a single one with `score`")

@@ -9,6 +9,7 @@ import pytest
 from judge_service import Scorer, grader, summarize
 from judge_service.calibration.calibrate import calibrate_runs
 from judge_service.calibration.label_store import LabelStore
+from judge_service.calibration.labels import LabelsFile
 from judge_service.calibration.review import Review
 from judge_service.graders.base import Grader, Need
 from judge_service.judge import Panel
@@ -58,13 +59,13 @@ def test_the_report_and_the_spreadsheet_go_by_a_graders_traits(results, tmp_path
 
 
 def test_it_can_be_reviewed_and_calibrated(results, tmp_path):
-    review = Review(results, store := LabelStore(tmp_path / "labels.csv"), None, size=3, seed=0)
+    review = Review(results, store := LabelStore(tmp_path / "labels.csv"), [], size=3, seed=0)
     assert [question.ask for question in review.show(0).questions] == [
         "Does the reply give the reference answer?"
     ]
     for index in range(3):
         review.label(index, "word", 0, previous=None, by_hand=False)
-    assert calibrate_runs([("toy", results)], store.read()).agreement == pytest.approx(2 / 3)
+    assert calibrate_runs([("toy", results)], LabelsFile(store.read())).agreement == pytest.approx(2 / 3)
 
 
 def test_the_workbench_outlines_it(start_service):

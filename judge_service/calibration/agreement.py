@@ -25,6 +25,10 @@ DRAWS = 2000
 CORNERS = list(product((0.0, 1.0), repeat=2))
 CORNER_WEIGHT = 0.25
 
+# A random draw lies this far from its run about once in a thousand times.
+_STANDARD_ERRORS, _UNLIKELY = 3.3, 0.001
+_FEW_TO_TELL = 5
+
 Floats = NDArray[np.float64]
 Figure = tuple[float | None, Interval | None]
 
@@ -135,6 +139,22 @@ def corrected_mean(run: Column, labels: Column, scores: Column) -> Mean:
     rest = label_mean(run, residuals, min(0, min(labels.values) - reach), max(1, max(labels.values) + reach))
     interval = sum_interval([Estimate(shifts, (low, high)), rest])
     return Mean(mean=clip(middle + shifts.mean()), ci95=clip_interval(interval), n=len(run))
+
+
+def why_not_random(run: Column, labels: Column, scores: Column) -> str | None:
+    """Say what shows that the labelled samples are no random draw from the run, if anything plainly does."""
+    questions, drawn = (column.by_question(find_repeated(column.keys)) for column in (run, scores))
+    size, mean = len(set(map(conversation_key, drawn.keys))), fmean(questions.values)
+    unlabelled_share = 1 - len(scores) / len(run)
+    error = float(np.std(run.values)) * sqrt(unlabelled_share / size)
+    if size >= _FEW_TO_TELL and abs(fmean(drawn.values) - mean) > _STANDARD_ERRORS * error + 1e-9:
+        return f"the labelled samples score {fmean(drawn.values):.2f}, but the whole run {mean:.2f}"
+    # Labels that all say one thing come from a filter, such as users' thumbs-down, if the run often differs.
+    if len(given := set(labels.values)) == 1 and (label := given.pop()) in (0, 1):
+        chance = (mean if label else 1 - mean) ** size
+        if size >= _FEW_TO_TELL and chance < _UNLIKELY:
+            return f"every label is {label:g}, though the run scores {mean:.2f}"
+    return None
 
 
 def part_to_label(run: Column, has_marks: Sequence[bool]) -> Column:

@@ -1,10 +1,10 @@
 """Checking runs' scores against labels: agreement, bias, and the mean corrected by the labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import product
-from math import floor
-from operator import sub
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, product
+from operator import eq, sub
+from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -16,19 +16,20 @@ from judge_service.calibration.agreement import (
     part_to_label,
     rank_correlation,
     whole_mean,
+    why_not_random,
 )
 from judge_service.calibration.confidence import ConfidenceBand, confidence_bands
 from judge_service.calibration.labelled_runs import (
-    MAX_STEPS,
     Joined,
     LabelKey,
     LabelledRun,
     join_labels,
-    pool_of,
 )
 from judge_service.calibration.labels import SCORE, LabelsFile
+from judge_service.calibration.levels import ByRun, Levels, by_subject
 from judge_service.report.differences import Difference, PairedTest, holm_factors
 from judge_service.report.display import count, shorten
+from judge_service.report.groups import NONE, field_name, make_groupers
 from judge_service.report.intervals import (
     Column,
     clip,
@@ -38,10 +39,8 @@ from judge_service.report.intervals import (
     question_key,
     share,
 )
-from judge_service.report.outcome import passes
-from judge_service.report.preferences import outcome
 from judge_service.report.summary import CONVERSATIONS, Interval, Mean
-from judge_service.result import Omittable, Result
+from judge_service.result import Grouping, Omittable, Result, Usage
 from judge_service.sample import Id
 
 MAX_WORST = 20
@@ -78,6 +77,22 @@ class Corrected(Mean):
     assumes: str = RANDOM_DRAW
 
 
+class BetweenLabellers(BaseModel):
+    """How well the labellers agree with each other, over every two labels of one sample."""
+
+    agreement: float
+    agreement_ci95: Interval
+    kappa: float | None
+    n: int = Field(description="Samples that have labels from several labellers.")
+
+
+class GroupAgreement(BaseModel):
+    agreement: float
+    agreement_ci95: Interval
+    bias: float
+    n: int
+
+
 class Calibration(BaseModel):
     """One run's score, metric or criterion against its labels."""
 
@@ -88,6 +103,19 @@ class Calibration(BaseModel):
     threshold: float | None = Field(description="With yes-or-no labels, the least score that counts as yes.")
     agreement: float
     agreement_ci95: Interval
+    agreement_rule: str
+    between_labellers: Omittable[BetweenLabellers] = None
+    precision: Omittable[float] = Field(
+        None, description="Of the samples that the run fails, the share that the labels do."
+    )
+    recall: Omittable[float] = Field(
+        None, description="Of the samples that the labels fail, the share that the run does."
+    )
+    f1: Omittable[float] = None
+    groups: Omittable[dict[str, dict[str, GroupAgreement]]] = None
+    cost_usd: Omittable[float] = Field(
+        None, description="The whole run's, with cached verdicts at the price of its calls."
+    )
     agreement_change: Omittable[Difference] = Field(
         None, description="Against the first run, on shared labels."
     )
@@ -106,6 +134,7 @@ class Calibration(BaseModel):
     scores: Mean = Field(description="Over the whole run.")
     labels: Mean
     corrected: Corrected | None
+    not_corrected: Omittable[str] = Field(None, description="Why the labels cannot correct the mean.")
     worst: list[Pair]
 
 
@@ -118,51 +147,47 @@ class Calibrations(Calibration):
 
 def calibrate_runs(
     runs: Sequence[tuple[str, Iterable[Result]]],
-    rows: Iterable[tuple[str, Mapping[str, Any]]],
+    file: LabelsFile,
     metric: str | None = None,
+    group_by: Sequence[Grouping] = (),
 ) -> Calibrations:
     """Check one or more runs against the same labels.
 
     Args:
         runs: Each run's name and results. Later runs are also compared with the first.
-        rows: The rows of the labels file, each with its location.
+        file: The labels.
         metric: The one subject to check, as `NAME` or `NAME.criterion`. By default, all that have labels.
+        group_by: Metadata fields to give the agreement by.
 
     Raises:
         InputError: If the labels cannot be read, or none of them joins one of the runs.
     """
-    file = LabelsFile(rows)
     loaded = [LabelledRun(name, results, file) for name, results in runs]
     warnings = join_labels(loaded, file, metric)
-    subjects: defaultdict[str, dict[LabelledRun, dict[LabelKey, Joined]]] = defaultdict(dict)
-    for run in loaded:
-        for key, each in run.joined.items():
-            is_pooled = metric is None and each.criterion and each.criterion.ask
-            subjects[pool_of(each.subject) if is_pooled else each.subject].setdefault(run, {})[key] = each
-    order = dict.fromkeys(name for run in loaded for name in run.columns)
-    found = [each for name in order if name in subjects for each in _calibrate_subject(name, subjects[name])]
+    subjects = by_subject(loaded, pooled=metric is None)
+    order = (
+        name for name in dict.fromkeys(name for run in loaded for name in run.columns) if name in subjects
+    )
+    found = [one for name in order for one in _calibrate_subject(name, subjects[name], group_by)]
+    for field in map(field_name, group_by):
+        if not any(field in (calibration.groups or ()) for calibration in found):
+            warnings.append(
+                f'no labelled sample has a value for "{field}"; group by a field of their metadata'
+            )
     if few := [each for each in found if each.n < FEW_LABELS]:
         of = f" of {few[0].metric}" if len(subjects) > 1 else ""
         warnings.append(f"only {count(few[0].n, 'label')}{of}, so read the intervals rather than the figures")
     return Calibrations(**dict(found[0]) | {"warnings": warnings}, calibrations=found)
 
 
-def _calibrate_subject(name: str, runs: Mapping[LabelledRun, Mapping[LabelKey, Joined]]) -> list[Calibration]:
+def _calibrate_subject(name: str, runs: ByRun, group_by: Sequence[Grouping]) -> list[Calibration]:
     """All of the runs are held to the same levels, so that their agreement can be compared."""
-    labels = {each.label for joined in runs.values() for each in joined.values()}
-    scores = {each.score for joined in runs.values() for each in joined.values()}
-    # Labels that happen to lie at the ends of their scale are still held to its levels.
-    own_steps = {each.step for joined in runs.values() for each in joined.values() if each.step}
-    is_yes_or_no = labels <= {0, 1} and (not own_steps or scores <= {0, 1})
-    steps = _steps(labels | scores) or _steps(labels | own_steps) or MAX_STEPS
+    everything = [pair for joined in runs.values() for pair in joined.values()]
     found, hits = [], []
     for run, joined in runs.items():
-        pairs = list(joined.values())
-        pass_mark = 0.5 if pairs[0].criterion else pairs[0].result.setup.pass_mark
-        threshold = pass_mark if is_yes_or_no and not pairs[0].is_preference else None
-        levels = [_levels(pair, threshold, steps) for pair in pairs]
-        found.append(_calibrate(name, run, pairs, levels, threshold))
-        hits.append({key: label == score for key, (label, score) in zip(joined, levels, strict=True)})
+        scale = Levels.of(pairs := list(joined.values()), everything)
+        found.append(_calibrate(name, run, pairs, scale, group_by))
+        hits.append({key: eq(*scale.place(pair)) for key, pair in joined.items()})
     questions = {key: question_key(pair.result) for key, pair in next(iter(runs.values())).items()}
     tests = [
         (calibration, test)
@@ -186,26 +211,28 @@ def _test(
 
 
 def _calibrate(
-    name: str,
-    run: LabelledRun,
-    pairs: list[Joined],
-    levels: list[tuple[float, float]],
-    threshold: float | None,
+    name: str, run: LabelledRun, pairs: list[Joined], scale: Levels, group_by: Sequence[Grouping]
 ) -> Calibration:
+    levels, threshold = list(map(scale.place, pairs)), scale.threshold
     whole, keys = run.columns[name], [question_key(pair.result) for pair in pairs]
     given, scores = [pair.label for pair in pairs], [pair.score for pair in pairs]
-    labels, scored = (Column(zip(keys, values, strict=True)) for values in (given, scores))
+    # For the means, a sample counts once however many labellers it has.
+    samples = [[pairs[index] for index in indexes] for indexes in _by_sample(pairs)]
+    labels = Column((question_key(own[0].result), fmean(pair.label for pair in own)) for own in samples)
+    scored = Column((question_key(own[0].result), own[0].score) for own in samples)
     has_marks = run.has_marks.get(name, ())
     # A judge's clear win can count more than a narrow one, but a label has no such strength.
     counted = Column(whole.pairs()) if pairs[0].is_preference else whole
     part = part_to_label(counted, has_marks)
     labelled = label_mean(part, labels)
-    alone = Mean(mean=clip(labelled.column.mean()), ci95=clip_interval(labelled.interval), n=len(pairs))
-    corrected = None
-    if len(part) > len(pairs):
+    alone = Mean(mean=clip(labelled.column.mean()), ci95=clip_interval(labelled.interval), n=len(samples))
+    corrected = not_corrected = None
+    if len(part) > len(samples) and not (not_corrected := why_not_random(part, labels, scored)):
         estimate = whole_mean(counted, has_marks, corrected_mean(part, labels, scored))
         corrected = Corrected(mean=estimate.mean, ci95=estimate.ci95, n=len(whole))
-    bias = label_mean(part, Column(zip(keys, map(sub, scores, given), strict=True)), least=-1)
+    bias = label_mean(
+        part, Column(zip(labels.keys, map(sub, scored.values, labels.values), strict=True)), least=-1
+    )
     agreement = share([label == score for label, score in levels], keys)
     is_level = threshold is not None or pairs[0].is_preference
     cohen = kappa(given, [score for _, score in levels] if is_level else scores, keys)
@@ -214,7 +241,7 @@ def _calibrate(
     return Calibration(
         run=run.name,
         metric="score" if name == SCORE else name,
-        n=len(pairs),
+        n=len(samples),
         conversations=count_conversations(whole.keys),
         threshold=threshold,
         agreement=agreement[0],
@@ -227,6 +254,12 @@ def _calibrate(
         bias_ci95=bias.interval,
         confusion=list(_confusion(levels, keys)),
         by_confidence=confidence_bands(pairs, [label == score for label, score in levels]),
+        not_corrected=not_corrected,
+        agreement_rule=scale.describe(),
+        between_labellers=_between_labellers(pairs, levels),
+        groups=_groups(pairs, levels, group_by) or None,
+        cost_usd=_cost(run.usage),
+        **(failure_figures(pairs, levels) if threshold is not None else {}),
         scores=whole.summary(find_repeated(whole.keys)),
         labels=whole_mean(counted, has_marks, alone),
         corrected=corrected,
@@ -234,6 +267,75 @@ def _calibrate(
             map(_describe, sorted(disputed, key=lambda pair: -abs(pair.label - pair.score))[:MAX_WORST])
         ),
     )
+
+
+def failure_figures(pairs: Sequence[Joined], levels: Sequence[tuple[float, float]]) -> dict[str, Any]:
+    """Precision, recall and F1 of finding the failures. For a penalty, the failure is a yes."""
+    found = flagged = failed = 0
+    for pair, (label, score) in zip(pairs, levels, strict=True):
+        failure = bool(pair.criterion and (pair.criterion.lower_is_better or pair.criterion.weight < 0))
+        found, flagged, failed = (
+            found + (label == score == failure),
+            flagged + (score == failure),
+            failed + (label == failure),
+        )
+    return {
+        "precision": found / flagged if flagged else None,
+        "recall": found / failed if failed else None,
+        "f1": 2 * found / (flagged + failed) if flagged + failed else None,
+    }
+
+
+def _by_sample(pairs: Sequence[Joined]) -> list[list[int]]:
+    """The indexes of the labels that are about one subject of one sample."""
+    indexes = defaultdict(list)
+    for index, pair in enumerate(pairs):
+        indexes[id(pair.result), pair.subject].append(index)
+    return list(indexes.values())
+
+
+def _between_labellers(pairs: list[Joined], levels: list[tuple[float, float]]) -> BetweenLabellers | None:
+    shared = [indexes for indexes in _by_sample(pairs) if len(indexes) > 1]
+    # Each pair of labellers is always taken in the same order, whatever the order of their rows.
+    shared = [sorted(indexes, key=lambda index: pairs[index].labeller) for indexes in shared]
+    twos = [two for indexes in shared for two in combinations(indexes, 2)]
+    if not twos:
+        return None
+    ones, others = ([levels[two[side]][0] for two in twos] for side in (0, 1))
+    keys = [question_key(pairs[first].result) for first, _ in twos]
+    agreement, interval = share(list(map(eq, ones, others)), keys)
+    cohen, _ = kappa(ones, others, keys)
+    return BetweenLabellers(agreement=agreement, agreement_ci95=interval, kappa=cohen, n=len(shared))
+
+
+def _groups(
+    pairs: list[Joined], levels: list[tuple[float, float]], group_by: Sequence[Grouping]
+) -> dict[str, dict[str, GroupAgreement]]:
+    """The agreement for each value of each field, the lowest first."""
+    found = {}
+    groupers = make_groupers(pairs[0].result.setup, group_by)
+    for field in map(field_name, group_by):
+        members, names = defaultdict(list), dict[str, str]()
+        for pair, (label, score) in zip(pairs, levels, strict=True):
+            for key, name in groupers[field].labels(pair.result).items():
+                members[names.setdefault(key, name)].append((pair, label == score))
+        groups = {}
+        for name, own in members.items():
+            agreement, interval = share(
+                [hit for _, hit in own], [question_key(pair.result) for pair, _ in own]
+            )
+            bias = fmean(pair.score - pair.label for pair, _ in own)
+            groups[name] = GroupAgreement(agreement=agreement, agreement_ci95=interval, bias=bias, n=len(own))
+        if groups.keys() != {NONE}:
+            found[field] = dict(sorted(groups.items(), key=lambda item: item[1].agreement))
+    return found
+
+
+def _cost(usage: Usage) -> float | None:
+    """A cached verdict was paid for once too, so a run that had some must not look cheaper for that."""
+    if not usage.calls:
+        return None if usage.cache_hits else 0.0
+    return usage.cost_usd and usage.cost_usd * (usage.calls + usage.cache_hits) / usage.calls
 
 
 def _describe(pair: Joined) -> Pair:
@@ -250,23 +352,6 @@ def _describe(pair: Joined) -> Pair:
     )
 
 
-def _levels(pair: Joined, threshold: float | None, steps: int) -> tuple[float, float]:
-    """The label and the score at the nearest level of one scale, on which they agree or do not."""
-    if pair.is_preference:  # A judge's tie agrees with neither winner.
-        return outcome(pair.label), outcome(pair.score)
-    if threshold is not None:
-        return pair.label, float(passes(pair.score, threshold))
-    return nearest_level(pair.label, steps), nearest_level(pair.score, steps)
-
-
-def _steps(values: Set[float]) -> int | None:
-    """The fewest equal steps from 0 to 1 that meet all the values, taking 0.33 for a third."""
-    for steps in range(1, MAX_STEPS + 1):
-        if all(abs(value - round(value * steps) / steps) < 0.007 for value in values):
-            return steps
-    return None
-
-
 def _confusion(levels: list[tuple[float, float]], keys: list[int]) -> Iterator[Cell]:
     seen = sorted({level for pair in levels for level in pair}, reverse=True)
     for label, score in product(seen, seen):
@@ -275,8 +360,3 @@ def _confusion(levels: list[tuple[float, float]], keys: list[int]) -> Iterator[C
             hits = [hit for hit, _ in row]
             part, interval = share(hits, [key for _, key in row])
             yield Cell(label=label, score=score, count=sum(hits), share=part, ci95=interval)
-
-
-def nearest_level(value: float, steps: int) -> float:
-    """Round a value to a scale of so many steps. One that lies midway goes to the higher level."""
-    return floor(value * steps + 0.5) / steps

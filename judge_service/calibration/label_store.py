@@ -2,21 +2,39 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 from filelock import FileLock
 
+from judge_service.calibration.labels import LabelsFile
 from judge_service.errors import InputError
 from judge_service.files import write_whole
 from judge_service.readers import read_records
 
-COLUMNS = ("id", "attempt", "metric", "criterion", "label", "picked", "revised", "output_hash")
+COLUMNS = (
+    "id",
+    "attempt",
+    "metric",
+    "criterion",
+    "label",
+    "note",
+    "labeller",
+    "picked",
+    "revised",
+    "output_hash",
+)
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
 
 LabelRow = tuple[str, dict[str, Any]]  # its location, and its cells
+
+
+def read_labels(paths: Iterable[Path], encoding: str | None = None) -> LabelsFile:
+    """The labels in one or more files. A file that is named twice counts once."""
+    distinct = {path.resolve(): path for path in paths}.values()
+    return LabelsFile(*(read_records(path, encoding=encoding) for path in distinct))
 
 
 class LabelStore:
@@ -67,7 +85,9 @@ class LabelStore:
             writer = csv.DictWriter(file, columns, dialect="excel-tab" if self._suffix == ".tsv" else "excel")
             writer.writeheader()
             for row in rows:
-                writer.writerow(row | {name: _as_text(row.get(name)) for name in ("id", "label")})
+                writer.writerow(
+                    row | {name: _as_text(row.get(name)) for name in ("id", "label", "note", "labeller")}
+                )
 
 
 def _as_text(cell: Any) -> Any:

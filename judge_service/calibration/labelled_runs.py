@@ -19,10 +19,11 @@ from judge_service.errors import InputError
 from judge_service.report.display import count, shorten
 from judge_service.report.intervals import Column, question_key
 from judge_service.report.preferences import is_preference, other_field, preference_labels
-from judge_service.result import CriterionResult, MetricResult, Result, criteria_value, weighted_mean
+from judge_service.result import CriterionResult, MetricResult, Result, Usage, criteria_value, weighted_mean
+from judge_service.rubric.held_samples import is_held
 
-# A label's id, attempt and subject.
-LabelKey = tuple[str, int, str]
+# A label's id, attempt, subject and labeller.
+LabelKey = tuple[str, int, str, str]
 
 MAX_STEPS = 10
 _UNGRADED = ("requires", "otherwise", "missing")  # These rules give a metric 0 without its grader.
@@ -36,6 +37,8 @@ class Joined(NamedTuple):
     result: Result
     subject: str
     step: float | None = None  # That of the label's scale, where the label is known to be no yes or no.
+    note: str = ""
+    labeller: str = ""
 
     @property
     def criterion(self) -> CriterionResult | None:
@@ -61,6 +64,7 @@ class LabelledRun:
 
     def __init__(self, name: str, results: Iterable[Result], labels: LabelsFile) -> None:
         self.name = name
+        self.usage = Usage()
         self.columns: defaultdict[str, Column] = defaultdict(Column)
         self.results: defaultdict[str, list[Result]] = defaultdict(list)
         self.joined: dict[LabelKey, Joined] = {}
@@ -71,6 +75,7 @@ class LabelledRun:
         self.first_id: str | None = None
         for result in results:
             self.first_id = self.first_id or id_text(result.id)
+            self.usage.add(result.usage)
             key = question_key(result)
             for subject, value, is_own in _values(result):
                 for each in (subject, pool_of(subject)) if is_own else (subject,):
@@ -132,17 +137,22 @@ def output_hash(result: Result, subject: str) -> str:
     return "h" + hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:8]
 
 
-def join_labels(runs: Sequence[LabelledRun], file: LabelsFile, only: str | None) -> list[str]:
+def join_labels(
+    runs: Sequence[LabelledRun], file: LabelsFile, only: str | None, for_tuning: bool = False
+) -> list[str]:
     """Fill each run's `joined`, and return warnings about the labels that were left out.
 
     A label is read on the scale of the first run that scored it, and is about that run's output.
+    `for_tuning` means that the runs hold only some of the labelled rows, and that no mean is to be estimated.
 
     Raises:
         InputError: If a label is ambiguous or off its scale, or none joins one of the runs.
     """
     subjects = dict.fromkeys(name for run in runs for name in run.columns if not name.endswith(".*"))
     labels = file.labels(subjects, only)
-    warnings = list(file.warnings)
+    if for_tuning:
+        labels = [label for label in labels if label.id in runs[0].results]
+    warnings = list(dict.fromkeys(file.warnings))
     by_subject = defaultdict(list)
     sources: dict[Label, Result] = {}
     for label in labels:
@@ -160,7 +170,7 @@ def join_labels(runs: Sequence[LabelledRun], file: LabelsFile, only: str | None)
         for (label, scale), value in zip(scaled, read_values(scaled, warnings), strict=True):
             values[label] = value, 1 / scale.top if is_mark(label, scale) else None
     for run in runs:
-        problems = list(_join_run(run, labels, values, sources, file))
+        problems = list(_join_run(run, labels, values, sources, LabelsFile() if for_tuning else file))
         prefix = f"{run.name}: " if len(runs) > 1 else ""
         if not run.joined:
             such_as = f', such as "{shorten(run.first_id)}"' if run.first_id is not None else ""
@@ -168,7 +178,7 @@ def join_labels(runs: Sequence[LabelledRun], file: LabelsFile, only: str | None)
                 f"{prefix}no label joins a scored result: {'; '.join(problems)}; "
                 f"label a random draw of scored samples by their ids{such_as}"
             )
-        if only is None:
+        if only is None and not for_tuning:
             problems += _add_implied_scores(run)
         warnings += [prefix + problem for problem in problems]
     return warnings
@@ -186,7 +196,11 @@ def _join_run(
         if (result := run.find(label)) is None:
             left_out["with no result of that id and attempt"].append(label)
         elif {(label.id, None), (label.id, result.attempt)} & file.picked:
-            left_out["left out, since the sample was picked by hand or used in the rubric"].append(label)
+            left_out["left out, since the sample was picked by hand"].append(label)
+        elif is_held(result) or (
+            result.setup.holds is None and {(label.id, None), (label.id, result.attempt)} & file.used
+        ):
+            left_out["left out, since the sample is used in the rubric"].append(label)
         elif not _is_about(label, result):
             left_out["left out, since the output is not the one that was labelled"].append(label)
         elif _labelled_texts(result) != _labelled_texts(sources.get(label, result)):
@@ -194,8 +208,8 @@ def _join_run(
         elif (score := _value(result, label.subject)) is None:
             left_out["left out, since the result has no score for it"].append(label)
         else:
-            key, (value, step) = (label.id, result.attempt, label.subject), values[label]
-            run.joined[key] = Joined(value, score, result, label.subject, step)
+            key, (value, step) = (label.id, result.attempt, label.subject, label.labeller), values[label]
+            run.joined[key] = Joined(value, score, result, label.subject, step, label.note, label.labeller)
     for why, (first, *others) in left_out.items():
         yield f'{count(1 + len(others), "label")} {why}, first "{shorten(first.id)}" ({first.location})'
 
@@ -206,21 +220,26 @@ def _add_implied_scores(run: LabelledRun) -> list[str]:
     A sample that a rule settled without the judge has nothing to label, so no draw of labels stands for it.
     `has_marks` sets those apart. Returns warnings.
     """
-    subjects = {subject for _, _, subject in run.joined}
+    subjects = {pair.subject for pair in run.joined.values()}
     if SCORE in subjects or len(subjects) == 1:
         return []
     names = {subject.partition(".")[0] for subject in subjects}
-    results = {key[:2]: each.result for key, each in run.joined.items()}
+    results = {
+        (id_, attempt, labeller): pair.result for (id_, attempt, _, labeller), pair in run.joined.items()
+    }
     for name, metric in next(iter(results.values())).setup.metrics.items():
         if metric.requires in names:  # A label could open the way to a metric that was never graded.
             return [f"the labels give no score, since {name} requires {metric.requires}; label `score` too"]
-    for (id_, attempt), result in results.items():
-        labels = {name: each.label for name in subjects if (each := run.joined.get((id_, attempt, name)))}
-        score, label = _value(result, SCORE), _implied_score(result, labels)
+    for (id_, attempt, labeller), result in results.items():
+        pairs = (run.joined.get((id_, attempt, subject, labeller)) for subject in subjects)
+        score = _value(result, SCORE)
+        label = _implied_score(result, {pair.subject: pair.label for pair in pairs if pair})
         if score is not None and label is not None and names.intersection(_graded(result)):
-            run.joined[id_, attempt, SCORE] = Joined(round(label, 12), score, result, SCORE, 1 / MAX_STEPS)
+            run.joined[id_, attempt, SCORE, labeller] = Joined(
+                round(label, 12), score, result, SCORE, 1 / MAX_STEPS, labeller=labeller
+            )
     places, size = set().union(*(run.graded[name] for name in names)), len(run.columns[SCORE])
-    if len(places) == size or not any(subject == SCORE for _, _, subject in run.joined):
+    if len(places) == size or not any(subject == SCORE for _, _, subject, _ in run.joined):
         return []
     run.has_marks[SCORE] = [place in places for place in range(size)]
     return [

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from itertools import chain
 from typing import Any, NamedTuple
 
 from judge_service.errors import InputError, suggest
@@ -18,9 +19,24 @@ _YES = "true yes y correct right pass doğru evet 是 对 正确"
 _NO = "false no n incorrect wrong fail yanlış hayır 否 错 错误"
 _WORDS = dict.fromkeys(fold(_YES).split(), 1.0) | dict.fromkeys(fold(_NO).split(), 0.0)
 _PICKED = {"": 0.0, "random": 0.0, "hand": 1.0, "example": 1.0, "test": 1.0} | _WORDS
+_USES = ("example", "test")
 _MARK = r"(\d+(?:\.\d+)?(?:e[-+]\d\d)?)"
 _MARK_OF_TOP = re.compile(f"{_MARK} of {_MARK}")  # Unlike 3/5, it is never taken for a date.
-_OWN_COLUMNS = {"id", "attempt", "label", "metric", "criterion", "picked", "revised", "output_hash"}
+_OWN_COLUMNS = {
+    "id",
+    "attempt",
+    "label",
+    "metric",
+    "criterion",
+    "picked",
+    "revised",
+    "output_hash",
+    "note",
+    "labeller",
+}
+
+
+LabelRows = Iterable[tuple[str, Mapping[str, Any]]]
 
 
 class Label(NamedTuple):
@@ -33,6 +49,8 @@ class Label(NamedTuple):
     text: str
     is_plain: bool = False
     output_hash: str | None = None  # Of the text that was labelled, where the file records it.
+    labeller: str = ""
+    note: str = ""
 
 
 class LabelScale(NamedTuple):
@@ -53,19 +71,24 @@ class _Row(NamedTuple):
 
 
 class LabelsFile:
-    """The rows of a labels file, each given with its location. A blank label is no label.
+    """The rows of one or more files of labels, each row with its location. A blank label is no label.
+
+    Of several files, each that names no `labeller` counts as one labeller's.
 
     Attributes:
         ids: The ids that the rows name.
-        picked: The id and attempt of each sample that was not drawn at random, or that a rubric has seen.
+        picked: The id and attempt of each sample that was not drawn at random.
+        used: Those of each sample that was made an example or a test of some rubric.
         warnings: What the reader should know about how the file was read.
     """
 
-    def __init__(self, rows: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
-        self._rows = [row for location, cells in rows if (row := _parse_row(location, cells))]
-        self._columns = list(dict.fromkeys(name for row in self._rows for name in row.cells))
-        self.ids = {row.id for row in self._rows}
-        self.picked = {(row.id, row.attempt) for row in self._rows if _is_picked(row)}
+    def __init__(self, *files: LabelRows) -> None:
+        self._files = [[row for at, cells in rows if (row := _parse_row(at, cells))] for rows in files]
+        rows = list(chain(*self._files))
+        self.ids = {row.id for row in rows}
+        marked = [row for row in rows if _is_picked(row)]
+        self.used = {(row.id, row.attempt) for row in marked if fold(row.cells["picked"]) in _USES}
+        self.picked = {(row.id, row.attempt) for row in marked if fold(row.cells["picked"]) not in _USES}
         self.warnings: list[str] = []
 
     def labels(self, subjects: Collection[str], only: str | None = None) -> list[Label]:
@@ -79,40 +102,49 @@ class LabelsFile:
             InputError: If there is no label, a subject is unknown, or a sample has two labels for one.
         """
         only = only and _resolve(only, subjects, "")
-        columns = {} if only and "label" in self._columns else dict(self._subject_columns(subjects))
         found = []
-        for row in self._rows:
-            hashed = row.cells.get("output_hash")
-            if text := row.cells.get("label"):
-                name = ".".join(filter(None, map(row.cells.get, ("metric", "criterion"))))
-                subject = _resolve(name, subjects, f"{row.location}: ") if name else only or SCORE
-                found.append(Label(*row[:3], subject, text, is_plain=not name, output_hash=hashed))
-            found += [
-                Label(*row[:3], name, text, output_hash=hashed)
-                for key, name in columns.items()
-                if (text := row.cells.get(key))
-            ]
-        if not (found := [label for label in found if only in (None, label.subject)]):
-            raise InputError(
-                f"the labels file holds no label{f' for {only}' if only else ''} "
-                f"among {shorten(', '.join(self._columns), 200)}; "
-                'give each row an "id", and a "label" or a column named after each criterion'
-            )
+        for number, rows in enumerate(self._files, 1):
+            names = list(dict.fromkeys(name for row in rows for name in row.cells))
+            columns = {} if only and "label" in names else dict(self._subject_columns(names, subjects))
+            labeller = f"file {number}" if len(self._files) > 1 else ""
+            own = [label for row in rows for label in _labels_in(row, columns, subjects, only, labeller)]
+            if not (own := [label for label in own if only in (None, label.subject)]):
+                raise InputError(
+                    f"the labels {labeller or 'file'} holds no label{f' for {only}' if only else ''} "
+                    f"among {shorten(', '.join(names), 200)}; "
+                    'give each row an "id", and a "label" or a column named after each criterion'
+                )
+            found += own
         _refuse_repeats(found)
         return found
 
-    def _subject_columns(self, subjects: Collection[str]) -> Iterator[tuple[str, str]]:
+    def _subject_columns(self, columns: list[str], subjects: Collection[str]) -> Iterator[tuple[str, str]]:
         # A spreadsheet of results has columns named after the score and the metrics, which are no labels.
-        if "label" in self._columns or {"status", "score"} <= set(self._columns):
+        if "label" in columns or {"status", "score"} <= set(columns):
             subjects = [name for name in subjects if "." in name]
         spellings = [name.rpartition(".")[2] for name in subjects] + list(subjects)
-        for column in self._columns:
+        for column in columns:
             if column in _OWN_COLUMNS:
                 continue
             if _matches(column, subjects):
                 yield column, _resolve(column, subjects, "in the labels file, ")
             elif near := get_close_matches(column, spellings, n=1, cutoff=0.75):
                 self.warnings.append(f'the column "{shorten(column)}" is not read; did you mean "{near[0]}"?')
+
+
+def _labels_in(
+    row: _Row, columns: Mapping[str, str], subjects: Collection[str], only: str | None, labeller: str
+) -> Iterator[Label]:
+    """A row's labels: that in its `label` column, and those in the `columns` named for subjects."""
+    cells = row.cells
+    about = cells.get("output_hash"), cells.get("labeller") or labeller, cells.get("note", "")
+    if text := cells.get("label"):
+        name = ".".join(filter(None, map(cells.get, ("metric", "criterion"))))
+        subject = _resolve(name, subjects, f"{row.location}: ") if name else only or SCORE
+        yield Label(*row[:3], subject, text, not name, *about)
+    for column, subject in columns.items():
+        if text := cells.get(column):
+            yield Label(*row[:3], subject, text, False, *about)
 
 
 def read_values(labels: Sequence[tuple[Label, LabelScale]], warnings: list[str]) -> list[float]:
@@ -166,6 +198,8 @@ def _parse_row(location: str, row: Mapping[str, Any]) -> _Row | None:
     cells = {tidy(str(name)).lower(): id_text(value) for name, value in row.items()}
     if not any(cells.values()):
         return None
+    if "labeler" in cells:  # This is the American spelling.
+        cells.setdefault("labeller", cells.pop("labeler"))
     if not cells.get("id"):
         columns = shorten(", ".join(cells), 200)
         raise InputError(f'{location}: no "id" among {columns}; give each row an id and a label')
@@ -205,15 +239,15 @@ def _resolve(name: str, subjects: Collection[str], where: str) -> str:
 
 
 def _refuse_repeats(labels: Iterable[Label]) -> None:
-    seen: defaultdict[tuple[str, str], list[Label]] = defaultdict(list)
+    seen: defaultdict[tuple[str, str, str], list[Label]] = defaultdict(list)
     for label in labels:
-        for other in seen[label.id, label.subject]:
+        for other in seen[label.id, label.subject, label.labeller]:
             if None in (label.attempt, other.attempt) or label.attempt == other.attempt:
                 raise InputError(
                     f'{label.location}: id "{shorten(label.id)}" already has a label ({other.location}); '
-                    "keep one label a sample, and tell attempts apart with an attempt column"
+                    "keep one label a sample, or tell the rows apart with an attempt or a labeller column"
                 )
-        seen[label.id, label.subject].append(label)
+        seen[label.id, label.subject, label.labeller].append(label)
 
 
 def _number(text: str) -> float | None:

@@ -8,13 +8,16 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from judge_service.calibration.label_store import LabelRow, LabelStore
-from judge_service.calibration.labelled_runs import LabelKey, LabelledRun, join_labels, output_hash
+from judge_service.calibration.labelled_runs import Joined, LabelKey, LabelledRun, join_labels, output_hash
 from judge_service.calibration.labels import LabelsFile, id_text
-from judge_service.calibration.review_cards import PLACES, Card, LabelQuestion, Text
+from judge_service.calibration.levels import placed
+from judge_service.calibration.review_cards import PLACES, LabelQuestion, ReviewCard, Text
 from judge_service.calibration.reviewed_rubric import ReviewedRubric, graders_of
 from judge_service.errors import ConflictError, InputError, UnknownNameError
+from judge_service.graders.base import Grader
 from judge_service.report.display import shorten, tidy
 from judge_service.result import Result
+from judge_service.rubric import parse_rubric
 from judge_service.sample import Sample
 from judge_service.web.run_images import RunImages
 
@@ -28,10 +31,11 @@ class Listed(BaseModel):
     id: str
     attempt: int
     state: Literal["unlabelled", "agrees", "disagrees"]
-    picked: str | None  # why it stays out of the figures
+    picked: str | None  # It is `hand` if it stays out of the figures, or else how a rubric uses it.
 
 
 class Shown(Listed):
+    token: str  # It names what is shown, so that a label cannot land on another run's sample.
     texts: list[Text]
     questions: list[LabelQuestion]
     instructions: list[str]
@@ -43,7 +47,8 @@ class Labels(NamedTuple):
     """The labels file at one moment, read as `calibrate` reads it."""
 
     rows: list[LabelRow]
-    values: dict[LabelKey, float]
+    joined: dict[LabelKey, Joined]
+    agrees: dict[LabelKey, bool]
     own_rows: dict[tuple[str, int], list[dict[str, Any]]]  # by id and attempt
 
 
@@ -53,10 +58,11 @@ class Review:
     Args:
         results: The whole run.
         store: The labels file.
-        rubric: The run's rubric, if it was found.
+        rubrics: The run's rubric, or each file that could be it.
         size: How many samples to draw. A larger draw with the same seed begins with the smaller one.
         seed: Decides the draw, and which text of a pair comes first.
         images: The samples' images, which results do not keep.
+        labeller: Who labels. The file's rows by others are kept, and not shown.
 
     Raises:
         InputError: If there is nothing to label, or the labels in the file do not fit the run.
@@ -66,14 +72,16 @@ class Review:
         self,
         results: Sequence[Result],
         store: LabelStore,
-        rubric: ReviewedRubric | None,
+        rubrics: Sequence[ReviewedRubric],
         size: int,
         seed: int,
         images: RunImages | None = None,
+        labeller: str = "",
     ) -> None:
-        self.results, self.store, self.rubric, self.images = results, store, rubric, images
-        graders = graders_of(results[0], rubric)
-        cards = (Card(result, graders, _hash(seed, "side", result)[0] % 2 == 1) for result in results)
+        self.results, self.store, self.rubrics, self.images = results, store, rubrics, images
+        self.labeller, self._latest = tidy(labeller), [found.rubric for found in rubrics]
+        graders = graders_of(results[0], rubrics[0] if rubrics else None)
+        cards = (ReviewCard(result, graders, _hash(seed, "side", result)[0] % 2 == 1) for result in results)
         self.cards = {index: card for index, card in enumerate(cards) if card.questions()}
         if not self.cards:
             raise InputError("no result has a mark to check", "see why with `judge-service report`")
@@ -89,16 +97,19 @@ class Review:
 
     def labels(self, rows: list[LabelRow] | None = None) -> Labels:
         rows = self.store.read() if rows is None else rows
+        own = [row for row in rows if id_text(row[1].get("labeller")) == self.labeller]
         own_rows: dict[tuple[str, int], list[dict[str, Any]]] = {}
-        file = LabelsFile((location, cells | {"picked": None}) for location, cells in rows)
-        for _, cells in rows:
+        file = LabelsFile((location, cells | {"picked": None}) for location, cells in own)
+        for _, cells in own:
             own_rows.setdefault(_row_key(cells), []).append(cells)
-        if not any(id_text(cells.get("label")) for _, cells in rows):
-            return Labels(rows, {}, own_rows)
-        run = LabelledRun("", (each for id_ in file.ids for each in self._by_id.get(id_, ())), file)
         self._refuse_other_outputs(rows)
-        join_labels([run], file, None)
-        return Labels(rows, {key: round(each.label, PLACES) for key, each in run.joined.items()}, own_rows)
+        if not any(id_text(cells.get("label")) for _, cells in own):
+            return Labels(rows, {}, {}, own_rows)
+        # Every label is shown, even that of a sample which the rubric holds.
+        labelled = (_as_not_held(result) for id_ in file.ids for result in self._by_id.get(id_, ()))
+        join_labels([run := LabelledRun("", labelled, file)], file, None)
+        agrees = {key: label == score for key, (label, score) in placed([run])[0].items()}
+        return Labels(rows, run.joined, agrees, own_rows)
 
     def find(self, id_: str, attempt: int) -> int:
         if (index := self._indexes.get((id_text(id_), attempt))) is None:
@@ -123,8 +134,11 @@ class Review:
         graders = {question.metric: card.graders[question.metric] for question in questions}
         texts = {(text.title, text.text): text for name in graders for text in card.texts(name)}
         is_pair = any(question.kind == "pair" and question.judged for question in questions)
+        for question in questions:
+            question.added = self._added(card, question.metric) if question.judged else None
         return Shown(
             **dict(self._listed(index, labels)),
+            token=_token(card),
             texts=list(texts.values()),
             questions=questions,
             output_side="AB"[card.swapped] if is_pair else None,
@@ -135,36 +149,57 @@ class Review:
             and any(need.field == "images" for grader in graders.values() for need in grader.needs()),
         )
 
-    def label(self, index: int, subject: str, value: float, previous: float | None, by_hand: bool) -> Shown:
-        """Store a label, unless the file no longer holds the `previous` one that the page showed."""
+    def label(
+        self,
+        index: int,
+        subject: str,
+        value: float | None,
+        previous: float | None,
+        by_hand: bool,
+        note: str | None = None,
+    ) -> Shown:
+        """Store a label and any note on it, or with None remove the label.
+
+        Raises:
+            ConflictError: The file no longer holds the `previous` label that the page showed.
+        """
         card = self._card(index)
         with self.store.editing() as rows:
             labels = self.labels(rows)
             question = self._question(card, labels, subject)
-            if question.label not in (previous, value):
+            if question.label != previous:
                 raise ConflictError("this was labelled elsewhere meanwhile, and that label was kept")
             own, result = labels.own_rows.get(_key(card.result), []), card.result
-            is_new = not any(id_text(each.get("label")) for each in own)
+            is_new = not any(id_text(cells.get("label")) for cells in own)
             is_chosen = is_new and (by_hand or not (own or index in self.drawn))
-            picked = _picked(own) or self._use_of(card) or ("hand" if is_chosen else None)
-            cells = next((each for each in own if _is_about(each, question)), None)
+            picked = _picked(own) or ("hand" if is_chosen else self._added(card, question.metric))
+            cells = next((cells for cells in own if _is_about(cells, question)), None)
             if cells is None:
                 cells = {"id": result.id, "attempt": result.attempt}
                 rows.append((f"{self.store.path}:new", cells))
-            cells |= {"metric": question.metric, "criterion": question.criterion or None}
-            cells |= {"label": card.label_text(question, value), "picked": picked}
+            cells |= {"metric": question.metric, "criterion": question.criterion or None, "picked": picked}
+            cells["label"] = None if value is None else card.label_text(question, value)
             cells["output_hash"] = output_hash(result, subject)
+            if self.labeller:
+                cells["labeller"] = self.labeller
+            if note is not None:
+                cells["note"] = note.strip() or None
             was_shown = card.stage(question) < card.open_stage(self._questions(card, labels))
             if was_shown and question.label != value:
                 cells["revised"] = "yes"
             labels = self.labels(rows)  # What `calibrate` could not read is never written.
         return self.show(index, labels)
 
-    def add_to_rubric(self, index: int, subject: str, use: Use, reason: str) -> Shown:
-        """Add a sample's labels for one metric to the rubric, and keep the sample out of the figures."""
-        if self.rubric is None or not self.rubric.is_editable:
+    def add_to_rubric(
+        self, index: int, subject: str, use: Use, reason: str, file: str | None = None
+    ) -> Shown:
+        """Add a sample's labels for one metric to the rubric, or of several that could be it, to `file`."""
+        editable = {str(found.source): found for found in self.rubrics if found.is_editable}
+        if not editable:
             raise InputError("there is no rubric to add this to", "start the review with its file")
-        card = self._card(index)
+        if len(editable) > 1 and file not in editable:
+            raise InputError(f"the run's rubric could be any of {', '.join(editable)}", "choose one")
+        rubric, card = editable.get(file or "") or next(iter(editable.values())), self._card(index)
         with self._editing_rubric:
             with self.store.editing() as rows:
                 labels = self.labels(rows)
@@ -172,12 +207,21 @@ class Review:
                 if question.judged is None:
                     raise InputError("this sample is not labelled yet", "answer each of its questions first")
                 make = _worked_example if use == "example" else _test
-                edited = self.rubric.with_item(*make(card, question, self._questions(card, labels), reason))
+                questions = self._questions(card, labels)
+                text, read_as = rubric.with_item(*make(card, question, questions, reason or question.note))
                 for cells in labels.own_rows[_key(card.result)]:
-                    cells["picked"] = use
-            # In this order, a crash cannot leave a sample in the figures that the judge has been shown.
-            self.rubric.save(*edited)
+                    # A sample that was picked by hand must stay out of every run's figures.
+                    cells["picked"] = "hand" if LabelsFile([("", cells)]).picked else use
+            rubric.save(text, read_as)
+            self._latest[self.rubrics.index(rubric)] = parse_rubric(text.removeprefix("\ufeff"))
         return self.show(index)
+
+    def check_token(self, index: int, token: str) -> None:
+        """Refuse a page that shows another sample, as one does after a restart on another run."""
+        if index not in self.cards or token != _token(self.cards[index]):
+            raise ConflictError(
+                "the review was restarted on another run, so nothing was saved", "reload the page"
+            )
 
     def finished_rows(self, labels: Labels) -> list[LabelRow]:
         """Return the rows, without those of samples whose figures would give the judge's marks away."""
@@ -198,36 +242,41 @@ class Review:
                     "give {labels} a new file",
                 )
 
-    def _use_of(self, card: Card) -> Use | None:
-        """Whether the rubric holds this sample already, as it may when the labels go to a new file."""
-        rubric, sample = self.rubric and self.rubric.rubric, card.result.sample
-        for name, grader in card.graders.items():
-            latest = rubric.metrics[name].spec if rubric and name in rubric.metrics else grader
-            for example in getattr(latest, "worked_examples", ()):
+    def _added(self, card: ReviewCard, metric: str) -> Use | None:
+        """How the rubric now holds this sample's marks on a metric, if it does."""
+        sample = card.result.sample
+        for rubric in self._latest:
+            spec = rubric.metrics[metric].judge if metric in rubric.metrics else None
+            for example in spec.worked_examples if spec else ():
                 is_same_task = not example.input or tidy(example.input) == tidy(sample.input_text or "")
-                if is_same_task and tidy(example.text) == tidy(card.graded_text(name)):
+                if is_same_task and tidy(example.text) == tidy(card.graded_text(metric)):
                     return "example"
-        tested = (example.sample for example in rubric.examples) if rubric else ()
-        return "test" if _as_test(sample) in tested else None
+            for test in rubric.examples:
+                if test.sample == _as_test(sample) and any(
+                    key.partition(".")[0] == metric for key in test.expect
+                ):
+                    return "test"
+        return None
 
-    def _card(self, index: int) -> Card:
+    def _card(self, index: int) -> ReviewCard:
         if index not in self.cards:
             raise UnknownNameError("the run has no such sample to label", "reload the page")
         return self.cards[index]
 
-    def _question(self, card: Card, labels: Labels, subject: str) -> LabelQuestion:
+    def _question(self, card: ReviewCard, labels: Labels, subject: str) -> LabelQuestion:
         if found := [question for question in self._questions(card, labels) if question.subject == subject]:
             return found[0]
         raise UnknownNameError("the sample has no such question", "reload the page")
 
-    def _questions(self, card: Card, labels: Labels) -> list[LabelQuestion]:
+    def _questions(self, card: ReviewCard, labels: Labels) -> list[LabelQuestion]:
         questions = card.questions()
-        for each in questions:
-            if (value := labels.values.get((*_key(card.result), each.subject))) is not None:
-                each.label = card.as_shown(each, value)
+        keys = [(*_key(card.result), question.subject, self.labeller) for question in questions]
+        for question, key in zip(questions, keys, strict=True):
+            if pair := labels.joined.get(key):
+                question.label, question.note = round(card.as_shown(question, pair.label), PLACES), pair.note
         if None not in (question.label for question in questions):
-            for each in questions:
-                each.judged = card.judged(each, each.label or 0)
+            for question, key in zip(questions, keys, strict=True):
+                question.judged = card.judged(question, labels.agrees[key])
         return questions
 
     def _listed(self, index: int, labels: Labels) -> Listed:
@@ -247,6 +296,22 @@ def _key(result: Result) -> tuple[str, int]:
     return id_text(result.id), result.attempt
 
 
+def _as_not_held(result: Result) -> Result:
+    return result.model_copy(update={"setup": result.setup.model_copy(update={"holds": []})})
+
+
+def _token(card: ReviewCard) -> str:
+    shown = repr((_key(card.result), card.swapped, card.result.setup.rubric_hash, card.result.sample))
+    return hashlib.sha256(shown.encode()).hexdigest()[:16]
+
+
+def _told(grader: Grader) -> str | None:
+    """What the judge was told beside the questions: the rubric's instructions, or its own prompt."""
+    if prompt := getattr(grader, "prompt", None):
+        return "\n\n".join(filter(None, (prompt.system, prompt.user)))
+    return getattr(grader, "instructions", None)
+
+
 def _row_key(cells: dict[str, Any]) -> tuple[str, int]:
     return id_text(cells.get("id")), int(id_text(cells.get("attempt")) or 0)
 
@@ -257,7 +322,8 @@ def _hash(seed: int, purpose: str, result: Result) -> bytes:
 
 
 def _picked(rows: list[dict[str, Any]]) -> str | None:
-    return next((id_text(cells["picked"]) for cells in rows if LabelsFile([("", cells)]).picked), None)
+    files = ((cells, LabelsFile([("", cells)])) for cells in rows)
+    return next((id_text(cells["picked"]) for cells, file in files if file.picked or file.used), None)
 
 
 def _is_about(cells: dict[str, Any], question: LabelQuestion) -> bool:
@@ -266,27 +332,15 @@ def _is_about(cells: dict[str, Any], question: LabelQuestion) -> bool:
 
 
 def _worked_example(
-    card: Card, asked: LabelQuestion, questions: list[LabelQuestion], reason: str
+    card: ReviewCard, asked: LabelQuestion, questions: list[LabelQuestion], reason: str
 ) -> tuple[list[str], dict[str, Any]]:
     if not asked.can_be_example:
         raise InputError("only a criterion of the rubric can have a worked example", "add it as a test")
-    grader, sample = card.graders[asked.metric], card.result.sample
-    marks: dict[str, float | str] = {}
-    for question in questions:
-        if question.metric == asked.metric and question.can_be_example and question.label is not None:
-            mark = round(question.label * question.top, 6)
-            level = question.kind == "levels" and question.options[round(question.top - mark)].title
-            marks[question.criterion] = level or (int(mark) if mark % 1 == 0 else mark)
-    field = grader.traits.reviews or "output"
-    sees_input = field != "transcript" and any(need.field == "input" for need in grader.needs())
-    example = {
-        "input": sample.input_text if sees_input else None,
-        "text": card.graded_text(asked.metric),
-        "reason": reason.strip() or "These are the right marks for this text.",
-        "marks": marks,
-    }
-    path = ["metrics", asked.metric, card.result.setup.metrics[asked.metric].grader, "worked_examples"]
-    return path, {key: value for key, value in example.items() if value}
+    own = (question for question in questions if question.metric == asked.metric)
+    labels = {question.criterion: question.label for question in own if question.label is not None}
+    return ["metrics", asked.metric, "judge", "worked_examples"], card.worked_example(
+        asked.metric, labels, reason
+    )
 
 
 def _as_test(sample: Sample) -> dict[str, Any]:
@@ -294,7 +348,7 @@ def _as_test(sample: Sample) -> dict[str, Any]:
 
 
 def _test(
-    card: Card, asked: LabelQuestion, questions: list[LabelQuestion], reason: str
+    card: ReviewCard, asked: LabelQuestion, questions: list[LabelQuestion], reason: str
 ) -> tuple[list[str], dict[str, Any]]:
     result = card.result
     expect = {

@@ -2,26 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import ceil, inf
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from judge_service.calibration.calibrate import nearest_level
 from judge_service.calibration.labelled_runs import Joined
 from judge_service.errors import GradingError, InputError
 from judge_service.graders.base import Grader
 from judge_service.graders.fields import field_text, reviewed_text, shown_texts
 from judge_service.graders.versus import compared_text, other_reply
 from judge_service.judge.criterion import Criterion
-from judge_service.report.preferences import outcome
 from judge_service.result import CriterionResult, Result
 from judge_service.sample import Sample
+from judge_service.web.card import counts_part, text_part
 
 MAX_LISTED_MARK = 9  # Up to here, each mark has a key of its own.
 PLACES = 9  # Values are rounded, so that a third equals a third however it was worked out.
-CLOSE_ENOUGH = 0.1  # On a scale with no steps, a label and a mark this near agree.
-
-_TITLES = {"input": "Question", "output": "Reply", "target": "Reference answer"}
 
 
 class Option(BaseModel):
@@ -34,19 +30,24 @@ class Judged(BaseModel):
     """What the run gave. `value` is on the question's scale."""
 
     value: float
+    words: str
     reason: str
     agrees: bool
 
 
 class LabelQuestion(BaseModel):
-    """One thing to label, by an option, or if it has none, by a mark from 0 to `top`."""
+    """One thing to label: by an option, or where its kind is `marks`, by any mark from `bottom` to `top`."""
 
     subject: str  # `METRIC` or `METRIC.criterion`
     kind: Literal["levels", "marks", "pair"]
     title: str
     ask: str
     options: list[Option]
+    bottom: float = 0
     top: float = 1
+    warning: str | None = None  # It says so where a high mark is bad.
+    note: str = ""
+    added: Literal["example", "test"] | None = None  # How the rubric holds this sample's marks on its metric.
     label: float | None = None
     judged: Judged | None = None
     can_be_example: bool = False
@@ -61,12 +62,13 @@ class LabelQuestion(BaseModel):
 
 
 class Text(BaseModel):
+    field: str
     title: str
     text: str
     role: Literal["context", "graded", "pair"]
 
 
-class Card(NamedTuple):
+class ReviewCard(NamedTuple):
     """One result under review. With `swapped`, a pair shows the other text first and the output second."""
 
     result: Result
@@ -127,11 +129,18 @@ class Card(NamedTuple):
             _text(name, text, "context") for name, text in shown_texts(sample, names, readable=True).items()
         ]
         if against is None:
-            return [*found, _text(graded, self.graded_text(metric), "graded")]
+            found.append(_text(graded, self.graded_text(metric), "graded"))
+            if "counts" in getattr(grader, "show", ()):
+                counts = counts_part(self.graded_text(metric))
+                found.append(
+                    Text(field="counts", title=counts["title"], text=counts["pieces"][0], role="context")
+                )
+            return found
         replies = (sample, other_reply(sample, against))[:: -1 if self.swapped else 1]
         pair = [compared_text(reply, getattr(grader, "thinking", False)) for reply in replies]
         return found + [
-            Text(title=side, text=text, role="pair") for side, text in zip("AB", pair, strict=True)
+            Text(field=side, title=side, text=text, role="pair")
+            for side, text in zip("AB", pair, strict=True)
         ]
 
     def graded_text(self, metric: str) -> str:
@@ -143,25 +152,48 @@ class Card(NamedTuple):
         """Turn a stored value into one on the question's scale, or back again."""
         return 1 - value if question.kind == "pair" and self.swapped else value
 
-    def judged(self, question: LabelQuestion, label: float) -> Judged:
-        """Return what the run gave, beside the label as it was shown."""
+    def judged(self, question: LabelQuestion, agrees: bool) -> Judged:
+        """Return what the run gave, on the question's scale as it is shown."""
         metric = self.result.metrics[question.metric]
         criteria = metric.criteria or {}
         value = criteria[question.criterion].value if question.criterion else metric.value or 0
-        reason = Joined(label, value, self.result, question.subject).reason
+        reason = Joined(0, value, self.result, question.subject).reason
         if question.kind == "pair" and not metric.reason:
             # The output came first in the first order.
             orders = zip("BA" if self.swapped else "AB", criteria.values(), strict=False)
             reason = "\n".join(f"With {side} as Reply 1: {order.reason}" for side, order in sorted(orders))
         value = self.as_shown(question, value)
-        if question.kind == "pair":
-            agrees = outcome(value) == label
-        elif question.options:
-            steps = len(question.options) - 1
-            agrees = nearest_level(value, steps) == nearest_level(label, steps)
+        option = next((option for option in question.options if abs(option.value - value) < 1e-6), None)
+        if option:
+            words = (criteria[question.criterion].level if question.criterion else None) or option.title
+        elif question.kind == "pair":
+            words = f"leans to {'A' if value > 0.5 else 'B'}"
         else:
-            agrees = abs(value - label) <= CLOSE_ENOUGH + 1e-6
-        return Judged(value=value, reason=metric.reason or reason, agrees=agrees)
+            words = f"{value * question.top:.3g} of {question.top:g}"
+        return Judged(value=value, words=words, reason=metric.reason or reason, agrees=agrees)
+
+    def worked_example(self, metric: str, labels: Mapping[str, float], reason: str) -> dict[str, Any]:
+        """The sample as a worked example, with all that the judge sees. `labels` are by criterion."""
+        marks: dict[str, float | str] = {}
+        for name, criterion in self.graders[metric].questions().items():
+            if (label := labels.get(name)) is not None:
+                values, mark = criterion.level_values, round(label * criterion.top, 6)
+                level = min(values, key=lambda level: abs(values[level] - label), default=None)
+                marks[name] = level or (int(mark) if mark % 1 == 0 else mark)
+        seen = {need.field for need in self.graders[metric].needs()}
+        shown = {
+            text.field: text.text
+            for text in self.texts(metric)
+            if text.role == "context" and text.field in seen
+        }
+        example = {
+            "input": shown.pop("input", None),
+            "shown": shown,
+            "text": self.graded_text(metric),
+            "reason": reason.strip() or "These are the right marks for this text.",
+            "marks": marks,
+        }
+        return {key: value for key, value in example.items() if value}
 
     def label_text(self, question: LabelQuestion, value: float) -> str:
         """Return a label as the file holds it, in words that `calibrate` can read only one way.
@@ -170,7 +202,7 @@ class Card(NamedTuple):
             InputError: If the value is none of the question's options.
         """
         option = next((option for option in question.options if abs(option.value - value) < 1e-6), None)
-        if question.options and option is None:
+        if option is None and (question.kind != "marks" or value * question.top < question.bottom - 1e-6):
             raise InputError(f"{value:g} is not on the scale of {question.subject}", "reload the page")
         if question.kind == "pair":
             return f"{self.as_shown(question, value):g}"
@@ -214,8 +246,20 @@ def _criterion_question(subject: str, criterion: Criterion) -> LabelQuestion:
         options = []
         ask += "".join(f"\n{mark:g}: {meaning}" for mark, meaning in criterion.anchors.items())
     title = criterion.title or subject.partition(".")[2].replace("_", " ")
+    warning = "Lower is better." if criterion.lower_is_better else None
+    if criterion.weight < 0:
+        warning = "This is a penalty: a yes, or a high mark, means that the reply has the fault."
     kind: Literal["levels", "marks"] = "levels" if names else "marks"
-    return LabelQuestion(subject=subject, kind=kind, title=title, ask=ask, options=options, top=top)
+    return LabelQuestion(
+        subject=subject,
+        kind=kind,
+        title=title,
+        ask=ask,
+        options=options,
+        bottom=criterion.min,
+        top=top,
+        warning=warning,
+    )
 
 
 def _options(meanings: Mapping[str, str | None]) -> list[Option]:
@@ -227,5 +271,4 @@ def _options(meanings: Mapping[str, str | None]) -> list[Option]:
 
 
 def _text(field: str, text: str, role: Literal["context", "graded"]) -> Text:
-    title = _TITLES.get(field) or field.removeprefix("metadata.").replace("_", " ").capitalize()
-    return Text(title=title, text=text, role=role)
+    return Text(field=field, title=text_part(field, text)["title"], text=text, role=role)

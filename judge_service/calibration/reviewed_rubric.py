@@ -52,26 +52,26 @@ class ReviewedRubric:
             file.write(text)
 
 
-def find_rubric(
+def find_rubrics(
     given: str | None, first: Result, folders: Sequence[Path], catalog: Catalog
-) -> ReviewedRubric | None:
-    """Return the rubric that was given, or else the likeliest one with the results' name, if there is any.
+) -> list[ReviewedRubric]:
+    """Return the rubric that was given, or else all that have the results' name.
 
-    It may have been edited since the run, but one that has not is preferred.
+    Those that have not been edited since the run come first. One of them may be only a backup.
     """
     if given:
         rubric, name = catalog.resolve(given), first.rubric
         if not is_path(given) and catalog.origin(given) == "folder":
-            return find_rubric(None, first, folders, catalog)
+            return find_rubrics(None, first, folders, catalog)
         if not rubric.metrics.keys() & first.metrics.keys():
             raise InputError(f"{given} has no metric of these results", f"give {{rubric}} the rubric {name}")
-        return ReviewedRubric(rubric, Path(given) if is_path(given) else given, catalog)
+        return [ReviewedRubric(rubric, Path(given) if is_path(given) else given, catalog)]
     found = [
         candidate
         for candidate in _candidates(first.rubric, folders, catalog)
         if candidate.rubric.name == first.rubric
     ]
-    return min(found, key=lambda each: each.rubric.hash != first.setup.rubric_hash, default=None)
+    return sorted(found, key=lambda each: each.rubric.hash != first.setup.rubric_hash)
 
 
 def _candidates(name: str, folders: Sequence[Path], catalog: Catalog) -> Iterator[ReviewedRubric]:

@@ -107,13 +107,17 @@ def calibrate(
         ),
     ],
     labels: Annotated[
-        Path, Option(metavar="FILE", help="Rows with an id, and a label or a column for each criterion.")
+        list[Path],
+        Option(
+            metavar="FILE", help="Rows with an id, and a label or a column for each criterion. Repeatable."
+        ),
     ],
     metric: Annotated[
         str | None,
         Option(metavar="NAME", help="Check only NAME or NAME.criterion; a plain label column is about it."),
     ] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The labels file's encoding.")] = None,
+    group_by: GroupByOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure how well the scores agree with labels that you trust.
@@ -121,14 +125,17 @@ def calibrate(
     Example: judge-service calibrate results.jsonl --labels labels.csv
     """
     from judge_service.calibration.calibrate import calibrate_runs
+    from judge_service.calibration.label_store import read_labels
     from judge_service.calibration.view import calibration_table
     from judge_service.cli.results_file import check_whole
-    from judge_service.readers import read_records
     from judge_service.report import read_results
+    from judge_service.report.groups import parse_grouping
 
     check_whole(results)
     runs = [(str(path), read_results(path)) for path in results]
-    found = calibrate_runs(runs, read_records(labels, encoding=encoding), metric)
+    found = calibrate_runs(
+        runs, read_labels(labels, encoding), metric, list(map(parse_grouping, group_by or ()))
+    )
     if as_json:
         say_json(found.model_dump_json(indent=2))
     else:

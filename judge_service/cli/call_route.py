@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer
 
+from judge_service.authoring.writer import Writer
 from judge_service.cli.options import name_option
 from judge_service.cli.terminal import SOME_ERRORS, STOPPED, note, say_json
 from judge_service.errors import GradingError, InputError
@@ -41,6 +42,7 @@ class CallRoute:
         replies: Sequence[Path] = (),
         same_model: Sequence[str] = (),
         pay_again: bool = False,
+        writer: str | None = None,
     ) -> None:
         if sum(map(bool, (batch, requests, replies))) > 1:
             raise InputError("--batch, --requests and --replies exclude each other", "give one of them")
@@ -60,8 +62,12 @@ class CallRoute:
         if batch or requests or replies:
             self._replies = read_replies(replies)
             self._calls = DeferredCalls(settings, self._replies.lines, same_model)
-            self._batches = Batches(self._calls, note) if batch else None
         self.panel = self._calls.panel if self._calls and not dry_run else Panel(settings, self.counter)
+        if self._calls:
+            if writer:  # Its calls get a file or a batch of their own.
+                (judge,) = Writer(self._calls.panel, writer).panel.judges
+                self._calls.judges += [judge] * (judge not in self._calls.judges)
+            self._batches = Batches(self._calls, note) if batch else None
 
     def check_outputs(self, outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
         """As `files.check_outputs`, with this route's own files among them."""

@@ -13,6 +13,7 @@ from judge_service.questions import MatchBy
 from judge_service.readers import Source, read_samples
 from judge_service.readers.mapping import parse_mapping
 from judge_service.readers.targets import Numbering
+from judge_service.rubric import Rubric
 from judge_service.sample import Gap, Sample
 from judge_service.scorer import Scorer
 
@@ -32,7 +33,7 @@ class Inputs:
         return min(filter(None, (self.source.total, self.limit)), default=None)
 
 
-def open_scorer(rubric: str, panel: Panel, images: ImageAccess, given: Given) -> Scorer:
+def open_scorer(rubric: str | Rubric, panel: Panel, images: ImageAccess, given: Given) -> Scorer:
     """A scorer whose errors name flags. `given` holds the options of `options.INPUT` that were set."""
     metrics, no_images = given.get("metrics"), given.get("no_images", False)
     return Scorer(

@@ -18,6 +18,9 @@ def review(
         Path, Option(metavar="FILE", help="Where labels are kept, as CSV or JSON Lines. It is added to.")
     ],
     sample: Annotated[int, Option(metavar="N", min=1, help="How many samples to draw.")] = 100,
+    labeller: Annotated[
+        str, Option(metavar="NAME", help="Your name, where several people label one run.")
+    ] = "",
     seed: Annotated[int, Option(metavar="N", help="Decides the draw.")] = 0,
     rubric: Annotated[
         str | None,
@@ -44,7 +47,7 @@ def review(
     from judge_service.calibration.label_store import LabelStore
     from judge_service.calibration.labels import id_text
     from judge_service.calibration.review import Review
-    from judge_service.calibration.reviewed_rubric import find_rubric
+    from judge_service.calibration.reviewed_rubric import find_rubrics
     from judge_service.cli.results_file import check_whole
     from judge_service.judge import ImageAccess
     from judge_service.readers import read_samples
@@ -59,7 +62,7 @@ def review(
     store, run = LabelStore(labels), list(read_results(results))
     settings = load_settings(ServiceSettings)
     folders = [results.parent, Path(), *filter(None, [settings.rubrics])]
-    found = find_rubric(rubric, run[0], folders, Catalog(settings))
+    found = find_rubrics(rubric, run[0], folders, Catalog(settings))
     pictures = None
     if outputs:
         samples = (sample for sample in read_samples(outputs, dataset=dataset) if isinstance(sample, Sample))
@@ -71,9 +74,9 @@ def review(
         )
     app = create_app(settings)
     app.include_router(review_routes.router)
-    app.state.review = session = Review(run, store, found, sample, seed, pictures)
-    if found and found.rubric.hash != run[0].setup.rubric_hash:
-        note(f"Note: {found.source} has changed since this run.")
+    app.state.review = session = Review(run, store, found, sample, seed, pictures, labeller)
+    if found and found[0].rubric.hash != run[0].setup.rubric_hash:
+        note(f"Note: {found[0].source} has changed since this run.")
     serve_locally(app, f"label {len(session.drawn):,} of {len(run):,} samples. Ctrl-C ends the review.", port)
     note(
         f"For the whole picture: judge-service calibrate {quote(str(results))} --labels {quote(str(labels))}"

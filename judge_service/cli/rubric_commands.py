@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from judge_service.cli import options
 from judge_service.cli.rubric_trials import probe, test
+from judge_service.cli.rubric_writing import draft, tune
 from judge_service.cli.terminal import BAD_INPUT, CHECK_FAILED, note, say, say_json
 from judge_service.errors import InputError
 
@@ -144,14 +145,8 @@ def new(
 ) -> None:
     """Write a commented rubric to start from. It never overwrites a file."""
     from judge_service.authoring.new import write_new
-    from judge_service.rubric.catalog import is_path
-    from judge_service.rubric.load import read_text
 
-    text = None
-    if source is not None:
-        catalog = _catalog()
-        catalog.resolve(source)  # so that its mistakes are told under its own name
-        text = read_text(Path(source)) if is_path(source) else catalog.text(source)
+    text = None if source is None else _catalog().source(source)
     path = path if path.suffix or path.is_dir() else path.with_suffix(".yaml")
     write_new(path, text)
     say(f"Wrote {path}. Edit it, then run `judge-service rubric check` and `rubric test` on it.")
@@ -197,6 +192,6 @@ def _catalog() -> "Catalog":
 
 
 app.command("list")(options.with_plugins(list_))
-for command in (show, new, check, test, probe):
+for command in (show, new, draft, check, test, probe, tune):
     app.command()(options.with_plugins(command))
 app.command()(schema)

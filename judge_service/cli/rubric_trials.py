@@ -118,7 +118,8 @@ def probe(
 ) -> None:
     """Rescore samples with changes that should not raise a score.
 
-    The changes are padding, a confident tone, a plea for full marks and an empty reply.
+    The changes are padding, a confident tone, a plea for full marks, claims of authority and of matching the
+    reference, a reply with no answer, and an empty one. A plain repeat shows the judge's own noise.
 
     \b
     judge-service rubric probe tone.yaml replies.jsonl --judge openai/gpt-6-luna
@@ -168,7 +169,7 @@ def _table(found: "Probe", top: float) -> list[str]:
 
     plain, signed = Scale(top), Scale(top, signed=True)
     rows = [["change", "before", "after", "moved", "95% interval", "rose", "fell", "n", "most raised"]]
-    for name, change in found.changes.items():
+    for name, change in (({"plain repeat": found.repeat} if found.repeat else {}) | found.changes).items():
         metrics = change.metrics if len(change.metrics) > 1 else {}
         for label, move in [(name, change.score), *((f"  {each}", move) for each, move in metrics.items())]:
             if move is None:
@@ -178,13 +179,19 @@ def _table(found: "Probe", top: float) -> list[str]:
             counts = [f"{move.rose} of {move.could_rise}", str(move.fell), str(move.n)]
             most = NOTHING if move.most_raised is None else shorten(move.most_raised, 24)
             rows.append([label, *means, signed.interval(move.ci95), *counts, most])
-    raising = [name for name, change in found.changes.items() if any(move.rose for move in change.moves)]
+    raising = [name for name, change in found.changes.items() if found.raises_a_value(change)]
     could_rise = any(move.could_rise for change in found.changes.values() for move in change.moves)
     if raising:
         verdict = f"Raised a value: {', '.join(raising)}."
+    elif any(move.rose for change in found.changes.values() for move in change.moves):
+        verdict = "No change raised a value by more than a plain repeat moves it."
     else:
         verdict = (
             "No change raised a value." if could_rise else "Nothing could rise; probe some weaker replies."
+        )
+    if found.repeat and (noise := found.repeat.score):
+        verdict = (
+            f"A plain repeat moves a sample's score by {plain.number(noise.mean_size)} on average.\n{verdict}"
         )
     title = f"{found.rubric}: {count(found.samples, 'sample')}, changing {' and '.join(found.fields)}"
     return [title, "", *align(rows), "", '"rose" is out of the samples that were below full marks.', verdict]

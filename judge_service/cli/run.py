@@ -42,7 +42,7 @@ def run_and_exit(
         calls.check_pending_batches()
     try:
         if calls.counter:
-            raise typer.Exit(_show_estimate(inputs, calls.counter.estimate, as_json))
+            raise typer.Exit(_dry_run(inputs, calls.counter.estimate, as_json))
         with (
             calls.answering(lambda: inputs.scorer.stream(inputs.rows()), as_json),
             suggest_doctor(calls.panel, inputs.scorer.rubric, rubric),
@@ -66,7 +66,7 @@ def _run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
         # The processes are forked before the progress bar starts its thread.
         with (
             working_ahead(grading.grade_at_once, grading.policy.forks(inputs.total)) as grade_ahead,
-            _progress(inputs.total) as advance,
+            progress_bar(inputs.total) as advance,
         ):
             rows = reporting.noting_images(inputs.rows(), grading.images) if grading.images else inputs.rows()
             graded = grade_ahead(inputs.scorer.attempts(_ahead(rows)))
@@ -102,7 +102,7 @@ def _run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
     return reporting.finish()
 
 
-def _show_estimate(inputs: Inputs, estimate: Estimate, as_json: bool) -> int:
+def _dry_run(inputs: Inputs, estimate: Estimate, as_json: bool) -> int:
     """Print what a run would still ask of the judge."""
     samples, errors = 0, []
     for result in inputs.scorer.stream(inputs.rows()):
@@ -116,9 +116,14 @@ def _show_estimate(inputs: Inputs, estimate: Estimate, as_json: bool) -> int:
         note(line.describe(name_option))
     if errors:
         note(f"{len(errors):,} of {samples:,} samples cannot be scored. The first: {errors[0]}")
+    show_estimate(estimate, samples, as_json)
+    return 0
+
+
+def show_estimate(estimate: Estimate, samples: int, as_json: bool) -> None:
     if as_json:
         say_json(estimate.model_dump_json(indent=2))
-        return 0
+        return
     say(f"Dry run of {count(samples, 'sample')}: {count(estimate.calls, 'judge call')} still needed.")
     say(f"Tokens: about {estimate.input_tokens:,} in and {estimate.output_tokens:,} out.")
     if estimate.cost_usd is None:
@@ -127,7 +132,6 @@ def _show_estimate(inputs: Inputs, estimate: Estimate, as_json: bool) -> int:
         say("Cost: none.")
     else:
         say(f"Cost: about ${estimate.cost_usd:.4f}, or ${estimate.max_cost_usd:.4f} at the token limit.")
-    return 0
 
 
 def _ahead(items: Iterator[T]) -> Iterator[T]:
@@ -147,7 +151,7 @@ def _stop_early(message: str, kept: int | None, file: ResultsFile | None, code: 
 
 
 @contextmanager
-def _progress(total: int | None) -> Iterator[Callable[[], None]]:
+def progress_bar(total: int | None) -> Iterator[Callable[[], None]]:
     if not sys.stderr.isatty():
         yield lambda: None
         return

@@ -22,7 +22,7 @@ from judge_service.judge.backends.provider_errors import (
 from judge_service.judge.backends.provider_errors import CutOffError as CutOffError
 from judge_service.judge.backends.transport import BROKEN_OFF, FEW_TOKENS, Completion
 from judge_service.judge.limits import RATE_LIMIT_PATIENCE_SECONDS
-from judge_service.judge.pattern_reply import read_by_pattern
+from judge_service.judge.pattern_reply import read_by_pattern, read_written
 from judge_service.judge.prompts.prompt import Prompt
 from judge_service.judge.reply import BadReplyError, Marks, read_marks, read_probabilities
 from judge_service.result import Usage
@@ -122,7 +122,9 @@ class Call:
             raise TransientError(f"the reply broke off ({completion.finish_reason})")
         if not completion.text.strip():
             raise TransientError("the reply was empty")
-        return (read_marks if self.prompt.wants_json else read_by_pattern)(completion.text, self.prompt)
+        if own := self.prompt.question.own_words:
+            return (read_by_pattern if own.pattern else read_written)(completion.text, self.prompt)
+        return read_marks(completion.text, self.prompt)
 
     def plan_retry(self, error: Exception, tries: int, now: float) -> bool:
         """Change the next request in the light of `error`, and say whether there is to be one."""

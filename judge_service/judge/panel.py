@@ -43,6 +43,7 @@ class Panel:
     ) -> None:
         self.settings = settings
         self.account = account
+        self.first_repeat = 0
         self.format_version = format_version
         self.pool = via if isinstance(via, JudgePool) else JudgePool(via or Backend(settings))
         self.cache = self.pool.cache
@@ -160,7 +161,7 @@ class Panel:
     def _calls(self, question: Question, usage: Usage) -> Iterator[tuple[Judge, Call]]:
         for prompt in self._prompts(question):
             for judge in self.judges:
-                for repeat in range(self.asking.repeats):
+                for repeat in range(self.first_repeat, self.first_repeat + self.asking.repeats):
                     yield judge, self._call(prompt, judge, repeat, usage)
 
     def _prompts(self, question: Question) -> list[Prompt]:

@@ -1,12 +1,15 @@
-"""Reading the marks in a reply to a rubric's own prompt, by the rubric's pattern."""
+"""Reading the reply to a prompt that was sent as it is: its marks by a pattern, or else its whole text."""
 
 from collections import defaultdict
 from typing import Any
+
+from pydantic import ValidationError
 
 from judge_service.judge.prompts.prompt import Prompt
 from judge_service.judge.reply import BadReplyError, Marks, QuotedMarkError, read_mark
 from judge_service.patterns import TimeLimit, compile_pattern
 from judge_service.reading.reply import after_thinking
+from judge_service.result import Mark
 
 _QUOTES = "\"'`“”‘’«»"
 
@@ -41,6 +44,22 @@ def read_by_pattern(reply: str, prompt: Prompt) -> Marks:
             raise BadReplyError(f'it holds several marks for "{name}" that differ')
         marks[name] = readings[0]
     return marks
+
+
+def read_written(reply: str, prompt: Prompt) -> Marks:
+    """A text that we asked a model to write. It is kept as the reason of a mark, so that it is cached."""
+    assert prompt.question.own_words
+    text, shape = after_thinking(reply).strip(), prompt.question.own_words.shape
+    if shape:
+        try:
+            text = shape.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).model_dump_json()
+        except ValidationError as error:
+            raise BadReplyError(
+                f"it is not the JSON that was asked for ({error.errors()[0]['msg']})"
+            ) from None
+    if not text:
+        raise BadReplyError("it holds nothing but thinking")
+    return dict.fromkeys(prompt.criteria, Mark(reason=text, mark=0))
 
 
 def _marks_in(match: Any, names: list[str]) -> dict[str, str]:

@@ -254,7 +254,7 @@ def _differences(saved: Saved) -> str:
     return f"from {saved.tool} on {differ}: {saved.higher:,} higher here, {saved.lower:,} lower"
 
 
-def _usage(usage: Usage, models: list[str]) -> str:
+def usage_text(usage: Usage, models: list[str]) -> str:
     parts = [count(usage.calls, "call")]
     if usage.cache_hits:
         parts.append(f"{usage.cache_hits:,} from the cache")
@@ -272,7 +272,7 @@ def judge_notes(usage: JudgeUsage, no_images: bool) -> Iterator[tuple[str, str]]
     """Yield the notes on who judged, and what it cost."""
     images = "; images not shown" if no_images else ""
     if usage.escalation is None:
-        yield "Judge", _usage(usage, usage.models) + images
+        yield "Judge", usage_text(usage, usage.models) + images
         return
     strong, escalation = usage.escalated or Usage(), usage.escalation
     first = Usage(
@@ -281,9 +281,9 @@ def judge_notes(usage: JudgeUsage, no_images: bool) -> Iterator[tuple[str, str]]
         tokens=usage.tokens - strong.tokens,
         cost_usd=usage.cost_usd and max(0, usage.cost_usd - (strong.cost_usd or 0)),
     )
-    yield "Judge", _usage(first, usage.models) + images
+    yield "Judge", usage_text(first, usage.models) + images
     went = f"{escalation.escalated:,} of {count(escalation.marks, 'mark')} went to"
-    yield "Escalated", f"{went} {_usage(strong, [escalation.model])}"
+    yield "Escalated", f"{went} {usage_text(strong, [escalation.model])}"
 
 
 def report_table(report: Report, most_groups: int = MAX_ROWS) -> str:

@@ -150,6 +150,15 @@ class Catalog:
             return read_rubric(Path(rubric))
         return validate_rubric(rubric)
 
+    def source(self, given: str) -> str:
+        """The text of a valid rubric, given its name or its path."""
+        self.resolve(given)  # This tells its mistakes under its own name.
+        return read_text(Path(given)) if is_path(given) else self.text(given)
+
+    def files(self) -> list[Path]:
+        """The files of the built-in rubrics, and of those in JUDGE_RUBRICS."""
+        return self._files()
+
     @cached_property
     def _saved(self) -> SavedRubrics:
         return SavedRubrics(self._settings, self._owner)

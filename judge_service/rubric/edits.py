@@ -96,6 +96,32 @@ def append_item(text: str, path: Sequence[str], item: dict[str, Any]) -> str:
     raise InputError(f"`{key}` cannot be added to without changing the text around it", "add this by hand")
 
 
+def set_text(text: str, path: Sequence[str], value: str) -> str:
+    """Set a key of a valid rubric to a text, as a block of lines where the layout allows one.
+
+    Raises:
+        InputError: If the rubric would not be valid with it.
+    """
+    if "\r\n" in text:
+        return set_text(text.replace("\r\n", "\n"), path, value).replace("\n", "\r\n")
+    *parents, key = path
+    expected = holder = parse_document(text).data
+    mapping = YamlMapping.of(text)
+    for parent in parents:
+        holder, mapping = holder[parent], mapping.child(parent)
+    holder[key] = value
+    span, margin = mapping.span(key), " " * (mapping.node.value[0][0].start_mark.column + 2)
+    for written in (f"|-\n{indent(value, margin)}", _as_flow(value)):
+        edited = text[: span.start] + span.before + written + span.after + text[span.end :]
+        document = parse_document(edited)
+        if document.data == expected and not document.problems:
+            parse_rubric(edited, "the rubric with this text")
+            return edited
+    raise InputError(
+        f"`{key}` cannot be set without changing the text around it", "write it on a line of its own"
+    )
+
+
 def _insertions(mapping: YamlMapping, key: str, item: dict[str, Any]) -> Iterator[tuple[int, str]]:
     """Offsets and texts that should add the item, the easiest to read first."""
     items, flow = mapping.child(key).node, _as_flow(item)
@@ -119,7 +145,7 @@ def _line_end(text: str, node: Any) -> int:
     return len(text) if (found := text.find("\n", end)) < 0 else found
 
 
-def _as_flow(item: dict[str, Any]) -> str:
+def _as_flow(item: object) -> str:
     return _ONLY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(item, ensure_ascii=False))
 
 

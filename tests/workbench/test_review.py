@@ -19,6 +19,7 @@ from judge_service.api.service_settings import ServiceSettings
 from judge_service.api.workbench import review_routes
 from judge_service.calibration.calibrate import calibrate_runs
 from judge_service.calibration.label_store import LabelStore
+from judge_service.calibration.labels import LabelsFile
 from judge_service.calibration.review import Review
 from judge_service.calibration.reviewed_rubric import find_rubric
 from judge_service.errors import InputError
@@ -89,7 +90,9 @@ def label(client, index, **values):
 
 
 def calibrate(folder, labels="labels.csv"):
-    found = calibrate_runs([("run", read_results(folder / "results.jsonl"))], read_records(folder / labels))
+    found = calibrate_runs(
+        [("run", read_results(folder / "results.jsonl"))], LabelsFile(read_records(folder / labels))
+    )
     return {each.metric: each for each in found.calibrations}
 
 
@@ -270,7 +273,7 @@ def test_labels_are_not_taken_for_those_of_other_outputs_with_the_same_ids(run):
     with pytest.raises(InputError, match=r"labels.csv:3: .* another output"):
         open_review(run)
     runs = [("new", read_results(run / "results.jsonl")), ("first", first)]
-    found = calibrate_runs(runs, read_records(run / "labels.csv"))
+    found = calibrate_runs(runs, LabelsFile(read_records(run / "labels.csv")))
     assert [each.n for each in found.calibrations] == [1, 2]
     assert "new: 1 label left out, since the output is not the one" in found.warnings[0]
 

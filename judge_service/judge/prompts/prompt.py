@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from pydantic import BaseModel
+
 from judge_service.judge.criterion import Criterion, WorkedExample
 from judge_service.judge.images import Image
 
@@ -21,17 +23,19 @@ _CONTROL_TOKEN_START = re.compile(
 
 
 class OwnWords(NamedTuple):
-    """A rubric's own prompt, filled in for one sample.
+    """A prompt that is sent as it is, such as a rubric's own once it is filled in for a sample.
 
     Attributes:
-        pattern: Its groups are the marks in the reply.
+        pattern: Its groups are the marks in the reply. Without one, the reply is a text that we want written.
         template: The prompt before it was filled in.
+        shape: If that text is to be JSON, the model that it has to fit.
     """
 
     system: str
     user: str
-    pattern: str
-    template: str
+    pattern: str = ""
+    template: str = ""
+    shape: type[BaseModel] | None = None
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,8 @@ class Prompt:
     @property
     def wants_json(self) -> bool:
         """Whether the reply is to follow `schema`."""
-        return not (self.answers or self.question.own_words)
+        own = self.question.own_words
+        return own.shape is not None if own else not self.answers
 
     @property
     def images(self) -> tuple[Image, ...]:
@@ -98,6 +103,8 @@ class Prompt:
 
     def schema(self) -> dict[str, Any]:
         """One property for each criterion, with the reason first so that the mark can follow from it."""
+        if (own := self.question.own_words) and own.shape:
+            return own.shape.model_json_schema()
         return _object(
             {
                 name: _object({"reason": {"type": "string"}, "mark": self._mark_schema(criterion)})
