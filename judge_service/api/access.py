@@ -1,4 +1,7 @@
-"""Who may call: by key where keys are set, else only programs and pages on this machine."""
+"""Deciding who may call the service.
+
+If keys are set, a caller needs one. Otherwise only programs and pages on this machine may call.
+"""
 
 import base64
 import hashlib
@@ -29,7 +32,7 @@ class Access:
         self._local_only = not (settings.has_keys or settings.allow_no_keys)
 
     def check(self, scope: Scope, headers: Headers) -> str | None:
-        """Return the owner that the request acts as, if any. Raises `ProblemError` if it may not come in."""
+        """Return the owner that the request acts as, if any. Raise `ProblemError` if access is denied."""
         if self._local_only and not _is_local(headers.get(b"host", b""), (scope.get("server") or [""])[0]):
             raise ProblemError(
                 403,
@@ -41,14 +44,15 @@ class Access:
         if not self._has_keys or _is_public(path := scope["path"]):
             return None
         if not (matches := self._owners_of_key(headers)):
-            # A browser asks for a password on Basic, which suits /docs but not a page's own calls.
+            # A Basic challenge makes a browser ask for a password. That suits /docs, but not the API calls
+            # that a page makes.
             scheme = "Bearer" if path.startswith("/v1/") else "Basic"
             raise ProblemError(
                 401,
                 "the key is missing or wrong; send it as Authorization: Bearer KEY, or as a Basic password",
                 {"WWW-Authenticate": f'{scheme} realm="judge-service"'},
             )
-        # A plain key has every right, and so may act as any owner.
+        # A plain key, which belongs to no owner, has every right and so may act as any owner.
         owner, named = matches[0], headers.get(b"judge-owner", b"").decode("latin-1")
         if named and (named not in self._owners or owner not in (None, named)):
             raise ProblemError(
@@ -57,13 +61,20 @@ class Access:
         return named or owner
 
     def _owners_of_key(self, headers: Headers) -> list[str | None]:
-        """Compare with every key's digest, so that the time taken reveals nothing, not even a length."""
+        """Return the owners whose key matches the request's.
+
+        We compare digests, and always all of them, so that the time taken reveals nothing about a key, not
+        even its length.
+        """
         given = _digest(_key_in(headers.get(b"authorization", b"")))
         return [owner for digest, owner in self._digests if hmac.compare_digest(given, digest)]
 
 
 def is_loopback(host: str) -> bool:
-    """Decide by spelling alone, since anyone can make a name resolve to 127.0.0.1."""
+    """Return whether the host is a loopback address.
+
+    This looks only at how the host is spelled, because anyone can make a name resolve to 127.0.0.1.
+    """
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -80,7 +91,11 @@ def _is_local(host_header: bytes, own_address: str) -> bool:
 
 
 def _is_from_another_site(headers: Headers) -> bool:
-    """Only browsers send these headers, and a page cannot forge them. Following a link is allowed."""
+    """Return whether a page from another site made the request.
+
+    Following a link does not count. Only browsers send the headers that are checked here, and a page cannot
+    forge them.
+    """
     if site := headers.get(b"sec-fetch-site"):
         followed = headers.get(b"sec-fetch-dest") == b"document" and b"origin" not in headers
         return site not in (b"same-origin", b"none") and not followed

@@ -86,7 +86,8 @@ def readyz(request: Request) -> dict[str, str]:
     try:
         _check_storage(service)
     except (InputError, StoreError) as error:
-        log.error("not ready: %s", error)  # It names paths and hosts, and this route needs no key.
+        # The error is only logged, because it names paths and hosts, and this route needs no key.
+        log.error("not ready: %s", error)
         raise ProblemError(503, "the rubrics or the cache cannot be used; the log says why") from None
     return {"status": "ready"}
 
@@ -96,9 +97,9 @@ def metrics(request: Request) -> Response:
     """Prometheus metrics, added up over this server's workers. An owner's key gets only that owner's."""
     service, left = service_of(request), {}
     with suppress(StoreError):  # The other metrics matter most when the store is down.
-        for each in (service, *service.owners.values()):
-            if each.owner and (budget := each.panel().account.budget):
-                left[each.owner] = budget.left_usd()
+        for view in (service, *service.owners.values()):
+            if view.owner and (budget := view.panel().account.budget):
+                left[view.owner] = budget.left_usd()
     return Response(service.metrics.render(left, service.owner), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -120,7 +121,10 @@ _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails
 
 
 class DocumentedApp(FastAPI):
-    """Adds what FastAPI cannot infer: the keys, which middleware checks, and the errors' media type."""
+    """Adds to the OpenAPI document what FastAPI cannot infer.
+
+    That is the API keys, which our middleware checks, and the media type of errors.
+    """
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()

@@ -33,7 +33,7 @@ class JobList(BaseModel):
 
 
 def make_jobs(service: Service) -> JobRunner:
-    panels = {each.owner: list(each.panels.values()) for each in (service, *service.owners.values())}
+    panels = {view.owner: list(view.panels.values()) for view in (service, *service.owners.values())}
     return JobRunner(service.settings, panels, service.images, service.metrics.count_results)
 
 
@@ -82,7 +82,8 @@ async def submit_job(
     ] = None,
 ) -> Job:
     """Score samples, or an uploaded file, in the background. An accepted job survives a crash."""
-    # No header holds a line break, so no owner's idempotency key can equal another caller's.
+    # A header cannot contain a line break, so with this prefix one owner's idempotency key can never equal
+    # another caller's.
     prefix = f"{owner}\n" if owner else ""
     key = hashlib.sha256((prefix + idempotency_key).encode()).hexdigest() if idempotency_key else None
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -158,7 +159,11 @@ async def _submit(jobs: JobRunner, service: Service, body: BatchRequest | JobFor
 
 
 async def _small_body(request: Request) -> bytearray:
-    """JSON is parsed whole, so it has the limit of any other route, and not an upload's."""
+    """Read a JSON body.
+
+    JSON is parsed all at once, so it gets the size limit of the other routes instead of the larger limit for
+    uploads.
+    """
     body, limit = bytearray(), service_of(request).settings.max_body_bytes
     async for part in request.stream():
         body += part
@@ -183,5 +188,5 @@ def _validate(kind: type[S], given: Any) -> S:
     try:
         return kind.model_validate(given)
     except ValidationError as error:
-        mistakes = [{**each, "loc": ("body", *each["loc"])} for each in error.errors()]
+        mistakes = [{**mistake, "loc": ("body", *mistake["loc"])} for mistake in error.errors()]
         raise RequestValidationError(mistakes) from None

@@ -21,7 +21,10 @@ _POLLED = (*PROBES, "/metrics")
 
 
 class RequestMiddleware:
-    """Plain ASGI, since Starlette's middleware base class would cost more than scoring does."""
+    """The middleware for every request.
+
+    It is plain ASGI, because Starlette's middleware base class would take more time than scoring does.
+    """
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -56,7 +59,7 @@ class RequestMiddleware:
             self._record(scope, response, fault)
 
     def _record(self, scope: Scope, response: "_Response", fault: dict[str, Any]) -> None:
-        """Count and log the request by its route's pattern, since the path itself is the caller's text."""
+        """Count and log the request under its route's pattern, since the caller controls the path."""
         route, seconds = getattr(scope.get("route"), "path", ""), perf_counter() - response.started
         owner = scope.get(OWNER)
         self._metrics.count_request(route, response.status, seconds, owner)
@@ -90,7 +93,7 @@ SMALL_BYTES = 32_768
 
 
 class BodyLimits:
-    """The limits on bodies, and how many bytes the process's requests in flight hold."""
+    """The limits on request bodies, and the number of bytes that this process's open requests are holding."""
 
     def __init__(self, settings: ServiceSettings) -> None:
         self.settings = settings
@@ -109,7 +112,10 @@ class RequestBody:
         self._complete = False
 
     async def admit(self, declared_size: int) -> None:
-        """Check the declared size. OpenRLHF does not retry a refusal, so it waits here for memory instead."""
+        """Check the size that the request declares.
+
+        OpenRLHF does not retry a refused request, so its requests wait here until there is enough memory.
+        """
         self._check_size(declared_size)
         while self._waits and self._is_over_capacity(declared_size):
             await asyncio.sleep(0.05)

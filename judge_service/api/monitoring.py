@@ -1,7 +1,7 @@
 """Logs and Prometheus metrics.
 
-Logs are JSON Lines on standard error, and hold no body, query, key or exception's message. Several workers
-add up their metrics through files in PROMETHEUS_MULTIPROC_DIR.
+Logs are written as JSON Lines on standard error. They never contain a request's body or query, a key, or an
+exception's message. Several workers add up their metrics through files in PROMETHEUS_MULTIPROC_DIR.
 """
 
 import json
@@ -23,10 +23,11 @@ from judge_service.result import Result
 
 log = logging.getLogger("judge_service")
 
-LOG_FIELDS = "judge_service.log_fields"  # In a request's scope, further fields for its line in the log.
+# The key in a request's scope that holds extra fields for its log line.
+LOG_FIELDS = "judge_service.log_fields"
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180)
-# By the fields of a result's `usage`.
+# The description of the counter for each field of a result's `usage`.
 _USAGE = {
     "calls": "Calls to a judge, retries included.",
     "cache_hits": "Verdicts that needed no call.",
@@ -73,7 +74,7 @@ def _second(epoch: int) -> str:
 
 
 class Metrics:
-    """No label comes from a caller, so the number of series is bounded."""
+    """The Prometheus metrics. No label's value comes from a caller, so the number of series is bounded."""
 
     def __init__(self) -> None:
         registry = self._registry = CollectorRegistry()
@@ -141,7 +142,7 @@ class _Collected(NamedTuple):
 
 
 def _forget_dead_workers(folder: Path) -> None:
-    """A dead worker's counters still count, but it has no requests in flight."""
+    """Remove dead workers from the gauge of requests in flight. Their counters are still included."""
     for path in folder.glob("gauge_livesum_*.db") if os.name == "posix" else ():
         try:
             os.kill(int(path.stem.rpartition("_")[2]), 0)

@@ -1,8 +1,9 @@
-"""OpenRLHF's remote reward model.
+"""The endpoint for OpenRLHF's remote reward model.
 
-OpenRLHF sends a decoded transcript: the prompt, perhaps cut from the left, and then the response. The
-boundary is found from the transcript's start, where the policy wrote nothing. Searching for a template's
-marker would let a policy move the boundary by writing that marker, and so hide a part of its response.
+OpenRLHF sends a decoded transcript: the prompt, perhaps cut from the left, and then the response. We find the
+boundary between them by working from the start of the transcript, which the policy did not write. If we
+searched for a chat template's marker instead, a policy could move the boundary by writing that marker, and so
+hide part of its response.
 """
 
 import re
@@ -43,7 +44,8 @@ class _LoggedRoute(APIRoute):
             try:
                 return await handle(request)
             except FORESEEN as error:
-                # A failed sample is already logged, in words that quote nothing of it.
+                # If a sample failed, the log fields are already set, with a message that does not quote the
+                # sample.
                 request.scope.setdefault(LOG_FIELDS, {"detail": as_problem(error).detail})
                 raise
 
@@ -98,7 +100,10 @@ async def openrlhf(
 
 
 def _logged_reason(result: Result) -> str | None:
-    """Most reasons can quote a sample, so only one that is about the judge or the service is logged."""
+    """Return a reason that is safe to log.
+
+    Most reasons can quote a sample, so only those about the judge or the service are logged as they are.
+    """
     if result.kind in STOPS_A_RUN | {"no_judge", "not_cached"}:
         return result.reason
     return _LOGGED_HINTS.get(result.kind, "a sample has no score; send it to /v1/score to see why")
@@ -113,12 +118,13 @@ def _row(query: str, prompt: str, label: Any, end_tokens: list[str]) -> Row:
     if (response := find_response(query, prompt, end_tokens)) is None:
         hint = "send the prompt as the model saw it, after templating"
         return Gap("bad_sample", f'"query" starts with neither its prompt nor the end of it; {hint}')
-    # Rollouts of one question share its id, which some rubrics refuse.
+    # The id is dropped because all rollouts of a question share it, and some rubrics refuse a repeated id.
     return {"input": without_markers(prompt), **label_fields(label), "id": None, "output": response}
 
 
-MAX_ALIGNED = 2_000_000  # Characters of a prompt. Aligning takes about a second for each million.
-SURE_MATCH = 32  # This many characters do not match by chance.
+# The longest prompt that we align, in characters. Aligning takes about a second for each million.
+MAX_ALIGNED = 2_000_000
+SURE_MATCH = 32  # A match of this many characters does not happen by chance.
 LEAST_MATCH = 6
 TAIL = 16
 
@@ -130,19 +136,19 @@ END_TOKENS = (
     *("<｜end▁of▁sentence｜>", "<｜▁pad▁｜>"),
 )
 
-# What a tokeniser may put before a prompt, once squeezed: start tokens and padding.
+# The start tokens and padding that a tokeniser may put before a prompt, as they look after `_squeeze`.
 _LEAD = re.compile(
     r"(?:<(?:s|/s|bos|pad|sop|BOS_TOKEN)>|\[(?:CLS|PAD|gMASK)]"
     r"|<\|(?:(?:begin|start|end)[_▁]?of[_▁]?(?:text|sentence)|pad|eot_id|finetune_right_pad_id)\|>)*+"
 )
 _MARKER = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>|</?s>|<(?:bos|eos|start_of_turn|end_of_turn)>|\[/?INST]")
-# A run of one special token, as for an image's patches, counts as one.
+# A run of the same special token, such as the patches of an image, counts as a single token.
 _RUN = r"(<[^<>\s]{1,40}>)(?:\s*\1)*+"
 _UNIT = re.compile(rf"{_RUN}|[^\s\ufffd]")
 
 
 def find_response(query: str, prompt: str, end_tokens: Sequence[str] = ()) -> str | None:
-    """All that follows the prompt, without its end tokens. None if the prompt's end cannot be found."""
+    """Return everything after the prompt, without end tokens, or None if the prompt's end is not found."""
     start = len(prompt) if query.startswith(prompt) else _align(query, prompt)
     if start is None:
         return None
@@ -164,7 +170,7 @@ def _align(query: str, prompt: str) -> int | None:
 
 
 def _prompt_length(text: str, prompt: str) -> int | None:
-    """How much of `text` is what remains of the prompt."""
+    """Return the length of the start of `text` that is the prompt, or what is left of it after a cut."""
     overlap = _overlap(prompt, text)
     cut = prompt.find(text[:SURE_MATCH]) if len(text) >= SURE_MATCH else -1
     if overlap >= min(len(prompt), SURE_MATCH) or (overlap >= LEAST_MATCH and cut < 0):
@@ -173,7 +179,11 @@ def _prompt_length(text: str, prompt: str) -> int | None:
 
 
 def _by_tail(text: str, prompt: str) -> int | None:
-    """Find the end of a prompt that tokenising changed (as with <unk>) by counting its last words."""
+    """Find the end of a prompt that tokenising has changed, for example by inserting <unk>.
+
+    We count how often the prompt's last characters occur in the prompt, and skip that many occurrences in the
+    text.
+    """
     tail, end = prompt[-TAIL:], 0
     for _ in range(prompt.count(tail)):
         if (found := text.find(tail, end)) < 0:
@@ -184,8 +194,12 @@ def _by_tail(text: str, prompt: str) -> int | None:
 
 
 def _overlap(prompt: str, text: str) -> int:
-    """The length of the longest end of `prompt` that starts `text`, in linear time (Knuth-Morris-Pratt)."""
-    joined = f"{text[: len(prompt)]} {prompt}"  # Neither holds a space.
+    """Return the length of the longest suffix of `prompt` that is a prefix of `text`.
+
+    This uses the Knuth-Morris-Pratt algorithm, which takes linear time.
+    """
+    # A space is a safe separator, because both texts have had their spaces removed.
+    joined = f"{text[: len(prompt)]} {prompt}"
     borders, length = array("i", [0]), 0
     for character in joined[1:]:
         while length and character != joined[length]:
@@ -196,7 +210,7 @@ def _overlap(prompt: str, text: str) -> int:
 
 
 def _squeeze(text: str) -> str:
-    """Remove what tokenisers change: spaces, Unicode forms, and the half character that a cut leaves."""
+    """Normalize away what tokenisers change: spaces, Unicode forms, and the half character left by a cut."""
     return "".join(map(_plain, _UNIT.finditer(text)))
 
 
@@ -209,7 +223,7 @@ def _lead(squeezed: str) -> int:
 
 
 def _unsqueezed(text: str, length: int) -> int:
-    """The offset in `text` that `length` squeezed characters reach."""
+    """Convert a length in the squeezed text to the corresponding offset in the original `text`."""
     for unit in _UNIT.finditer(text):
         if length <= 0:
             return unit.start()
@@ -218,7 +232,7 @@ def _unsqueezed(text: str, length: int) -> int:
 
 
 def _strip_end(response: str, tokens: tuple[str, ...]) -> str:
-    """Strip tokens only from the end, since a policy can spell one out and go on writing."""
+    """Strip end tokens from the end only, because a policy can spell one out and then go on writing."""
     end = len(response)
     while end:
         if response[end - 1].isspace():

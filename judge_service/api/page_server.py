@@ -1,4 +1,4 @@
-"""Serves one page whose samples are too many for a file."""
+"""A server for a single page that has too many samples to fit in a file."""
 
 from typing import Annotated, Any
 

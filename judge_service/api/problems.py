@@ -23,7 +23,7 @@ RETRY_SOON = {"Retry-After": "1"}
 MAX_MISTAKES = 20
 FORESEEN = (HTTPException, RequestValidationError, InputError, StoreError)
 
-# Any other kind is the judge's failure, a 502.
+# Any kind that is not listed here is a failure of the judge, and gets a 502.
 _STATUS_OF_KIND: dict[ErrorKind | None, int] = {
     None: 422,  # Every metric was skipped.
     "bad_sample": 422,
@@ -65,7 +65,7 @@ class ProblemError(HTTPException):
         body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
         text = json.dumps({**body, "detail": self.detail, **self.members}, default=vars, ensure_ascii=False)
         headers = {**(RETRY_SOON if status in (429, 503) else {}), **(self.headers or {})}
-        # The detail can quote half an emoji from the request.
+        # The detail can quote half of an emoji from the request, which cannot be encoded as UTF-8.
         return Response(text.encode(errors="replace"), status, headers, MEDIA_TYPE)
 
 
@@ -73,7 +73,7 @@ def failed(result: Result) -> ProblemError:
     """The answer for a result that has no score."""
     status = _STATUS_OF_KIND.get(result.kind, 502)
     if is_bad_output(result) and (result.kind == "worker_failed" or not result.setup.judges):
-        status = 422  # No judge failed, and a 503 would invite retries that fail alike.
+        status = 422  # No judge failed, and a 503 would invite retries that would fail in the same way.
     detail = str(result.reason)
     return ProblemError(status, detail, kind=result.kind, result=result.model_dump(mode="json"))
 
@@ -120,7 +120,7 @@ def as_problem(error: Exception) -> ProblemError:
 
 
 def _mistake(error: Mapping[str, Any]) -> Problem:
-    """One of pydantic's errors, without the input that it would echo."""
+    """Turn a pydantic error into a `Problem`, leaving out the input that pydantic would echo."""
     location, *path = error["loc"]
     if error["type"] == "json_invalid":
         cause = f"{error['ctx']['error']} at character {path[0]}"

@@ -64,7 +64,7 @@ def _sample(body: Assertion) -> dict[str, Any]:
 
 
 def _input(prompt: Any) -> Any:
-    """A chat prompt arrives as its messages' JSON."""
+    """Return the sample's input. promptfoo sends a chat prompt as its messages, encoded as JSON text."""
     text = _as_text(prompt)
     with suppress(ValueError, RecursionError):
         messages = json.loads(text or "")
@@ -74,7 +74,11 @@ def _input(prompt: Any) -> Any:
 
 
 def _output(output: Any) -> Any:
-    """A reply that calls tools arrives as its message, or as the calls alone. Other objects are JSON text."""
+    """Return the sample's output.
+
+    A reply that calls tools arrives either as a whole message or as just the calls. Any other object is
+    turned into JSON text.
+    """
     items = output if isinstance(output, list) else [output]
     if items and all(dig(item, "function.name") and dig(item, "function.arguments") for item in items):
         return {"role": "assistant", "content": None, "tool_calls": items}

@@ -1,4 +1,7 @@
-"""Work that is done for a request: it takes turns with other callers', and ends when its caller leaves."""
+"""Running the work for a request.
+
+The work takes turns with that of other callers, and is cancelled when its caller disconnects.
+"""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -23,7 +26,8 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
     """Cancel `work` if the caller disconnects, so that nobody waits or pays for an unread answer."""
 
     async def expire_on_disconnect() -> None:
-        await request.receive()  # After the body, only a disconnect can come.
+        # Once the body has been read, the only message that can arrive is a disconnect.
+        await request.receive()
         connected.reschedule(0)
 
     CALLER.set(service_of(request).owner or object())

@@ -18,7 +18,7 @@ from judge_service.rubric.catalog import Origin
 from judge_service.rubric.describe import needs, rubric_schema
 from judge_service.rubric.load import decode_rubric
 
-# JSON may hold these as they are, where YAML refuses them or reads a line break.
+# JSON allows these characters unescaped, but YAML rejects them or reads them as line breaks.
 _ONLY_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 router = APIRouter(tags=["Rubrics"])
@@ -157,7 +157,7 @@ def _as_json(rubric: Rubric) -> dict[str, Any]:
 
 
 async def _text_of(request: Request) -> str:
-    """Whatever the content type, since JSON is YAML too."""
+    """Return the body as YAML text. This works for any content type, because JSON is also YAML."""
     text = decode_rubric(await request.body())
     if "json" in request.headers.get("content-type", ""):
         return _ONLY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -37,7 +37,7 @@ class Batch(BaseModel):
     report: Report
 
 
-# The OpenAPI document needs another name for it, since a report has a `Score` too.
+# This subclass gives `Score` another name in the OpenAPI document, because a report has a `Score` too.
 class SampleScore(Score):
     """A sample's score. Only one that has none has the other fields."""
 
@@ -128,7 +128,7 @@ class UrlOptions(StrictModel):
 
 
 async def score_one(request: Request, scorer: Scorer, given: object) -> Result:
-    """Raises `InputError` if this is no sample that may be scored here."""
+    """Score one sample. Raise `InputError` if `given` is not a valid sample, or may not be scored here."""
     service = service_of(request)
     with service.queue(scorer):
         if len(await request.body()) >= SMALL_BYTES:
@@ -143,7 +143,10 @@ async def score_one(request: Request, scorer: Scorer, given: object) -> Result:
 async def score_many(
     request: Request, scorer: Scorer, rows: Sequence[Row], *, wait: bool = False
 ) -> list[Result]:
-    """Score a batch, in which a bad sample fails alone. With `wait`, a full queue gives no 429."""
+    """Score a batch, in which a bad sample does not fail the others.
+
+    If the queue is full, the request gets a 429, unless `wait` is set, in which case it waits.
+    """
     service = service_of(request)
     queue, size = service.queue(scorer), len(await request.body())
 

@@ -19,7 +19,8 @@ from judge_service.api.service_settings import ServiceSettings
 from judge_service.errors import InputError
 from judge_service.settings import load_settings
 
-KEEP_ALIVE_SECONDS = 75  # Longer than proxies and clients keep theirs, so that they close first.
+# This is longer than proxies and clients keep idle connections open, so that they are the ones to close them.
+KEEP_ALIVE_SECONDS = 75
 
 
 class _HeaderTimeoutProtocol(HttpToolsProtocol):
@@ -36,7 +37,8 @@ class _HeaderTimeoutProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
-        # Any byte stops uvicorn's own timer for idle connections, whether or not a request follows.
+        # Any byte cancels uvicorn's own timer for idle connections, even if no request follows, so start
+        # ours.
         if self.cycle is None or self.cycle.response_complete:
             self._start_timer()
 
@@ -64,9 +66,10 @@ def run(app: str, host: str, port: int, workers: int = 1) -> None:
     settings = load_settings(ServiceSettings)
     protocol = partial(_HeaderTimeoutProtocol, settings.max_header_seconds)
     if settings.budget is not None:
-        # Each worker counts its own spending, and together they must not pass the budget.
+        # Each worker counts only its own spending, so divide the budget to keep their total within it.
         os.environ["JUDGE_BUDGET"] = str(settings.budget / workers)
-    # uvicorn raises the signal again once it has stopped, which would skip all cleaning up.
+    # uvicorn raises the signal again after it has stopped. With the default handler, that would skip all
+    # cleanup.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _shared_metrics(workers):
         uvicorn.run(

@@ -25,14 +25,18 @@ from judge_service.store import open_store
 
 T = TypeVar("T")
 
-OWNER = "judge_service.owner"  # In a request's scope, the owner that it acts as.
-PLAIN_KEYS = "*"  # Their name in the cache, which no owner can have.
+OWNER = "judge_service.owner"  # The key in a request's scope that holds the owner that the request acts as.
+# The owner name under which the verdicts of plain keys are cached. No real owner can have this name.
+PLAIN_KEYS = "*"
 KEPT_SCORERS = 128
 FRESH_SECONDS = 1.0  # How long a rubric's file is trusted not to have changed.
 
 
 class RequestQueue:
-    """Bounds the requests in flight. Callers who wait have slots of their own, and so take no other's."""
+    """Limits the number of requests in flight.
+
+    Callers that are willing to wait have separate slots, so they never take the slots of those that are not.
+    """
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -66,7 +70,10 @@ class _Options(NamedTuple):
 
 @dataclass(frozen=True)
 class _RubricKey:
-    """A rubric as a cache key. Its hash would not do: that leaves out the name, the groups and the scale."""
+    """A rubric as a cache key.
+
+    `Rubric.hash` is not enough for that, because it leaves out the name, the groups and the scale.
+    """
 
     text: str
     rubric: Rubric = field(compare=False)
@@ -83,9 +90,9 @@ class _Recent:
 
 
 class Service:
-    """The service as one owner sees it, or with no `owner`, as plain keys do.
+    """The service as one owner sees it. With no `owner`, it is the service that plain keys see.
 
-    Each owner has rubrics, queues and an account of their own. All share the `root`'s judges and metrics.
+    Each owner has their own rubrics, queues and account. All owners share the judges and metrics of `root`.
     """
 
     def __init__(
@@ -105,7 +112,10 @@ class Service:
         self.owners = {} if root else {name: Service(settings, name, self) for name in settings.owners}
 
     def panel(self, judge: str | None = None) -> Panel:
-        """A listed judge, or by default the one in JUDGE_MODEL, which may be nobody."""
+        """Return the panel of a listed judge.
+
+        The default is the panel for JUDGE_MODEL, which may be empty.
+        """
         if judge not in self.panels:
             names = [name for name in self.panels if name]
             hint = suggest(str(judge), names) if names else "this service has none, so leave it out"
@@ -121,14 +131,18 @@ class Service:
         size: int = 0,
         begins_in_thinking: bool | None = None,
     ) -> Scorer:
-        """The scorer for a rubric's name, or a whole rubric from a body of `size` bytes. Never a path."""
+        """Return the scorer for a rubric's name, or for a whole rubric from a body of `size` bytes.
+
+        A string is never treated as a path.
+        """
         options = _Options(None if metrics is None else tuple(metrics), judge, no_images, begins_in_thinking)
         if not isinstance(rubric, str):
             return await self.in_thread(size, self._inline, rubric, options)
         if recent := self._recent.get((rubric, options)):
             if monotonic() < recent.until:
                 return recent.scorer
-            recent.until = monotonic() + FRESH_SECONDS  # One request rereads the file while the rest go on.
+            # Only this request rereads the file. The others keep using the scorer in the meantime.
+            recent.until = monotonic() + FRESH_SECONDS
         return await asyncio.to_thread(self._named, rubric, options)
 
     async def in_thread(self, size: int, work: Callable[..., T], *arguments: object) -> T:
@@ -148,7 +162,11 @@ class Service:
             )
 
     def queue(self, scorer: Scorer) -> RequestQueue:
-        """Each judge and each set of other graders has its own queue, so that a slow one delays no other."""
+        """Return the scorer's request queue.
+
+        Each judge has its own queue, and so does each set of graders without a judge, so that a slow one does
+        not delay the others.
+        """
         grading = scorer.grading
         return self._queues[
             frozenset(grading.panel.names if grading.panel else map(type, grading.graders.values()))
@@ -158,7 +176,11 @@ class Service:
         return self._kept(_RubricKey.of(validate_rubric(rubric)), options)
 
     def _named(self, name: str, options: _Options) -> Scorer:
-        """A name that can be saved under is looked up every time: any process may just have done so."""
+        """Return the scorer for a rubric's name.
+
+        Only read-only names are remembered. Any other is looked up every time, because another process may
+        just have saved a rubric under it.
+        """
         try:
             scorer = self._kept(_RubricKey.of(self.catalog.get(name)), options)
         except InputError:
@@ -192,7 +214,8 @@ def service_of(request: Request) -> Service:
 
 def _account(settings: ServiceSettings, name: str | None) -> Account:
     if name is None:
-        # A plain key can act as any owner, so it sees every verdict. Owners do not see its own.
+        # A plain key can act as any owner, so it sees every verdict. Owners do not see the plain keys'
+        # verdicts.
         return Account(PLAIN_KEYS, sees_all_verdicts=True) if settings.owners else NO_ACCOUNT
     owner = settings.owners[name]
     budget = None if owner.budget is None else StoredBudget(name, owner.budget, open_store(settings, "spend"))
@@ -200,12 +223,13 @@ def _account(settings: ServiceSettings, name: str | None) -> Account:
 
 
 def _panels(settings: ServiceSettings, pool: JudgePool, account: Account) -> dict[str | None, Panel]:
-    """The judges on offer, by the name that results show. The default is also under None."""
+    """Return the available panels, by the name that results show. The default panel is also under None."""
 
     def panel_of(*models: str) -> Panel:
         return Panel(settings.model_copy(update={"model": models}), pool, account=account)
 
-    panel_of(*settings.model, *settings.listed_models)  # This refuses to send one key to several providers.
+    # This panel is built only as a check. It raises if one key would be sent to several providers.
+    panel_of(*settings.model, *settings.listed_models)
     default = Panel(settings, pool, account=account)
     listed = [panel_of(model) for model in settings.listed_models]
-    return {None: default} | {",".join(each.names): each for each in (*listed, default) if each.judges}
+    return {None: default} | {",".join(panel.names): panel for panel in (*listed, default) if panel.judges}

@@ -44,7 +44,7 @@ class Owner(BaseModel):
 
     keys: Annotated[tuple[Key, ...], Commas]
     budget: Dollars | None = None
-    share: float = Field(1, gt=0, le=1)  # Of each judge's concurrency.
+    share: float = Field(1, gt=0, le=1)  # The owner's fraction of each judge's concurrency.
 
 
 class ServiceSettings(Settings):
@@ -52,18 +52,18 @@ class ServiceSettings(Settings):
 
     service_keys: Annotated[tuple[Key, ...], NoDecode, Commas] = ()
     owners: Annotated[dict[str, Owner], NoDecode] = Field(default_factory=dict)
-    share_cache: bool = False  # Whether one owner's cached verdicts serve the others.
+    share_cache: bool = False  # Whether owners may use each other's cached verdicts.
     allow_no_keys: bool = False
     listed_models: Annotated[tuple[str, ...], NoDecode, Commas] = Field((), repr=False)
     image_hosts: Annotated[tuple[str, ...], NoDecode, Commas] = ()
 
     max_body_bytes: PositiveInt = 32 * MIB
-    max_held_bytes: PositiveInt = 256 * MIB  # Of all the bodies in flight.
+    max_held_bytes: PositiveInt = 256 * MIB  # The limit on all the request bodies in flight together.
     max_body_pause_seconds: PositiveFloat = 30
     max_header_seconds: PositiveFloat = 10
     max_batch_samples: PositiveInt = 1_000
     max_request_calls: PositiveInt = 5_000
-    max_queue: PositiveInt = 256  # Requests in flight for one judge.
+    max_queue: PositiveInt = 256  # The most requests that may be in flight for one judge.
     max_upload_bytes: PositiveInt = 256 * MIB
     max_job_samples: PositiveInt = 1_000_000
     max_job_calls: PositiveInt = 1_000_000
@@ -75,14 +75,18 @@ class ServiceSettings(Settings):
     @field_validator("owners", mode="wrap")
     @classmethod
     def _check_owners(cls, given: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-        """No message repeats a name that is not known to be an owner's, since it could be a misplaced key."""
+        """Parse and validate the owners.
+
+        Error messages never repeat a name unless it is known to be an owner's, because it could be a key in
+        the wrong place.
+        """
         try:
             owners = validate(json.loads(given) if isinstance(given, str) else given)
         except json.JSONDecodeError as error:
             raise ValueError(f"it is not JSON ({error}); {_OWNERS_FORM}") from None
         except ValidationError as error:
             problem = error.errors()[0]
-            field = next((f"`{each}`: " for each in problem["loc"][1:2] if each in Owner.model_fields), "")
+            field = next((f"`{key}`: " for key in problem["loc"][1:2] if key in Owner.model_fields), "")
             message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
             raise ValueError(f"{field}{message}; {_OWNERS_FORM}") from None
         if not all(map(_OWNER_NAME.fullmatch, owners)):

@@ -1,4 +1,4 @@
-"""From a request to `POST /v1/jobs`, as JSON or as an upload, to an accepted job."""
+"""Turning a request to `POST /v1/jobs`, sent as JSON or as an upload, into an accepted job."""
 
 import hashlib
 import json
@@ -103,7 +103,10 @@ def form_fields(form: FormData) -> dict[str, Any]:
 
 
 def fingerprint(request: ScoringOptions) -> str:
-    """Hash a request's fields. Its raw body would not do, since a form's boundary differs on each try."""
+    """Hash a request's fields.
+
+    Hashing the raw body would not work, because a form's multipart boundary is different on each try.
+    """
 
     def of_file(upload: UploadFile) -> str:
         digest: str = hashlib.file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
@@ -141,7 +144,10 @@ class Submission:
             raise InputError(error.describe(name_form_field)) from None
 
     def _checked(self, rows: Iterable[Row]) -> Iterator[Attempt]:
-        """Whatever would be refused later is refused now, before any call is paid for."""
+        """Yield the attempts, checking each one.
+
+        Anything that would be refused later is refused now, before any call is paid for.
+        """
         most_samples, most_calls = self.service.settings.max_job_samples, self.service.settings.max_job_calls
         for attempt in self.scorer.attempts(rows):
             self._samples += 1
@@ -156,7 +162,8 @@ class Submission:
 
     def _check_images(self, sample: Sample, attempt: Attempt) -> None:
         if isinstance(self.request, Upload) and not self.scorer.grading.panel:
-            return  # Saved files name their images by path, and only a judge would open one.
+            # Saved files refer to their images by path, but only a judge would open them, and there is none.
+            return
         try:
             self.scorer.grading.check_images(sample)
         except InputError as error:
@@ -187,10 +194,10 @@ def _too_big(what: str, setting: str) -> ProblemError:
 
 
 def form_notes(source: Source) -> list[str]:
-    """How an upload was read, with each hint naming form fields."""
+    """Return notes on how an upload was read, with hints that name form fields."""
     return [f"Read as {source.layout}.", *(note.describe(name_form_field) for note in source.notes)]
 
 
 def name_form_field(option: str) -> str:
-    """An option in a hint, as a caller who sends a form knows it."""
+    """Return the name of an option as it should appear in a hint to a caller who sent a form."""
     return option if option.isupper() else f"the form field {option}"

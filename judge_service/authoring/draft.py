@@ -31,9 +31,9 @@ Give each failure these fields:
 - question: one plain question about one thing, which a reader of any new reply could answer with yes \
 or no. Yes must mean that the reply has the failure. Quote no row in it.
 - rows: the number of every row that shows it.
-- check: how a program could find it with no judgement at all, or else "none". "max_words" and "min_words" \
-count the words, "excludes" finds phrases that must never occur, "contains" requires phrases that must always \
-occur, and "json" requires valid JSON.
+- check: how a program could find it with no judgement at all, or else "none". "max_words" and \
+"min_words" count the words, "excludes" finds phrases that must never occur, "contains" requires phrases \
+that must always occur, and "json" requires valid JSON.
 - values: for a count of words, the limit in digits; for phrases, the phrases; otherwise nothing.
 
 {DATA_WARNING}"""

@@ -1,8 +1,8 @@
 """Working through a long list on every core.
 
-This process still reads the items and takes their outcomes, in order. Forked copies of it work a little
-ahead. If they are killed, the remaining items get no outcome, and the caller does their work as usual.
-Only the command line does this, since it is not safe to fork a program that has threads of its own.
+This process still reads the items and receives their outcomes in order, while forked copies of it work a
+little ahead. If the copies are killed, the remaining items get no outcome, and the caller does their work as
+usual. Only the command line uses this, because it is not safe to fork a program that has threads of its own.
 """
 
 import gc
@@ -31,28 +31,34 @@ _work: Callable[[Any], Any]  # This is set in each forked process.
 def working_ahead(
     work: Callable[[Item], Outcome], processes: int
 ) -> Iterator[Callable[[Iterator[Item]], Iterator[tuple[Item, Outcome | None]]]]:
-    """Fork so many processes, and end them after the block.
+    """Fork this many processes, and shut them down at the end of the block.
 
     Yields:
-        A function that passes items on in order, each with what `work` made of it, or with None.
+        A function that takes items and yields them in order, each with the result of `work` for it, or with
+        None if no fork worked on it.
     """
     if not processes or (pool := _fork(work, processes)) is None:
         yield lambda items: zip(items, repeat(None))
         return
     yield partial(_with_outcomes, pool, 2 * processes)
-    pool.shutdown()  # After an error or a Ctrl-C nothing waits here, and they end with this process.
+    # This is skipped after an error or Ctrl-C, so nothing waits for the forks. They exit with this process.
+    pool.shutdown()
 
 
 def _fork(work: Callable[[Any], Any], count: int) -> Executor | None:
-    """None where the system allows no more processes, or has no semaphores for their queues."""
+    """Start a pool of forked processes.
+
+    Return None if the system allows no more processes, or has no semaphores for their queues.
+    """
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import active_children, get_context
 
-    # A Ctrl-C reaches every process, and only this one should act on it. The others inherit the block.
+    # Ctrl-C reaches every process, but only this one should act on it. So block the signals while forking,
+    # and the forks inherit the blocked state.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
     try:
         pool = ProcessPoolExecutor(count, get_context("fork"), _start, (work,))
-        pool.submit(int)  # The first task forks them all.
+        pool.submit(int)  # Submitting the first task forks all of the processes.
     except (OSError, RuntimeError):
         for process in active_children():
             process.kill()
@@ -76,7 +82,7 @@ def _with_outcomes(pool: Executor, most_in_flight: int, items: Iterator[Item]) -
             if not batch or len(batches) > most_in_flight:
                 outcomes = pickle.loads(futures.popleft().result())
                 yield from zip(batches.popleft(), outcomes, strict=True)
-    # Something is left only if a process was killed, as for lack of memory.
+    # Items are left over only if a process was killed, for example because memory ran out.
     yield from zip(chain(*batches, items), repeat(None))
 
 
@@ -85,8 +91,9 @@ def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])  # With this, the pool ends its processes.
-    gc.freeze()  # A collection would copy every page that is shared with the parent.
+    # The pool uses SIGTERM to end its processes.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    gc.freeze()  # A garbage collection would copy every memory page that is shared with the parent.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

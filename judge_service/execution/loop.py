@@ -14,12 +14,13 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _lock = threading.Lock()
-_loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process id, since a fork loses the loop's thread
+# Keyed by process id, because a forked process does not inherit the loop's thread.
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
 _threads: dict[tuple[int, str], ThreadPoolExecutor] = {}
 
 
 def threads(purpose: str, count: int) -> ThreadPoolExecutor:
-    """The threads of one of the `policy` module's lanes, which start when they are first needed."""
+    """Return the thread pool for one of the `policy` module's lanes, and create it on first use."""
     with _lock:
         if (key := (os.getpid(), purpose)) not in _threads:
             _threads[key] = ThreadPoolExecutor(count, f"judge-service-{purpose}")

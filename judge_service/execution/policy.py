@@ -23,18 +23,23 @@ from judge_service.sample import Sample
 
 # A sample's metrics together may read this many characters inline.
 INLINE_CHARACTERS = 20_000
-# A longer text goes to a worker. Thinking and the input are only skimmed, so they may be longer.
+# A longer text is graded in a worker process. The model's thinking and the input are only skimmed, so they
+# have the higher limit.
 LONG_CHARACTERS = 50_000
 SKIMMED_CHARACTERS = 1_000_000
 # Once a sample has taken this much CPU time, its other metrics go to workers too.
 IN_PROCESS_SECONDS = 1.0
-# A smaller run is over before forked processes have paid for their start, and one reader cannot feed more.
+# A smaller run finishes before forking would pay off. The number of forks is limited because the one process
+# that reads the rows cannot keep more of them busy.
 MIN_ROWS_TO_FORK = 5_000
 MAX_FORKS = 8
 
 
 class Lane(NamedTuple):
-    """Threads that are kept for one kind of work. More of them would only share the GIL."""
+    """Threads that are reserved for one kind of work.
+
+    Lanes are small, because more threads would only compete for the GIL.
+    """
 
     name: str
     size: int
@@ -52,7 +57,10 @@ IMAGES = Lane("images", 2)
 
 
 def request_lane(owner: str | None, work: str, size: int) -> Lane:
-    """A request's work waits only for its owner's work of that kind, on inputs of a similar size."""
+    """Return the lane for a request's work.
+
+    The work waits only behind the same owner's work of the same kind, on inputs of a similar size.
+    """
     return Lane(f"{owner or ''}/{work}/{len(str(size))}", 1)
 
 
@@ -60,7 +68,7 @@ class Policy(NamedTuple):
     """Where the samples of one scorer are graded.
 
     Attributes:
-        inline_characters: A shorter output is graded inline.
+        inline_characters: An output with fewer characters than this is graded inline.
         lane: Where other outputs are graded, if the caller has an event loop.
         may_fork: Whether forked processes can do the grading, which they cannot if it needs a judge.
     """
@@ -81,13 +89,19 @@ class Policy(NamedTuple):
         )
 
     def forks(self, rows: int | None) -> int:
-        """How many processes to fork for so many rows. None means that there are too many rows to count."""
+        """Return how many processes to fork for this many rows.
+
+        `rows` is None if there are too many to count.
+        """
         cores = min(len(os.sched_getaffinity(0)), MAX_FORKS) if sys.platform == "linux" else 1
         return cores if self.may_fork and cores > 1 and (rows is None or rows >= MIN_ROWS_TO_FORK) else 0
 
 
 def is_long(grader: Traits, sample: Sample, fields: Iterable[str]) -> bool:
-    """Whether what the grader reads of the output, or one of these fields, has to go to a worker."""
+    """Return whether the sample is so long that it has to be graded in a worker process.
+
+    This considers the part of the output that the grader reads, and each of `fields`.
+    """
     output = sample.output
     if len(output) + _length(sample.input) > SKIMMED_CHARACTERS:
         return True
@@ -100,7 +114,7 @@ def is_long(grader: Traits, sample: Sample, fields: Iterable[str]) -> bool:
 
 
 def _length(value: object) -> int:
-    """The characters in a value's texts, with one more for each item of a list or an object."""
+    """Count the characters in all of a value's strings, plus one for each item of a list or an object."""
     if isinstance(value, str):
         return len(value)
     if isinstance(value, list | dict):

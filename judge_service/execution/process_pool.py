@@ -28,7 +28,8 @@ _OVER_LIMIT_CODES = (OVER_LIMIT_EXIT, -getattr(signal, "SIGPROF", 0) or OVER_LIM
 _CHUNK_BYTES = 1 << 16
 _SLOWER_FACTOR = 4
 
-# Whose work this is. Callers take turns, so that one with many slow calls does not keep the others waiting.
+# Identifies the caller that the current work is for. Callers take turns, so that one with many slow calls
+# does not keep the others waiting.
 CALLER: ContextVar[Hashable] = ContextVar("caller", default=None)
 
 
@@ -52,7 +53,7 @@ class _FairSlots:
         try:
             await turn
         except asyncio.CancelledError:
-            if not turn.cancelled():  # The slot came at the same moment.
+            if not turn.cancelled():  # The slot was granted just as the wait was cancelled, so give it back.
                 self.release()
             raise
 
@@ -128,7 +129,7 @@ class ProcessPool:
         slow_seconds: The CPU time after which a call starts again in a separate queue, so that quick
             calls do not wait behind it. After four times as long, it moves on to a third. With 0 there
             is only one queue.
-        slots: How many calls run at once. Each queue of slow calls has half as many more.
+        slots: How many calls run at once. Each queue of slow calls has its own slots, half as many as this.
     """
 
     def __init__(
@@ -155,7 +156,7 @@ class ProcessPool:
 
         Raises:
             OverLimitError: The call passed the limit on CPU time or memory.
-            TimeoutError: The call ran for `seconds` by the clock. Waiting for a worker does not count.
+            TimeoutError: The call ran for `seconds` of real time. Waiting for a worker does not count.
             GradingError: The worker could not start, or died of another cause, such as an exception.
         """
         for slots, slow_seconds in self._queues:
@@ -181,7 +182,8 @@ class ProcessPool:
         reply = asyncio.create_task(self._ask_any([arguments, self._cpu_seconds, slow_seconds], seconds))
         reply.add_done_callback(lambda task: task.cancelled() or task.exception())
         reply.add_done_callback(lambda _: slots.release())
-        # A call that must end soon is left to finish, since a new worker would cost more.
+        # A call with a `slow_seconds` limit ends soon anyway, so let it finish even if it is cancelled.
+        # Killing its worker and starting a new one would cost more.
         return await (asyncio.shield(reply) if slow_seconds else reply)
 
     async def _ask_any(self, request: list[object], seconds: float | None) -> dict[str, Any]:
@@ -222,7 +224,10 @@ class ProcessPool:
             worker.kill()
 
     def _leave_workers_to_parent(self) -> None:
-        """A worker ends when its input closes, so a forked child must not hold that input open."""
+        """Close a forked child's copies of the workers' pipes.
+
+        A worker exits when its input is closed, so the child must not keep that input open.
+        """
         for worker in self._workers:
             worker.requests.close()
             worker.replies.close()

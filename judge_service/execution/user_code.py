@@ -39,7 +39,10 @@ class UserCode:
                     _interrupt(thread)
 
     async def on_loop(self, call: Callable[[], Coroutine[Any, Any, T]], seconds: float) -> T:
-        """All calls share one loop, so that they can share a client's connections."""
+        """Run a coroutine on the user's event loop.
+
+        All calls share one loop, so that they can share a client's connections.
+        """
         if self._loop is None or not self._loop[1].is_alive():
             self._loop = (loop := asyncio.new_event_loop()), _start(loop.run_forever)
         loop, thread = current = self._loop
@@ -54,7 +57,8 @@ class UserCode:
                     _interrupt(thread)
             else:
                 raise
-        # Some call blocked the loop, and it may have been another sample's. So this one is tried again alone.
+        # Some call blocked the loop, and it may have been another sample's. So retry this call in a thread of
+        # its own.
         return await self.in_thread(lambda: asyncio.run(call()), seconds)
 
 
@@ -73,6 +77,9 @@ def _start(work: Callable[[], None]) -> threading.Thread:
 
 
 def _interrupt(thread: threading.Thread) -> None:
-    """A thread cannot be killed, but Python code in it can be made to raise, which frees its core."""
+    """Raise `_Stop` in a thread.
+
+    A thread cannot be killed, but Python code in it can be made to raise an exception, which frees its core.
+    """
     if thread.is_alive():
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Stop))

@@ -21,18 +21,24 @@ from types import FrameType
 OVER_LIMIT_EXIT = 75
 MEMORY_BYTES = 1 << 30
 
-_HAS_TIMERS = hasattr(signal, "setitimer")  # Windows has none
+_HAS_TIMERS = hasattr(signal, "setitimer")  # Windows has no interval timers.
 _IMPORTER = "<frozen importlib._bootstrap>"
 _WATCH_SECONDS = 0.05
 _STUCK_FACTOR = 20  # A call is stuck after this many times its CPU limit in wall-clock time.
 
 
 class Slow(BaseException):
-    """Interrupts a slow call. It is no `Exception`, so that a task's own error handling lets it pass."""
+    """Interrupts a slow call.
+
+    It is not an `Exception`, so that a task's own error handling does not catch it.
+    """
 
 
 class ResourceLimits:
-    """The limits of this process. Creating them takes over two signals, so only a worker may."""
+    """The limits on this process's CPU time and memory.
+
+    Creating an instance takes over two signals, so only a worker process may do it.
+    """
 
     def __init__(self, memory_bytes: int) -> None:
         self._deadline = self._max_memory = float("inf")
@@ -60,8 +66,8 @@ class ResourceLimits:
                 raise Slow
 
     def _raise_slow(self, _: int, frame: FrameType | None) -> None:
-        # A library whose import was interrupted may never load again. The timer fires again later.
-        if any(each.f_code.co_filename == _IMPORTER for each, _ in walk_stack(frame)):
+        # Do not interrupt an import, because the library might then never load. The timer fires again later.
+        if any(caller.f_code.co_filename == _IMPORTER for caller, _ in walk_stack(frame)):
             return
         self._was_slow = True
         raise Slow
@@ -72,7 +78,8 @@ class ResourceLimits:
             signal.setitimer(signal.ITIMER_VIRTUAL, slow_seconds, slow_seconds)
         elif cpu_seconds:
             self._deadline = time.process_time() + cpu_seconds
-            # One long multiplication starves the watching thread. This backstop gives an error, not a score.
+            # One long multiplication can keep the watching thread from running. This fallback then ends the
+            # process, which gives the sample an error instead of a score.
             faulthandler.dump_traceback_later(cpu_seconds * _STUCK_FACTOR, exit=True)
         else:
             self._deadline = float("inf")
@@ -85,7 +92,10 @@ class ResourceLimits:
 
 
 def _limit_memory(size: int) -> bool:
-    """Return whether the limit was set: Windows has none, macOS refuses it, and a host may set its own."""
+    """Limit the process's memory, and return whether that worked.
+
+    Windows has no such limit, macOS refuses it, and a host may have set its own.
+    """
     with suppress(ImportError, ValueError, OSError):
         import resource
 
@@ -116,7 +126,9 @@ def serve(task_name: str, warm_up: str = "null", memory_bytes: str | int = MEMOR
     os.dup2(2, 1)
     logging.disable()
     if hasattr(os, "nice"):
-        os.nice(5)  # The service's own requests come first. The limit counts CPU time, so no score changes.
+        # Run at a lower priority than the service's own requests. This changes no score, because the limit
+        # counts CPU time.
+        os.nice(5)
     sys.set_int_max_str_digits(0)
     task = resolve_name(task_name)
     if (arguments := json.loads(warm_up)) is not None:

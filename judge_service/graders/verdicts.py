@@ -48,7 +48,7 @@ def has_full_marks(metric: MetricResult) -> bool:
     if metric.value == 1 or not (by_probability and metric.criteria):
         return metric.value == 1
     weighted = {name: criterion for name, criterion in metric.criteria.items() if criterion.weight}
-    return all(_is_at_best(each, counted_marks(verdicts, name)) for name, each in weighted.items())
+    return all(_is_at_best(criterion, counted_marks(verdicts, name)) for name, criterion in weighted.items())
 
 
 def _is_at_best(criterion: CriterionResult, marks: list[Mark]) -> bool:

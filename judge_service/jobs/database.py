@@ -13,7 +13,7 @@ from judge_service.errors import StoreError
 from judge_service.settings import Settings
 from judge_service.store.postgres import Postgres
 
-# A sample's row is swapped for its result in one transaction, which is why each is saved exactly once.
+# A sample's row is replaced by its result in one transaction, so each result is saved exactly once.
 _TABLES = {
     "judge_jobs": """(
         id text PRIMARY KEY, format integer NOT NULL, status text NOT NULL, plan text,
@@ -30,7 +30,10 @@ _INDEX = "judge_claims ON judge_samples (shift) WHERE shift IS NOT NULL"
 
 
 class Sqlite:
-    """Like `Postgres`, for one machine. DBOS has a file of its own, at `url`, so neither locks the other."""
+    """The counterpart of `Postgres` for a single machine.
+
+    DBOS has a separate database file, at `url`, so that it and our tables never lock each other.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.file = folder.absolute() / "jobs.db"
@@ -70,7 +73,8 @@ class Sqlite:
     def _open(self) -> sqlite3.Connection:
         for folder in (self.file.parent.parent, self.file.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.lock("opening"):  # If two processes turn on WAL together, one fails at once.
+        # If two processes turn on WAL at the same time, one of them fails without waiting.
+        with self.lock("opening"):
             for file in (self._dbos_file, self.file):
                 with closing(sqlite3.connect(file, timeout=30)) as first:
                     first.execute("PRAGMA journal_mode = WAL")
@@ -80,7 +84,10 @@ class Sqlite:
 
 
 class Transaction:
-    """Runs SQL in which `{now}` is the database's clock, in seconds: machines' own clocks differ."""
+    """Runs SQL statements, in which `{now}` stands for the database's time in seconds.
+
+    We use the database's clock because the clocks of different machines can disagree.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -92,7 +99,7 @@ class Transaction:
 
 
 class Database:
-    """Nothing is opened or made until it is used. A failure is a `StoreError`."""
+    """The database of jobs. Nothing is opened or created until first use. Failures raise `StoreError`."""
 
     def __init__(self, settings: Settings) -> None:
         url = settings.database_url
@@ -110,13 +117,18 @@ class Database:
             yield Transaction(connection)
 
     def launching(self) -> AbstractContextManager[None]:
-        """On Postgres, DBOS keeps two processes from making its tables at once. On SQLite it does not."""
+        """Return the lock to hold while DBOS starts.
+
+        On Postgres, DBOS itself keeps two processes from creating its tables at once, so only SQLite needs a
+        lock.
+        """
         return self.server.lock("launching") if isinstance(self.server, Sqlite) else nullcontext()
 
     def analyze(self) -> None:
         """Update Postgres's statistics. Without them, it sorts a new job's samples for each claim."""
         if isinstance(self.server, Postgres):
-            with suppress(StoreError), self.transaction() as run:  # The job is whole without them.
+            # The job is complete without the statistics, so a failure is ignored.
+            with suppress(StoreError), self.transaction() as run:
                 run("ANALYZE (SKIP_LOCKED) judge_samples (job, position, shift)")
 
     def purge_log(self) -> None:
@@ -130,8 +142,7 @@ class Database:
             for name, columns in _TABLES.items():
                 connection.exec_driver_sql(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
             if "owner" not in [column["name"] for column in inspect(connection).get_columns("judge_jobs")]:
-                connection.exec_driver_sql(
-                    "ALTER TABLE judge_jobs ADD COLUMN owner text"
-                )  # Format 2 added it.
+                # Job format 2 added this column.
+                connection.exec_driver_sql("ALTER TABLE judge_jobs ADD COLUMN owner text")
             connection.exec_driver_sql(f"CREATE INDEX IF NOT EXISTS {_INDEX}")
         self._made = True

@@ -13,19 +13,20 @@ from judge_service.errors import InputError, StoreError, UnknownNameError
 from judge_service.jobs.database import Database, Transaction
 from judge_service.jobs.records import JOB_FORMAT, IdempotencyKey, Job, JobStatus, Plan, QueueFullError, pack
 
-# A job is also `loading` before it is accepted, and `erasing` at its end. No caller sees those.
+# A job also has the status `loading` before it is accepted, and `erasing` while it is being deleted. Callers
+# never see those two.
 UNFINISHED = "status IN ('queued', 'running')"
 _VISIBLE = "status NOT IN ('loading', 'erasing')"
 _SUMMARY = "id, status, done, total, reason, created, finished, format, plan, owner"
 
-# Rows move a page to a transaction, so that a big job never keeps the database locked.
+# Each transaction handles one page of rows, so that a big job never keeps the database locked for long.
 PAGE = 500
 PAGE_CHARACTERS = 4_000_000
 LOADING_SECONDS = 24 * 3600
 
 
 class JobTable:
-    """Given an `owner`, a method sees only that owner's jobs. With none, it sees all."""
+    """The stored jobs. A method that is given an `owner` sees only that owner's jobs, and otherwise all."""
 
     def __init__(self, database: Database, max_jobs: int) -> None:
         self._database = database
@@ -43,7 +44,7 @@ class JobTable:
         try:
             job = self._accept(id_, self._load(id_, attempts), plan(), idempotency_key)
         except BaseException:
-            with suppress(StoreError):  # Then `expire` erases it later.
+            with suppress(StoreError):  # If this fails too, `expire` erases the job later.
                 self._erase(id_)
             raise
         if job.id != id_:
@@ -75,7 +76,7 @@ class JobTable:
             return list(map(_job, run(query, status=status, limit=limit, offset=offset, owner=owner)))
 
     def results(self, job: Job) -> Iterator[list[str]]:
-        """Pages of the results saved so far, in input order. It raises if the job is erased meanwhile."""
+        """Yield pages of the results saved so far, in input order. Raise if the job is erased meanwhile."""
         query = "SELECT result FROM judge_results WHERE job = :id AND position BETWEEN :first AND :last"
         for first in range(0, job.total, PAGE):
             with self._transaction() as run:
@@ -134,7 +135,10 @@ class JobTable:
             return _get(run, id_)
 
     def _check_capacity(self, run: Transaction, owner: str | None) -> None:
-        """Each owner has the limit to themselves, and so have the plain keys together."""
+        """Raise `QueueFullError` if the owner has too many unfinished jobs.
+
+        The limit applies to each owner separately. Keys that have no owner count together as one.
+        """
         query = f"SELECT count(*) FROM judge_jobs WHERE {UNFINISHED} AND coalesce(owner, '') = :owner"
         if run(query, owner=owner or "").scalar_one() >= self._max_jobs:
             raise QueueFullError(

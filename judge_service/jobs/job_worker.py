@@ -30,21 +30,24 @@ log = logging.getLogger(__name__)
 
 
 class Slots:
-    """Bounds the jobs' work in flight. Jobs take turns, so a small job waits for one round at most."""
+    """Limits how much work the jobs have in flight.
+
+    Jobs take turns, so a small job waits for at most one round.
+    """
 
     def __init__(self, count: int) -> None:
         self._free = count
         self._queue = asyncio.Lock()  # First come, first served.
         self._freed = asyncio.Event()
 
-    async def acquire(self, each: int) -> int:
-        """Take all free slots, and return how many samples they cover, at `each` slots a sample."""
+    async def acquire(self, slots_per_sample: int) -> int:
+        """Take all free slots, and return how many samples they cover at `slots_per_sample` each."""
         async with self._queue:
             while self._free <= 0:
                 self._freed.clear()
                 await self._freed.wait()
-            samples = ceil(self._free / each)
-            self._free -= samples * each
+            samples = ceil(self._free / slots_per_sample)
+            self._free -= samples * slots_per_sample
             return samples
 
     def release(self, count: int) -> None:
@@ -67,11 +70,14 @@ class Lease:
     blocker: str | None = None
 
     async def work(self) -> str | None:
-        """Return what keeps the job from going on, if anything. Unscored samples stay claimed."""
+        """Score the job's samples, and return the reason why the job cannot continue, if there is one.
+
+        Samples that were not scored stay claimed.
+        """
         CALLER.set(self.job)
         scoring = asyncio.create_task(self._claim_and_score())
         while not (await asyncio.wait([scoring], timeout=RETRY_SECONDS))[0]:
-            # A batch of rules can take minutes, which a cancelled job must not go on using.
+            # A batch of rules can take minutes, so stop it as soon as the job is cancelled.
             if not self.plan.judge and await self._has_ended():
                 scoring.cancel()
                 return None
@@ -91,8 +97,8 @@ class Lease:
 
     async def _claim(self) -> dict[int, Attempt]:
         """Claim only as many samples as can start now, so that the rest are left for other workers."""
-        each = self.plan.calls_a_sample
-        count = await self.slots.acquire(each)
+        slots_per_sample = self.plan.calls_a_sample
+        count = await self.slots.acquire(slots_per_sample)
         batch = {}
         try:
             if not (self.blocker or self.stopping.is_set()):
@@ -100,12 +106,13 @@ class Lease:
         except Exception as error:
             self.blocker = explain(error)
         finally:
-            self.slots.release((count - len(batch)) * each)
+            self.slots.release((count - len(batch)) * slots_per_sample)
         return batch
 
     async def _score(self, batch: Mapping[int, Attempt]) -> None:
         attempts = list(batch.values())
-        # A slow call must not keep the slots of the quick ones beside it.
+        # With a judge, score each sample separately, so that a slow call does not hold on to the slots of the
+        # quick calls in its batch.
         parts = [[attempt] for attempt in attempts] if self.plan.judge else [attempts]
         scored = [result for part in await asyncio.gather(*map(self._score_part, parts)) for result in part]
         results = {at: result for at, result in zip(batch, scored, strict=True) if result}
@@ -125,7 +132,10 @@ class Lease:
             self.slots.release(len(attempts) * self.plan.calls_a_sample)
 
     async def _results(self, attempts: list[Attempt]) -> list[Result]:
-        """Score a sample again if its worker process died: systemd's SIGTERM, for one, reaches them all."""
+        """Score the attempts, and score one a second time if its worker process died.
+
+        That can happen through no fault of the sample. For example, systemd sends SIGTERM to every process.
+        """
         results = await self.scorer.ascore_many(attempts)
         self.count_results(results, self.plan.owner)
         for index, result in enumerate(results):
@@ -155,7 +165,7 @@ class JobWorker:
     table: JobTable
     queue: WorkQueue
     stopping: threading.Event
-    leases: int = 0  # How many are scoring now.
+    leases: int = 0  # How many leases are scoring right now.
     _judges: dict[tuple[PinnedJudge, str | None], tuple[Panel, Slots]] = field(default_factory=dict)
 
     async def next_lease_in(self, job: str, number: int) -> float | None:
@@ -166,9 +176,8 @@ class JobWorker:
             return RETRY_SECONDS
         if progress is None:
             return None
-        if (
-            progress.stalled
-        ):  # Back off, since a failed try can open the circuit breaker for single calls too.
+        # Back off, because a failed try can open the circuit breaker, which also stops calls outside jobs.
+        if progress.stalled:
             return min(RETRY_SECONDS * 2.0 ** min(number, 10), LONGEST_RETRY_SECONDS)
         return 0 if progress.unclaimed and progress.format <= JOB_FORMAT else RETRY_SECONDS
 
@@ -176,16 +185,18 @@ class JobWorker:
         """Work under one lease, and return whether all of the job is now scored."""
         try:
             progress = await asyncio.to_thread(self.queue.progress, job)
-            if progress is None or progress.format > JOB_FORMAT:  # A newer release will take it.
+            if progress is None or progress.format > JOB_FORMAT:
+                # A job in a newer format is left for a worker of a newer release.
                 return False
-            # A lease that is run again, after a crash, still holds the samples that it had then.
+            # A lease that is run again after a crash still holds the samples that it had claimed, so release
+            # them.
             await asyncio.to_thread(self.queue.release, job, lease)
             if blocker := await self._try(job, lease):
                 await asyncio.to_thread(self.queue.release, job, lease)
                 await asyncio.to_thread(self.queue.stall, job, blocker, self.job_settings.job_wait_seconds)
             progress = await asyncio.to_thread(self.queue.progress, job)
             return bool(progress and progress.scored)
-        except StoreError:  # Maintenance logs it, and frees the samples when the database is back.
+        except StoreError:  # Maintenance logs the error, and frees the samples when the database is back.
             return False
 
     def report(self, job: str) -> None:
@@ -218,8 +229,13 @@ class JobWorker:
             self.leases -= 1
 
     def _judge(self, pinned: PinnedJudge | None, owner: str | None) -> tuple[Panel, Slots]:
-        """A job's panel and slots. Slots match the judge's concurrency, since single calls queue behind."""
-        if pinned is None:  # The scorer's own queues have such jobs take turns.
+        """Return the panel and the slots for a job.
+
+        There are only as many slots as the judge's concurrency, because calls from outside jobs have to queue
+        behind the job's calls.
+        """
+        if pinned is None:
+            # Jobs without a judge share no slots, because the scorer's own queues make them take turns.
             return Panel(self.settings.model_copy(update={"model": ()})), Slots(RULE_BATCH)
         if owner not in self.panels:
             raise InputError(
@@ -243,7 +259,10 @@ class JobWorker:
 
 
 def explain(error: Exception) -> str:
-    """A reason that is safe to store. Only our own messages are known to hold no sample's text or key."""
+    """Return a reason for an error that is safe to store.
+
+    Only our own error messages are known to contain no sample text and no API key.
+    """
     if isinstance(error, InputError | StoreError):
         return str(error)
     return f"judge-service has a bug ({type(error).__name__}); please report it"

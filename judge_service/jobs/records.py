@@ -1,4 +1,7 @@
-"""What a job is. `Plan` and the packed attempts are stored, so later releases must still read them."""
+"""The records that describe a job.
+
+`Plan` and the packed attempts are stored in the database, so later releases must still be able to read them.
+"""
 
 import json
 import re
@@ -18,7 +21,7 @@ from judge_service.result import Dataset, Omittable, Result
 from judge_service.sample import Gap, Sample
 from judge_service.settings import Asking, Settings
 
-JOB_FORMAT = 2  # A worker that knows only 1 would ignore a job's owner and its samples' tool calls.
+JOB_FORMAT = 2  # A worker that knows only format 1 would ignore a job's owner and its samples' tool calls.
 
 _SECRET_PARTS = re.compile(r"(?<=://)[^/\s]*@|\?.*")
 
@@ -41,15 +44,19 @@ class PinnedJudge(Asking):
         )
 
     def panel(self, settings: Settings, present: Sequence[Panel]) -> Panel:
-        """The panel for this judge. It shares its limits with the process's `present` panels."""
+        """Return the panel for this judge.
+
+        It shares its limits with the panels in `present`, which the process already has.
+        """
         if same := next((panel for panel in present if self.of(panel) == self), None):
             return same
         endpoints = [
             judge.endpoint for panel in present for judge in (*panel.judges, panel.strong_judge) if judge
         ]
-        if not endpoints and settings.url:  # A worker needs no JUDGE_MODEL to have a key for a server.
+        # A worker can have a key for a server even if JUDGE_MODEL is not set.
+        if not endpoints and settings.url:
             endpoints = [find_endpoint("any", settings)]
-        # A password in a URL is put back only where the operator still gives that very URL.
+        # A password is put back into a URL only if the operator's settings still have that same URL.
         urls = {_public(endpoint.url): endpoint.url for endpoint in endpoints if endpoint.url}
 
         def whole(name: str) -> str:
@@ -74,11 +81,12 @@ class PinnedJudge(Asking):
         return panel
 
     def _key(self, settings: Settings, endpoints: list[Endpoint]) -> SecretStr | None:
-        """JUDGE_API_KEY goes only to the address that it is now set for."""
+        """Return the key for this judge. JUDGE_API_KEY is sent only to the address it is now set for."""
         ours = set(self.addresses)
         if ours <= set(map(_address, endpoints)):
             return settings.api_key
-        # Without a key of its own, a server would be sent the one in its provider's variable.
+        # Use a placeholder, because with no key the server would be sent the one in its provider's
+        # environment variable.
         return SecretStr("no-key") if len(ours) == 1 and "://" in self.addresses[0] else None
 
 
@@ -90,7 +98,7 @@ def _public(text: str) -> str:
     return _SECRET_PARTS.sub("", text)
 
 
-ResultCounter = Callable[[Iterable[Result], str | None], None]  # It is given a job's results and owner.
+ResultCounter = Callable[[Iterable[Result], str | None], None]  # Called with a job's results and its owner.
 JobStatus = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
@@ -99,7 +107,8 @@ class JobSettings(BaseSettings):
 
     model_config = Settings.model_config
 
-    max_jobs: PositiveInt = 100  # Queued or running, for each owner, over all processes.
+    # The most jobs that each owner may have queued or running, across all processes.
+    max_jobs: PositiveInt = 100
     job_keep_days: PositiveFloat = 30
     job_wait_seconds: PositiveFloat = 6 * 3600
     worker_timeout_seconds: float = Field(5, ge=1)
@@ -156,7 +165,8 @@ def unpack(text: str) -> Attempt:
     packed = json.loads(text)
     if "gap" in packed:
         return Attempt(packed["id"], packed["attempt"], Gap(**packed["gap"]))
-    # Loose keys moved a level down into the metadata, which must not now count as nested too deep.
+    # A sample's extra keys were moved one level down, into its metadata. Validating the metadata again could
+    # reject it as nested too deep, so it is added after validation.
     metadata = packed["sample"].pop("metadata", {})
     sample = Sample.model_validate(packed["sample"]).model_copy(update={"metadata": metadata})
     return Attempt(packed["id"], packed["attempt"], sample)

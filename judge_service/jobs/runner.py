@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # SQLAlchemy and DBOS are slow to import, and many services n
 
 MAINTENANCE_SECONDS = 1.0
 LAUNCH_SECONDS = 10.0
-GRACE_SECONDS = 15  # For DBOS to end its workflows, once the calls in flight are saved.
+GRACE_SECONDS = 15  # The time that DBOS gets to end its workflows, after the calls in flight have been saved.
 EXIT_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,10 @@ _DBOS_IN_USE = threading.Lock()
 
 
 class JobRunner:
-    """Accepts jobs and works on them. They share the limits of `panels`, by owner, with single calls."""
+    """Accepts jobs and works on them.
+
+    A job shares the limits of its owner's `panels` with the calls that are made outside jobs.
+    """
 
     def __init__(
         self,
@@ -70,13 +73,16 @@ class JobRunner:
         return job
 
     def with_reason(self, job: Job) -> Job:
-        """Say what holds the job up, where that is a database that cannot be written to say so itself."""
+        """Return the job with any database error as the reason for its delay.
+
+        A database that cannot be written cannot record that reason itself.
+        """
         if job.finished or not (error := self._heartbeat_error or self._maintenance_error):
             return job
         return job.model_copy(update={"reason": f"waiting to try again: {error}"})
 
     def open(self) -> str:
-        """Say where the jobs are kept, or raise `StoreError` if that cannot be used."""
+        """Open the database and return its location, or raise `StoreError` if it cannot be used."""
         with self._database.transaction():
             return self._database.server.location
 
@@ -159,7 +165,10 @@ class JobRunner:
             self._left.set()
 
     def _repeat(self, task: Callable[[], bool | None]) -> bool:
-        """Run `task` until it returns True or the process stops. A database that is down may come back."""
+        """Run `task` until it returns True, and return False if the process stops first.
+
+        Errors are logged and the task is tried again, because a database that is down may come back.
+        """
         while not self._stopping.is_set():
             self._woken.clear()
             try:
@@ -177,7 +186,10 @@ class JobRunner:
 
 
 def _exit_without_dbos() -> None:
-    """Force an exit, since DBOS waits for ever for a database that is down, and Python waits for DBOS."""
+    """Force the process to exit.
+
+    DBOS waits forever for a database that is down, and Python waits for DBOS.
+    """
     exiting = threading.Event()
 
     def cut_short() -> None:

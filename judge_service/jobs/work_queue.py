@@ -17,7 +17,7 @@ class Progress(NamedTuple):
     format: int
     scored: bool  # Every sample has a result.
     stalled: bool
-    unclaimed: bool  # Some sample is held by no lease.
+    unclaimed: bool  # At least one sample is not held by any lease.
 
 
 class WorkQueue:
@@ -56,7 +56,7 @@ class WorkQueue:
         return {row.position: unpack(row.attempt) for row in rows}
 
     def save(self, job: str, results: Mapping[int, str]) -> None:
-        """Save results. The first for a position wins, and any after the job's end is dropped."""
+        """Save results. Only the first result for a position is kept, and none once the job has ended."""
         with self._running(job) as run:
             if not run:
                 return
@@ -110,8 +110,8 @@ class WorkQueue:
 
     @contextmanager
     def _running(self, job: str) -> Iterator[Transaction | None]:
-        """Lock the job's row, so that its writers take turns. None once the job has ended."""
-        # What a power cut undoes here is simply done again, from the cache.
+        """Lock the job's row, so that its writers take turns. Yield None if the job has ended."""
+        # This need not be durable. Work that is lost in a power cut is done again from the cached verdicts.
         with self._transaction(durable=False) as run:
             lock = run(f"UPDATE judge_jobs SET status = 'running' WHERE id = :job AND {UNFINISHED}", job=job)
             yield run if lock.rowcount else None

@@ -1,10 +1,12 @@
-"""The DBOS workflows, and their maintenance. DBOS is one for each process, and so is the worker here.
+"""The DBOS workflows, and their maintenance.
 
-Each lease first queues the next, and a worker takes one lease of a job at a time. So one lease of every job
-is always waiting for whichever worker is not yet on it.
+A process has only one DBOS instance, so this module has only one worker.
 
-Stored jobs name these workflows and replay their steps in order, so the names (in which a lease is a
-"shift"), the order and `VERSION` must not change.
+Each lease starts by queueing the next one, and a worker takes only one lease of a job at a time. So every job
+always has a lease waiting for any worker that is not yet working on it.
+
+Stored jobs refer to these workflows by name and replay their steps in order. So the names, the order of the
+steps and `VERSION` must not change. In the names, a lease is called a "shift".
 """
 
 import asyncio
@@ -18,7 +20,8 @@ from sqlalchemy import URL
 
 from judge_service.jobs.job_worker import JobWorker
 
-# By default this is a hash of the source, and DBOS would run no workflow of an earlier release.
+# By default DBOS uses a hash of the source as the version, and would then not run the workflows of an earlier
+# release.
 VERSION = "1"
 QUEUE = "shifts"
 POLL_SECONDS = 0.1
@@ -29,7 +32,8 @@ _LIVE = ("PENDING", "ENQUEUED", "DELAYED")
 log = logging.getLogger(__name__)
 _worker: JobWorker
 _executing: set[str | None] = set()  # The workflows whose code is running in this process.
-_idle_since: dict[str, float] = {}  # Those that DBOS counts as running here, and are not.
+# The workflows that DBOS believes are running here but are not, with the time when we first noticed each.
+_idle_since: dict[str, float] = {}
 
 
 @contextmanager
@@ -65,7 +69,8 @@ async def _lease(job: str, number: int) -> None:
         with SetWorkflowID(f"{job}:{number + 1}"), options:
             await DBOS.enqueue_workflow_async(QUEUE, _lease, job, number + 1)
         if await _work(job, number):
-            with SetWorkflowID(f"{job}:report"):  # One report, however many leases see the end.
+            # The fixed id ensures one report, however many leases see the job finish.
+            with SetWorkflowID(f"{job}:report"):
                 await DBOS.start_workflow_async(_report, job)
 
 
@@ -76,7 +81,7 @@ async def _report(job: str) -> None:
 
 
 def launch(worker: JobWorker, worker_id: str, url: URL) -> None:
-    """Start DBOS. Call it from a thread that has no event loop, so that jobs stay off the server's."""
+    """Start DBOS. Call this from a thread without an event loop, so that jobs do not run on the server's."""
     global _worker
     _worker = worker
     config: DBOSConfig = {
@@ -135,9 +140,9 @@ def maintain() -> None:
 
 
 def _orphans(pending: set[str]) -> list[str]:
-    """Those of our pending workflows whose end DBOS failed to record, as on a full disk.
+    """Return those of our pending workflows whose end DBOS failed to record, for example on a full disk.
 
-    DBOS would leave them pending for as long as this process lives, and so their jobs would never go on.
+    DBOS would leave them pending for as long as this process lives, so their jobs would never continue.
     """
     global _idle_since
     now = monotonic()

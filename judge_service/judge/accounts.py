@@ -16,14 +16,17 @@ from judge_service.store import Store
 
 LEASE_SECONDS = 10.0  # A process that has not renewed its reservations for this long counts as dead.
 RENEW_SECONDS = 2.0
-POLL_SECONDS = 0.2  # How often a waiting call looks for money that another process has set free.
+POLL_SECONDS = 0.2  # How often a waiting call checks whether another process has freed some of the budget.
 
 _NANO = 10**9  # Spending is stored in billionths of a dollar, so that it adds up exactly.
 _NEWEST_BILLS_WEIGHT = 0.2
 
 
 class _Reservation(NamedTuple):
-    """The most that requests in flight can cost, and what they are charged if no bill ever comes."""
+    """Money set aside for a request that is in flight.
+
+    `most` is the most that it can cost, and `likely` is what it is charged if its bill never arrives.
+    """
 
     most: int
     likely: int
@@ -41,8 +44,9 @@ class _Ledger(BaseModel):
     """An owner's spending. It is one record, so that a reservation turns into a charge in one step."""
 
     spent: int = 0
-    leases: dict[str, _Lease] = Field(default_factory=dict)  # by process
-    billed_share: float | None = None  # the part of their reservations that recent requests really cost
+    leases: dict[str, _Lease] = Field(default_factory=dict)  # Keyed by process.
+    # The fraction of their reserved amount that recent requests really cost.
+    billed_share: float | None = None
 
     @property
     def reserved(self) -> int:
@@ -50,30 +54,31 @@ class _Ledger(BaseModel):
 
 
 class StoredBudget:
-    """A budget whose spending is in a store, so that it holds over all processes and restarts."""
+    """A budget whose spending is kept in a store, so that it applies across all processes and restarts."""
 
     def __init__(self, owner: str, limit_usd: float, store: Store) -> None:
         self._owner, self._limit_usd, self._store = owner, limit_usd, store
         self._key = f"v2:{owner}"
         self._process = uuid.uuid4().hex
         self._open: list[_Reservation] = []
-        self._unsaved: list[tuple[int, int]] = []  # each bill that the store lacks, with its reservation
+        # The bills that are not yet in the store, each with the amount that was reserved for it.
+        self._unsaved: list[tuple[int, int]] = []
         self._saved_lease: _Lease | None = None
         self._renewal: asyncio.TimerHandle | None = None
         self._settled = asyncio.Event()
 
     def left_usd(self) -> float:
-        """What is neither spent nor reserved."""
+        """Return the part of the budget that is neither spent nor reserved."""
         ledger = self._parse(self._store.get(self._key))
         return (self._limit() - ledger.spent - ledger.reserved) / _NANO
 
     @asynccontextmanager
     async def hold(self, most_usd: float, likely_usd: float) -> AsyncIterator[Bill]:
-        """Reserve the most that a request can cost, and afterwards charge its bill.
+        """Reserve the most that a request can cost, and charge its bill afterwards.
 
-        It waits while only the reservations of other requests, in any process, stand in its way. If it is
-        cancelled or its process dies, the provider may still charge for it. It is then charged as the owner's
-        recent requests were, or `likely_usd` if there were none.
+        If the request would fit but for the reservations of other requests, in any process, this waits for
+        them. If the request is cancelled or its process dies, the provider may still charge for it. We then
+        estimate the charge from the owner's recent requests, or use `likely_usd` if there were none.
         """
         while not (reservation := self._reserve(ceil(most_usd * _NANO), ceil(likely_usd * _NANO))):
             self._settled.clear()
@@ -95,7 +100,7 @@ class StoredBudget:
             self._settled.set()
 
     def _reserve(self, most: int, likely: int) -> _Reservation | None:
-        """None means that the request has to wait."""
+        """Reserve money for a request, or return None if the request has to wait for others to finish."""
         limit = self._limit()
         while True:
             stored, ledger = self._read()
@@ -122,25 +127,35 @@ class StoredBudget:
             self._save()
 
     def _save(self) -> None:
-        """A paid verdict must not be lost over its bill, so a failure is left to the next renewal."""
+        """Write the unsaved bills and the lease to the store.
+
+        If that fails, the next renewal tries again. Raising here would lose a verdict that is already paid
+        for.
+        """
         with suppress(StoreError):
             while not self._write(*self._read(), self._open):
                 pass
 
     def _read(self) -> tuple[bytes | None, _Ledger]:
-        """The stored record, and the ledger with this process's bills in it and its lease taken out."""
+        """Return the stored record, and the ledger with this process's bills added and its lease removed."""
         ledger = self._parse(stored := self._store.get(self._key))
         if ledger.leases.pop(self._process, None) is None and self._saved_lease:
-            ledger.spent -= self._saved_lease.likely  # This process was only slow, and was taken for dead.
+            # Another process took this one for dead and charged its lease. It was only slow, so undo that
+            # charge.
+            ledger.spent -= self._saved_lease.likely
         for billed, most in self._unsaved:
             ledger.spent += billed
-            if 0 < billed < most:  # Any other request failed, or has no known cost.
+            # A bill outside this range means that the request failed, or that its cost is not known.
+            if 0 < billed < most:
                 usual = billed / most if ledger.billed_share is None else ledger.billed_share
                 ledger.billed_share = usual + (billed / most - usual) * _NEWEST_BILLS_WEIGHT
         return stored, ledger
 
     def _write(self, stored: bytes | None, ledger: _Ledger, reservations: list[_Reservation]) -> bool:
-        """Save the ledger with a new lease on these reservations, unless another process has changed it."""
+        """Save the ledger with a new lease on these reservations.
+
+        Return False, and save nothing, if another process has changed the ledger since it was read.
+        """
         if reservations:
             most, likely = map(sum, zip(*reservations, strict=True))
             ledger.leases[self._process] = _Lease(most=most, likely=likely, until=time.time() + LEASE_SECONDS)
@@ -150,7 +165,7 @@ class StoredBudget:
         return True
 
     def _parse(self, stored: bytes | None) -> _Ledger:
-        """The ledger as it stands now, in which each lease that has run out has become a charge."""
+        """Parse the stored ledger, and turn every expired lease into a charge."""
         try:
             ledger = _Ledger.model_validate_json(stored or "{}")
         except ValidationError:
@@ -161,18 +176,20 @@ class StoredBudget:
         return ledger
 
     def _limit(self) -> int:
-        """The budget, less what was spent in format 1, which is one number."""
+        """Return the budget minus any spending recorded in format 1, which stores it as a single number."""
         return round(self._limit_usd * _NANO) - int(self._store.get(f"v1:{self._owner}") or 0)
 
 
 class Account:
-    """Whose calls these are. The default is nobody's, and adds no limit to the judge's own.
+    """The owner on whose behalf calls are made.
+
+    The default account has no owner, and adds no limit beyond the judge's own.
 
     Args:
-        owner: The name under which its verdicts are cached. Without one, they serve everybody.
-        share: Its part of each judge's concurrency.
+        owner: The name under which its verdicts are cached. Without one, everybody may use them.
+        share: The fraction of each judge's concurrency that it may use.
         budget: What it may spend.
-        sees_all_verdicts: Whether other owners' cached verdicts serve it too.
+        sees_all_verdicts: Whether it may also use other owners' cached verdicts.
     """
 
     def __init__(
@@ -197,7 +214,10 @@ class Account:
         return max(1, round((self._share or 1) * limiter.concurrency))
 
     def slot(self, limiter: RateLimiter) -> AbstractAsyncContextManager[None]:
-        """Taken before the judge's own slot, so that an owner's backlog waits here and delays nobody else."""
+        """Return a slot from this account's share of the judge's concurrency.
+
+        Take it before the judge's own slot, so that an owner's backlog waits here and delays nobody else.
+        """
         if self._share is None:
             return nullcontext()
         return self._slots.setdefault(limiter, asyncio.Semaphore(self.concurrency(limiter)))

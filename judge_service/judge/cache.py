@@ -1,7 +1,8 @@
-"""The verdict cache, and its export to a file. Only valid verdicts are kept, as JSON behind a checksum.
+"""The verdict cache, and its export to a file.
 
-An owner's verdict has the owner's name on a second line, and is a miss for other owners. The first verdict on
-a call is kept under the call's key. An owner who may not see that one keeps theirs under `KEY@OWNER`.
+Only valid verdicts are kept, each as a checksum followed by JSON. A verdict that belongs to an owner has the
+owner's name on a second line, and is a cache miss for other owners. The first verdict for a call is stored
+under the call's key. An owner who may not see that verdict stores their own under `KEY@OWNER`.
 """
 
 import hashlib
@@ -28,15 +29,18 @@ CACHE_FORMAT = 1
 KEY = re.compile(r"v\d+:[0-9a-f]{64}")
 
 _CHECKSUM_LENGTH = 16
-# These have their own place in a key, or only decide which prompts are sent.
+# The settings that `_sampling` does not count among the newer ones. Each either has its own place in the
+# cache key, or only decides which prompts are sent.
 _NOT_NEWER = {"temperature", "max_tokens", "repeats", "split", "marks", "escalate", "escalate_below"}
 
 
 def cache_key(prompt: Prompt, identity: str, asking: Asking, repeat: int) -> str:
-    """A hash of what was asked. Weights, keys and limits are no part of it."""
+    """Return a hash of what the judge was asked. Weights, API keys and limits do not affect it."""
     scales = [[name, float(scale.top), scale.level_names] for name, scale in prompt.criteria.items()]
     images = [image.digest for image in prompt.images]
-    if own := prompt.question.own_words:  # The marks are read by these, which the prompt does not hold.
+    # The pattern and the lowest marks decide how the reply is read, and the prompt's text does not contain
+    # them.
+    if own := prompt.question.own_words:
         scales.append([own.pattern, *(float(scale.min) for scale in prompt.criteria.values())])
     head = json.dumps(
         [identity, _sampling(asking), scales, prompt.whole_marks, images, repeat, len(prompt.system)]
@@ -46,7 +50,11 @@ def cache_key(prompt: Prompt, identity: str, asking: Asking, repeat: int) -> str
 
 @lru_cache(maxsize=64)
 def _sampling(asking: Asking) -> list[Any]:
-    """A setting that format 1 lacked enters the key only where it is set, so that older keys stand."""
+    """Return the sampling settings that go into a cache key.
+
+    A setting that cache format 1 did not have is included only if it differs from its default, so that older
+    keys stay valid.
+    """
     newer = asking.model_dump(exclude_defaults=True, exclude=_NOT_NEWER)
     return [
         float(asking.temperature),
@@ -56,7 +64,7 @@ def _sampling(asking: Asking) -> list[Any]:
 
 
 class Entry(NamedTuple):
-    """A cached verdict, with its call's key. `owner` is empty where the verdict serves everybody."""
+    """A cached verdict with the key of its call. `owner` is empty if everybody may use the verdict."""
 
     key: str
     verdict: Verdict
@@ -64,13 +72,16 @@ class Entry(NamedTuple):
 
 
 class VerdictCache:
-    """Each verdict that it returns has its `cache_key` set, so that a run's results can be exported."""
+    """Stores and looks up verdicts.
+
+    Every verdict that it returns has its `cache_key` set, so that a run's results can be exported.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.store = open_store(settings, "cache")
 
     def for_weights(self, weights: str | None) -> Self:
-        """The cache as these weights see it. If they are not known, that is the whole cache."""
+        """Return a view of the cache for these model weights, or the whole cache if they are not known."""
         if weights is None:
             return self
         view = copy(self)
@@ -78,7 +89,7 @@ class VerdictCache:
         return view
 
     def get(self, key: str, account: Account = NO_ACCOUNT) -> Verdict | None:
-        """The verdict that this account may see. A damaged entry is a miss."""
+        """Return the cached verdict, if this account may see it. A damaged entry counts as a miss."""
         for stored_key in (_owners_key(key, account), key) if account.owner else (key,):
             entry = _decode(stored_key, self.store.get(stored_key))
             if entry and account.sees_verdicts_of(entry.owner):
@@ -86,7 +97,7 @@ class VerdictCache:
         return None
 
     def add(self, key: str, verdict: Verdict, account: Account = NO_ACCOUNT) -> Verdict:
-        """Keep the verdict, unless another process was first; return the one that is kept."""
+        """Store the verdict unless another process has stored one first, and return the one that is kept."""
         body = verdict.model_dump_json(exclude={"cache_key"})
         body += f"\n{account.owner}" if account.owner else ""
         entry = self._add(key, body.encode())
@@ -95,11 +106,15 @@ class VerdictCache:
         return entry.verdict
 
     def check_writable(self) -> None:
-        """Raise `StoreError` now, rather than after a call is paid for."""
+        """Raise `StoreError` if the cache cannot be written, so that we find out before paying for a call."""
         self.store.put("format", str(CACHE_FORMAT).encode())
 
     def entries(self, *, of_all_weights: bool = False) -> Iterator[Entry]:
-        """Every owner's last used verdict on each call. With `of_all_weights`, a call can come again."""
+        """Yield each owner's most recently used verdict for each call.
+
+        With `of_all_weights`, the verdicts of all model weights are included, so a call can appear more than
+        once.
+        """
         for stored_key, value in self.store.items():
             if entry := _decode(without_weights(stored_key) if of_all_weights else stored_key, value):
                 yield entry
@@ -108,7 +123,7 @@ class VerdictCache:
         value = _checksum(stored_key, body) + body
         if held := _decode(stored_key, self.store.add(stored_key, value)):
             return held
-        self.store.put(stored_key, value)  # It takes the place of a damaged entry.
+        self.store.put(stored_key, value)  # Overwrite the damaged entry.
         return _parse(stored_key, body)
 
 
@@ -144,10 +159,12 @@ class _Line(BaseModel):
 
 
 def entries_behind(results: Iterable[Result], cache: VerdictCache) -> Iterator[Entry]:
-    """The verdicts that these results rest on, each once and with no owner, since they are to be shared.
+    """Yield the verdicts that these results are based on.
+
+    Each is yielded once, and without its owner, because the verdicts are going to be shared.
 
     Raises:
-        InputError: A verdict cannot be found, or the results have two verdicts on one call.
+        InputError: A verdict cannot be found, or the results have two different verdicts for one call.
     """
     digests: dict[str, int] = {}
     for key, verdict in _keyed_verdicts(results, cache):
@@ -164,10 +181,10 @@ def entries_behind(results: Iterable[Result], cache: VerdictCache) -> Iterator[E
 
 
 def _keyed_verdicts(results: Iterable[Result], cache: VerdictCache) -> Iterator[tuple[str, Verdict]]:
-    """Each verdict in the results, after its call's key.
+    """Yield each verdict in the results together with the cache key of its call.
 
-    A verdict names its key, except in the results of early releases. Those are found in the cache by their
-    content, so no text is exported that the results do not hold.
+    A verdict carries its own key, except in results written by early releases. Those verdicts are looked up
+    in the cache by their content, so that we never export text that the results do not contain.
     """
     keyless: set[str] = set()
     for result in results:
@@ -190,7 +207,7 @@ def _keyed_verdicts(results: Iterable[Result], cache: VerdictCache) -> Iterator[
 
 
 def export_verdicts(entries: Iterable[Entry], path: Path) -> int:
-    """Write the file whole or not at all, and return how many verdicts it has."""
+    """Write the verdicts to a file, completely or not at all, and return how many were written."""
     count = 0
     with write_whole(path) as file:
         for key, verdict, owner in entries:
@@ -201,9 +218,10 @@ def export_verdicts(entries: Iterable[Entry], path: Path) -> int:
 
 
 def import_verdicts(cache: VerdictCache, path: Path) -> tuple[int, int]:
-    """How many verdicts the file has, and for how many the cache keeps a different one of its own.
+    """Add the verdicts in an exported file to the cache.
 
-    The file is checked whole before any of it is taken.
+    Return how many verdicts the file has, and for how many of them the cache keeps a different verdict that
+    it already had. The whole file is validated before anything is imported.
     """
     count, differing = sum(1 for _ in _lines(path)), 0
     for line in _lines(path):

@@ -32,7 +32,7 @@ MAX_TOKENS = 32_768
 GROWTH = 3
 
 
-# Failures that a retry seldom mends get fewer tries than the rest.
+# Failures that a retry rarely fixes get fewer tries than the others.
 _FEW_TRIES: dict[type[Exception], int] = {
     BadReplyError: 3,
     CutOffError: 4,
@@ -51,7 +51,10 @@ _DROPPED = {
 
 @dataclass
 class Call:
-    """One prompt for one judge, over all of its tries. `usage` is that of the sample that pays for it."""
+    """One prompt for one judge, across all of its tries.
+
+    `usage` belongs to the sample that pays for the call.
+    """
 
     prompt: Prompt
     asking: Asking
@@ -59,16 +62,17 @@ class Call:
     repeat: int
     usage: Usage
     account: Account = NO_ACCOUNT
-    opening: str = ""  # the start of the judge's reply, written for it
+    opening: str = ""  # Text that we write as the start of the judge's reply, for the judge to continue.
     callers: int = 0
     in_flight: bool = False
     max_tokens: int = field(init=False)
-    problem: str | None = None  # with the last reply
+    problem: str | None = None  # What was wrong with the last reply.
     notes: list[str] = field(default_factory=list)
     failures: Counter[type[Exception]] = field(default_factory=Counter)
-    refused: set[str] = field(default_factory=set)  # the options that its last request went without
+    # The options that were left out of the last request because the provider refuses them.
+    refused: set[str] = field(default_factory=set)
     unusable_replies: list[str] = field(default_factory=list)
-    token_ceiling: int = MAX_TOKENS  # the most that fits beside the prompt
+    token_ceiling: int = MAX_TOKENS  # The highest token limit that fits beside the prompt.
     first_limited: float | None = None
     last_turned_away: float | None = None
 
@@ -94,9 +98,10 @@ class Call:
         if self.prompt.answers:
             options |= {"logprobs": True, "top_logprobs": FEW_LOGPROBS if "top_logprobs" in refused else 20}
             if THINKING in refused:
-                options[THINKING] = False  # The transport's dialect puts this in the server's own words.
+                # The transport's dialect translates this into the option that the server understands.
+                options[THINKING] = False
         elif not self.prompt.wants_json:
-            pass  # A rubric's own prompt says by itself what form the reply takes.
+            pass  # A rubric's own prompt already says what form the reply should take.
         elif "json_schema" not in refused:
             schema = {"name": "verdict", "strict": True, "schema": self.prompt.schema()}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -127,12 +132,12 @@ class Call:
         return read_marks(completion.text, self.prompt)
 
     def plan_retry(self, error: Exception, tries: int, now: float) -> bool:
-        """Change the next request in the light of `error`, and say whether there is to be one."""
+        """Adjust the next request according to `error`, and return whether to try again."""
         if isinstance(error, OptionRefusedError):
-            return True  # each option can be refused only once
+            return True  # This cannot loop forever, because each option can be refused only once.
         if isinstance(error, TokenLimitError):
             self.max_tokens = self.token_ceiling = error.fitting
-            return True  # the limit only falls
+            return True  # This cannot loop forever, because the limit only ever goes down.
         if isinstance(error, CutOffError) and self.max_tokens == self.token_ceiling < MAX_TOKENS:
             self.failures[CutOffError] += 1
             return False
@@ -141,7 +146,7 @@ class Call:
         if not isinstance(error, TransientError | BadReplyError | CutOffError):
             return False
         if isinstance(error, BadReplyError) and self.prompt.answers:
-            return False  # the same prompt would give the same probabilities
+            return False  # The same prompt would give the same probabilities again.
         if isinstance(error, BadReplyError):
             self.problem = str(error)
             self.notes.append(f"asked again: {error}")
@@ -153,7 +158,11 @@ class Call:
         return self.failures.total() < tries and not exhausted
 
     def _is_patient(self, tries: int, now: float) -> bool:
-        """Waiting out a rate limit uses no try, unless few tries were asked for so as to fail fast."""
+        """Return whether to wait out a rate limit without using up a try.
+
+        We do that for a limited time, and not at all if the user has asked for few tries in order to fail
+        fast.
+        """
         self.first_limited = self.first_limited or now
         return tries >= DEFAULT_TRIES and now - self.first_limited < RATE_LIMIT_PATIENCE_SECONDS
 

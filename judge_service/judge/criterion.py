@@ -20,7 +20,8 @@ from judge_service.spec import (
     by_shape,
 )
 
-# The ends of a scale whose order is beyond doubt. Written the wrong way round, it would invert every score.
+# Level names that are clearly the best or the worst end of a scale. They let us detect a scale that is
+# written the wrong way round, which would invert every score.
 _BEST = {"best", "excellent", "great", "good", "correct", "pass", "mükemmel", "iyi", "doğru"}
 _WORST = {"worst", "terrible", "bad", "poor", "incorrect", "wrong", "fail", "kötü", "zayıf", "yanlış"}
 _NO_FAULT = {"none", "never", "absent", "yok", "hiç"}
@@ -103,7 +104,8 @@ class Criterion(Part):
         if not (names := [level.casefold() for level in self.levels or ()]):
             return
         first, last = names[0], names[-1]
-        if (first, last) in (("no", "yes"), ("hayır", "evet")):  # as a program that sorts keys leaves them
+        # A program that sorts keys leaves the levels in this order.
+        if (first, last) in (("no", "yes"), ("hayır", "evet")):
             hint = "reverse the order, and if that answer is the bad one, add `lower_is_better: true`"
             yield ("levels",), f'"{last}" is the highest level, so it comes first; {hint}'
             return
@@ -149,7 +151,7 @@ class Criterion(Part):
         return self.tag if isinstance(self.tag, list) else [self.tag] if self.tag else []
 
     def describe_scale(self) -> str:
-        """Its marks and its weight, in a few words."""
+        """Describe the criterion's marks and weight in a few words."""
         names = self.level_names
         if self.levels or self.values:
             names = [f"{name} = {value:.2g}" for name, value in self.level_values.items()]

@@ -19,7 +19,10 @@ class _BusyError(OSError):
 
 
 async def download(url: str, max_bytes: int, check_redirect: Callable[[str], None]) -> bytes:
-    """The body, cut a little past `max_bytes`. A failure is an `OSError`."""
+    """Return the response's body, which is cut off a little past `max_bytes`.
+
+    Any failure raises `OSError`.
+    """
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
             return await _fetch(url, max_bytes, check_redirect)

@@ -12,27 +12,33 @@ from judge_service.settings import Settings
 
 DEFAULT_CONCURRENCY = 8
 DEFAULT_TIMEOUT_SECONDS = 120.0
-LOCAL_TIMEOUT_SECONDS = 1800.0  # a slow machine takes minutes to read a long prompt
+LOCAL_TIMEOUT_SECONDS = 1800.0  # A slow machine takes minutes to read a long prompt.
 
 _USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
-_USER_INFO_IN_CACHE_KEYS = re.compile(r"(?<=://)[^/@\s]+@")  # Stored keys stop at a password's own @.
+# This pattern stops at the first @, even one inside a password, because stored cache keys were made that way.
+_USER_INFO_IN_CACHE_KEYS = re.compile(r"(?<=://)[^/@\s]+@")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`name` is what results show, and has no secret. `identity` is what a cache key is a hash of."""
+    """The address, key and limits of one judge.
+
+    `name` is shown in results and contains no secret. `identity` is the text that is hashed into cache keys.
+    """
 
     name: str
     model: str
     identity: str
     url: str | None = field(default=None, repr=False)
-    address: str | None = field(default=None, repr=False)  # `url`, or the one in the provider's own variable
+    # This is `url`, or else the address in the provider's own environment variable.
+    address: str | None = field(default=None, repr=False)
     key: str | None = field(default=None, repr=False)
     concurrency: int = DEFAULT_CONCURRENCY
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
     split: bool = False
-    prefers_listed_price: bool = False  # the price that the user gave is first of all another judge's
+    # If set, a price in LiteLLM's list wins, because the user's price is mainly meant for another judge.
+    prefers_listed_price: bool = False
     local: LocalModel | None = None
 
     @property
@@ -40,11 +46,17 @@ class Endpoint:
         return provider_of(self.model)
 
     def redact_key(self, reply: str) -> str:
-        """A reply is cached and shared. A short key is a stand-in, and may well be one of its words."""
+        """Remove the API key from a reply, because replies are cached and shared.
+
+        A short key is left alone. It is only a placeholder, and may well be an ordinary word of the reply.
+        """
         return reply.replace(self.key, "[key]") if self.key and len(self.key) >= 12 else reply
 
     def redact(self, text: str) -> str:
-        """Servers echo the key that they were sent, and LiteLLM repeats them."""
+        """Remove secrets from a message.
+
+        Servers echo the key that they were sent, and LiteLLM repeats what they say in its own errors.
+        """
         secrets = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
         url = urlsplit(self.url or "")
         in_query = [pair.split("=", 1)[-1] for pair in url.query.split("&")]
@@ -57,7 +69,11 @@ class Endpoint:
 
 
 def find_endpoint(judge: str, settings: Settings) -> Endpoint:
-    """`judge` is a LiteLLM model name, `NAME@URL` where a panel's addresses differ, or `local[:FILE]`."""
+    """Return the endpoint of a judge.
+
+    `judge` is a LiteLLM model name, `NAME@URL` (for a panel whose judges have different addresses), or
+    `local[:FILE]`.
+    """
     if names_local_model(judge):
         return _local_endpoint(DEFAULT_MODEL if judge == "local" else judge.removeprefix("local:"), settings)
     own_url = re.fullmatch(r"(.+?)@(https?://.+?)/*", judge)
@@ -81,7 +97,7 @@ def names_local_model(judge: str) -> bool:
 
 
 def _local_endpoint(name: str, settings: Settings) -> Endpoint:
-    """It has no address until the model is started."""
+    """Return the endpoint of a local model. It has no address until the model is started."""
     model = find_model(name, settings.home)
     return Endpoint(
         name=f"local:{name}",
@@ -95,7 +111,10 @@ def _local_endpoint(name: str, settings: Settings) -> Endpoint:
 
 
 def provider_of(model: str) -> str:
-    """As LiteLLM would say for the common names, without the seconds that its import takes."""
+    """Return the provider that LiteLLM would choose for common model names.
+
+    This avoids importing LiteLLM, which takes seconds.
+    """
     prefix, slash, _ = model.partition("/")
     if slash:
         return prefix

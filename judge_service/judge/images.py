@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 MAX_IMAGES = 16
 MAX_BYTES = 32 * 2**20
 MAX_PIXELS = 50_000_000
-LONGEST_SIDE = 1568  # providers shrink anything larger themselves
-FAINT = 24  # of 255: an image whose shades lie no further apart looks blank
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")  # JPEG covers MPO
+LONGEST_SIDE = 1568  # Providers shrink any larger image themselves.
+FAINT = 24  # An image looks blank if its shades differ by no more than this, out of 255.
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")  # JPEG also covers MPO files.
 
 _HINT = "give a folder of local copies with {images}, or judge the text alone with {no_images}"
 _NO_FILES_HINT = "send another image, or judge the text alone with {no_images}"
@@ -36,25 +36,28 @@ class Image:
 
     @cached_property
     def data_uri(self) -> str:
-        """The image upright, opaque and scaled down."""
+        """The image as a data URI, turned upright, made opaque and scaled down."""
         try:
             return _encode(self.data)
-        except Exception as error:  # Pillow's decoders raise nearly anything on a damaged file
+        except Exception as error:  # Pillow's decoders can raise almost any exception on a damaged file.
             unknown = type(error).__name__ == "UnidentifiedImageError"
             cause = f"it is none of {', '.join(FORMATS)}" if unknown else str(error)
             raise _failure(self.source, cause, _NO_FILES_HINT) from None
 
     async def prepare(self) -> None:
-        """Work out `data_uri` off the event loop. Few are decoded at once, since one can take 200 MB."""
+        """Compute `data_uri` off the event loop.
+
+        Only a few images are decoded at once, because a single one can take 200 MB.
+        """
         await asyncio.get_running_loop().run_in_executor(IMAGES.threads, lambda: self.data_uri)
 
 
 @dataclass(frozen=True)
 class ImageAccess:
-    """Where images may come from, beside data URIs.
+    """Where images may be loaded from, in addition to data URIs.
 
-    Paths must lie in `folder` or `copies`, and a file in `copies` stands in for a URL of the same file name.
-    `hosts` lists where URLs may lead; None allows any.
+    A path must be inside `folder` or `copies`. A file in `copies` is used in place of a URL that has the same
+    file name. `hosts` lists the hosts that URLs may point to, and None allows any host.
     """
 
     folder: Path | None = None
@@ -62,7 +65,7 @@ class ImageAccess:
     hosts: frozenset[str] | None = None
 
     def check(self, source: str) -> None:
-        """Refuse a source that is not allowed, without touching it."""
+        """Raise an error if the source is not allowed, without reading or fetching it."""
         if source.startswith("data:"):
             return
         if not _is_url(source):
@@ -81,7 +84,7 @@ class ImageAccess:
         return tuple([await self._load(source) for source in sources])
 
     async def _load(self, source: str) -> Image:
-        from judge_service.judge.download import download  # its imports are slow
+        from judge_service.judge.download import download  # Imported late because its own imports are slow.
 
         self.check(source)
         try:
@@ -102,7 +105,7 @@ class ImageAccess:
         self.check(url)
 
     def _read(self, source: str) -> bytes | None:
-        """None for a URL with no local copy."""
+        """Return the bytes of a data URI or a file, or None for a URL that has no local copy."""
         if source.startswith("data:"):
             header, _, payload = source.partition(",")
             if not header.endswith(";base64"):
@@ -134,12 +137,14 @@ def _encode(data: bytes) -> str:
     with Pillow.open(io.BytesIO(data), formats=FORMATS) as source:
         if source.width * source.height > MAX_PIXELS:
             raise ValueError(f"it has {source.width}x{source.height} pixels, and the limit is {MAX_PIXELS:,}")
-        kind = "jpeg" if source.format in ("JPEG", "MPO", "WEBP") else "png"  # drawings and text stay sharp
+        # PNG keeps drawings and text sharp.
+        kind = "jpeg" if source.format in ("JPEG", "MPO", "WEBP") else "png"
         source.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
         picture = ImageOps.exif_transpose(source)
-    if picture.mode.startswith("I;16"):  # a plain conversion would clip it to white
+    if picture.mode.startswith("I;16"):  # A plain conversion would clip a 16-bit image to white.
         picture = picture.convert("I").point(lambda value: value / 256)
-    elif picture.mode in ("I", "F"):  # a TIFF of 32 bits does not say which value is white
+    elif picture.mode in ("I", "F"):
+        # A 32-bit TIFF does not say which value is white, so guess that from the brightest pixel.
         highest = cast("float", picture.getextrema()[1])
         factor = 255 / next((white for white in (1, 255, 65_535) if highest <= white), highest)
         picture = picture.point(lambda value: value * factor)
@@ -150,7 +155,7 @@ def _encode(data: bytes) -> str:
         flat = on_black
     encoded = io.BytesIO()
     flat.save(encoded, kind, quality=90)
-    if kind == "png" and encoded.tell() > 3 * 2**20:  # some providers take 5 MB of base64
+    if kind == "png" and encoded.tell() > 3 * 2**20:  # Some providers accept at most 5 MB of base64.
         kind, encoded = "jpeg", io.BytesIO()
         flat.save(encoded, kind, quality=90)
     return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
@@ -174,7 +179,7 @@ def _is_url(source: str) -> bool:
 
 
 def _host_names(url: str) -> set[str]:
-    """The host with and without its port, read by the parser that will fetch it."""
+    """Return the URL's host with and without its port, as parsed by the library that will fetch it."""
     import httpx
 
     try:
@@ -185,7 +190,7 @@ def _host_names(url: str) -> set[str]:
 
 
 def _label(source: str) -> str:
-    """For messages: a URL's query can hold a signature."""
+    """Name an image in a message. A URL's query is left out, because it can contain a signature."""
     return "in a data URI" if source.startswith("data:") else f'"{source.partition("?")[0][:200]}"'
 
 

@@ -1,4 +1,7 @@
-"""What holds a request back: an endpoint's rate limiter and circuit breaker, and the budget."""
+"""The limits that can delay or stop a request: the rate limiter, the circuit breaker and the budget.
+
+Each endpoint has its own rate limiter and circuit breaker.
+"""
 
 import asyncio
 import time
@@ -13,18 +16,18 @@ SLOTS_GAINED_BY_A_SUCCESS = 0.25
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 15.0
 LONGEST_GAP_SECONDS = 0.012
-# A pause of this length is checked with a probe, in case one sample alone was turned away.
+# Before a pause this long we send a probe, in case the provider was refusing only one sample.
 LONG_RETRY_AFTER_SECONDS = 8.0
 LONG_OWN_PAUSE_SECONDS = 1.0
 
 OPEN_SECONDS = 5.0
 MAX_FAILURES_IN_A_ROW = 20
-RATE_LIMIT_PATIENCE_SECONDS = 70.0  # providers count by the minute
-FORGET_SECONDS = 300.0  # longer than any wait between two tries
+RATE_LIMIT_PATIENCE_SECONDS = 70.0  # Providers count their rate limits by the minute.
+FORGET_SECONDS = 300.0  # This is longer than any wait between two tries.
 
 
 class Clock:
-    """The time, as the limits and the retries see it. A test passes in one that skips the waits."""
+    """The source of time for limits and retries. Tests pass in a clock that skips the waits."""
 
     def now(self) -> float:
         return time.monotonic()
@@ -58,9 +61,10 @@ class RateLimiter:
     async def slot(
         self, check: Callable[[], None], probe: Callable[[], Awaitable[bool]], is_urgent: bool
     ) -> AsyncIterator[None]:
-        """Wait for a slot, unless `check` raises meanwhile.
+        """Wait for a slot.
 
-        A long pause ends if `probe` gets an answer. An urgent caller goes before the queue.
+        `check` is called during the wait, and can end it by raising. A long pause ends early if `probe` gets
+        an answer. An urgent caller skips the queue.
         """
         async with nullcontext() if is_urgent else self._queue:
             if is_urgent and not self._rate_gap:
@@ -96,9 +100,10 @@ class RateLimiter:
         self._next_start = self._clock.now() + max(self._rate_gap, gap if gap > 0.002 else 0)
 
     def slow_down(self, sent_at: float, retry_after: float | None) -> float:
-        """Pause all callers after a request was turned away, and return for how many seconds."""
+        """Pause all callers after the provider has refused a request, and return the pause in seconds."""
         now, seconds = self._clock.now(), retry_after or 0
-        if sent_at >= self._slowed_at:  # a request sent before the last slow-down says nothing new
+        # A request that was sent before the last slow-down tells us nothing new.
+        if sent_at >= self._slowed_at:
             self._slowed_at = now
             self._slots = max(1.0, min(self._slots, self._in_flight) / 2)
             seconds = max(seconds, self._pause)
@@ -112,7 +117,7 @@ class RateLimiter:
 
 
 class CircuitBreaker:
-    """Stops calls to a dead judge for a while, so that a run meets one message and not a thousand."""
+    """Stops calls to a dead judge for a while, so that a run reports one error instead of a thousand."""
 
     def __init__(self, clock: Clock) -> None:
         self.last_reply_at = -inf
@@ -137,7 +142,7 @@ class CircuitBreaker:
         self._last_limited = -inf
 
     def record_rate_limit(self) -> bool:
-        """Count a 429, and say whether they have come for so long that the judge may be dead."""
+        """Record a 429, and return whether 429s have gone on for so long that the judge may be dead."""
         now = self._clock.now()
         if now - self._last_limited > FORGET_SECONDS:
             self._first_limited = now
@@ -145,7 +150,7 @@ class CircuitBreaker:
         return now - self._first_limited > RATE_LIMIT_PATIENCE_SECONDS
 
     def record_failure(self) -> bool:
-        """Count a sample that got no reply, and say whether the judge may be dead by now."""
+        """Count a sample that got no reply, and return whether the judge may be dead by now."""
         self._failures += 1
         return self._failures >= MAX_FAILURES_IN_A_ROW
 
@@ -155,25 +160,30 @@ class Bill:
     """What a request is charged: the most that it could cost, until its real cost is known."""
 
     usd: float
-    reply_usd: float = 0  # the part that its token limit bounds
+    reply_usd: float = 0  # The part of `usd` that pays for the reply, which the request's token limit bounds.
 
 
 class Budget:
-    """A request is sent only if the most that it and those in flight could cost still fits."""
+    """A limit on spending.
+
+    A request is sent only if the most that it and the requests in flight could cost still fits in the budget.
+    """
 
     def __init__(self, limit_usd: float) -> None:
         self._limit = limit_usd
         self._spent = 0.0
         self._held: list[float] = []
-        self._costliest: dict[Hashable, float] = {}  # the cost of a prompt, by kind
+        # The highest cost of a prompt so far, for each kind of request.
+        self._costliest: dict[Hashable, float] = {}
         self._unmeasured: set[Hashable] = set()
         self._settled = asyncio.Event()
 
     @asynccontextmanager
     async def hold(self, prompt_usd: float, reply_usd: float, kind: Hashable) -> AsyncIterator[Bill]:
-        """Reserve a request's cost until it is known.
+        """Reserve the most that a request can cost, until its real cost is known.
 
-        A provider can count more tokens than we do, so the first request of each `kind` goes alone.
+        A provider can count more tokens than we do, so other requests of the same `kind` wait until the first
+        one has shown what it costs.
         """
         while True:
             most = max(prompt_usd, self._costliest.get(kind, 0)) + reply_usd

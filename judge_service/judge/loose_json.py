@@ -1,4 +1,4 @@
-"""Finding JSON objects in a model's text, as models write them."""
+"""Finding JSON objects in a model's text, allowing for the mistakes that models make."""
 
 import json
 import re
@@ -8,7 +8,8 @@ from typing import Any
 from judge_service.sample import SURROGATE
 
 MAX_OBJECTS = 200
-# An object that never closes is read to the text's end, and so is each one inside it.
+# An object that is never closed is read to the end of the text, and so is each object inside it. This limits
+# how much of the text is read again.
 MAX_REREAD = 50_000  # characters
 
 _START = re.compile(r'\{\s*"')
@@ -23,11 +24,11 @@ _EATEN_COMMAND = re.compile(
 
 
 class Conflict:
-    """The value of a key that an object gives twice, differently."""
+    """Takes the place of the value when an object has the same key twice with different values."""
 
 
 def find_objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each outermost object that can be read, with its source."""
+    """Yield the source text and the value of each outermost object that can be parsed."""
     position, unread = 0, len(text) + MAX_REREAD
     for _ in range(MAX_OBJECTS):
         if unread <= 0 or (start := _START.search(text, position)) is None:
@@ -43,7 +44,10 @@ def find_objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def restore(text: str) -> str:
-    """A decoded string with its LaTeX commands whole, and fit to be saved."""
+    """Repair the LaTeX commands that JSON decoding has damaged in a string.
+
+    Lone surrogates are replaced too, so that the string can be saved.
+    """
     return SURROGATE.sub("\ufffd", _EATEN_COMMAND.sub(lambda eaten: json.dumps(eaten[0])[1:-1], text))
 
 
@@ -72,5 +76,5 @@ def _pairs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _repair(token: re.Match[str]) -> str:
-    """Drop a trailing comma, and keep a backslash that starts no escape."""
+    """Drop a trailing comma, or escape each backslash in a string that does not start a valid escape."""
     return "" if token[0] == "," else _ESCAPE.sub(lambda escape: escape[0] if escape[1] else r"\\", token[0])

@@ -1,4 +1,4 @@
-"""The judges of a run: which prompts a question becomes, and who is asked each."""
+"""The judges of a run: how a question is turned into prompts, and which judge is asked each prompt."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -28,10 +28,10 @@ class Panel:
 
     Args:
         settings: The judges, and how to ask them.
-        via: The backend that answers the calls, which by default makes them live. Given another panel's pool
-            in its place, this one shares that panel's backend, limits and budget.
-        format_version: That of the rubric, which decides the prompts' words.
-        account: Whose budget pays for the calls, and whose verdicts they are.
+        via: The backend that answers the calls, which by default makes them live. If another panel's pool is
+            given instead, this panel shares that panel's backend, limits and budget.
+        format_version: The rubric's format version, which decides the wording of the prompts.
+        account: The account that pays for the calls and owns their verdicts.
     """
 
     def __init__(
@@ -49,7 +49,8 @@ class Panel:
         self.cache = self.pool.cache
         endpoints = [find_endpoint(name, settings) for name in settings.model]
         strong = find_endpoint(settings.escalate, settings) if settings.escalate and endpoints else None
-        if len({each.url or each.provider for each in (*endpoints, strong) if each and each.key}) > 1:
+        with_key = [endpoint for endpoint in (*endpoints, strong) if endpoint and endpoint.key]
+        if len({endpoint.url or endpoint.provider for endpoint in with_key}) > 1:
             hint = "unset it, and set each provider's own variable, such as OPENAI_API_KEY"
             raise InputError("JUDGE_API_KEY would be sent to several providers", hint)
         self.judges = [self.pool.judge(endpoint) for endpoint in endpoints]
@@ -69,7 +70,7 @@ class Panel:
         )
 
     def for_format(self, format_version: int) -> "Panel":
-        """The same judges, for a rubric of this format."""
+        """Return a panel of the same judges for a rubric of this format."""
         return (
             self
             if format_version == self.format_version
@@ -77,11 +78,11 @@ class Panel:
         )
 
     def max_calls(self, prompts: int) -> int:
-        """How many calls so many prompts can come to, not counting retries."""
+        """Return the most calls that this many prompts can need, not counting retries."""
         return prompts * (len(self.judges) * self.asking.repeats + bool(self.strong_judge))
 
     def recall(self, questions: Sequence[Question], usage: Usage) -> list[list[Verdict]] | None:
-        """The verdicts on each question, if all of them can be had without waiting."""
+        """Return the verdicts for each question, or None unless all are available without waiting."""
         if self.strong_judge or not self.judges:
             return None
         if self.pool.backend.asks_servers and any(judge.server.is_stale for judge in self.judges):
@@ -98,7 +99,11 @@ class Panel:
         return answered
 
     async def ask(self, question: Question, usage: Usage) -> list[Verdict]:
-        """Every judge's verdicts. If one fails, all do: a smaller panel would be another measure."""
+        """Return the verdicts of every judge.
+
+        If one judge fails, the whole question fails, because a smaller panel would measure something
+        different.
+        """
         if not self.judges:
             raise GradingError("no_judge", "the rules cannot decide this, and there is no judge", SET_A_JUDGE)
         calls = self._calls(question, usage)
@@ -114,12 +119,16 @@ class Panel:
         return await self.pool.ask(judge, call)
 
     async def _ask_alone(self, judge: Judge, call: Call) -> list[Verdict]:
-        """Ask with no stronger judge at hand. The last verdict counts, and any before it was set aside."""
+        """Ask a judge when there is no stronger judge to escalate to.
+
+        The last verdict in the list is the one that counts. Any verdict before it was set aside.
+        """
         verdict = await self._ask(judge, call)
         set_aside = []
         if _minority_share(verdict) and judge.endpoint.local:
-            # A small model likes to start a sentence. llama.cpp lets us start the reply in its place.
-            # Tokenizers join a space to the word or letter after it, but not to a digit.
+            # A small model tends to start a sentence instead of giving a mark. llama.cpp lets us write the
+            # start of the reply for it. Tokenizers join a space to the word or letter after it, but not to a
+            # digit, so the opening ends in a space only if the answers are digits.
             opening = "Answer: " if "0" in (call.prompt.answers or {}) else "Answer:"
             again = self._call(call.prompt, judge, call.repeat, call.usage, opening)
             set_aside.append(verdict.model_copy(update={"escalated": True}))
@@ -138,7 +147,10 @@ class Panel:
     async def _escalate(
         self, judge: Judge, question: Question, verdicts: list[Verdict], usage: Usage
     ) -> list[Verdict]:
-        """Ask the strong judge about each criterion on which any verdict is unsure. Its mark alone counts."""
+        """Ask the strong judge about each criterion on which any verdict is unsure.
+
+        For those criteria, only the strong judge's mark counts.
+        """
         unsure = {
             name: None
             for verdict in verdicts
@@ -165,7 +177,8 @@ class Panel:
                     yield judge, self._call(prompt, judge, repeat, usage)
 
     def _prompts(self, question: Question) -> list[Prompt]:
-        if own := question.own_words:  # These are sent as they are, however the judge is otherwise asked.
+        # A rubric's own prompt is sent as it is, whatever the settings for marks and splitting are.
+        if own := question.own_words:
             return [Prompt(question, own.system, own.user, format_version=self.format_version)]
         write = write_one_token_prompt if self.asking.marks == "probability" else self._reasoned
         parts = [_only(question, name) for name in question.criteria] if self.split else [question]
@@ -176,7 +189,7 @@ class Panel:
         return Call(prompt, self.asking, key, repeat, usage, self.account, opening=opening)
 
     def _reasoned(self, question: Question) -> Prompt:
-        # Format 1 has no words for a pair, or for a scale that does not start at 0.
+        # Format 1 has no prompt for a pair, or for a scale that does not start at 0.
         is_new = question.kind == "pair" or any(criterion.min for criterion in question.criteria.values())
         is_format_1 = self.format_version == 1 and not is_new
         return write_format1_prompt(question) if is_format_1 else write_reasoned_prompt(question)

@@ -15,10 +15,11 @@ _QUOTES = "\"'`“”‘’«»"
 
 
 def read_by_pattern(reply: str, prompt: Prompt) -> Marks:
-    """Each criterion's one mark. The whole reply is its reason.
+    """Return one mark for each criterion, with the whole reply as its reason.
 
     Raises:
-        BadReplyError: A criterion has no mark of the judge's own, one off its scale, or several that differ.
+        BadReplyError: The judge gave a criterion no mark of its own, a mark that is outside the scale, or
+            several marks that differ.
         GradingError: The pattern takes too long.
     """
     assert prompt.question.own_words
@@ -63,7 +64,10 @@ def read_written(reply: str, prompt: Prompt) -> Marks:
 
 
 def _marks_in(match: Any, names: list[str]) -> dict[str, str]:
-    """The marks by criterion. A lone criterion with no named group takes the first group that matched."""
+    """Return the marks in a match, by criterion.
+
+    If there is only one criterion and no group is named after it, it takes the first group that matched.
+    """
     named = match.groupdict()
     if len(names) == 1 and names[0] not in named:
         named = {names[0]: next((group for group in match.groups() if group is not None), None)}
@@ -71,7 +75,10 @@ def _marks_in(match: Any, names: list[str]) -> dict[str, str]:
 
 
 def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
-    """Whether the sample holds this match too, and nothing shows that the judge gave it by itself."""
+    """Return whether the judge may only be quoting this match from the sample.
+
+    That is the case if the sample contains the match too, and nothing shows that it is the judge's own mark.
+    """
     assert prompt.question.own_words
     reply, shown = match.string, _squashed("\0".join(prompt.question.shown))
     if _squashed(match[0]) not in shown or match[0].strip() == reply:
@@ -79,9 +86,10 @@ def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
     before, after = reply[: match.start()], reply[match.end() :]
     if before.endswith(tuple(_QUOTES)):
         return True
-    if match[0].strip() == mark:  # A bare word or number, such as "yes", stands in any text by chance.
+    if match[0].strip() == mark:  # A bare word or number, such as "yes", can appear in any text by chance.
         return False
-    # A judge may agree with a planted mark. It then ends on a line in the form that the prompt asks for.
+    # A judge may really agree with a mark that the sample planted. In that case its reply ends with a line in
+    # the form that the prompt asks for.
     label = _squashed(before.rpartition("\n")[2])
     is_closing_line = label.endswith(":") and not _squashed(after).strip(".")
     is_asked_for = label in _squashed(prompt.question.own_words.template)

@@ -1,6 +1,7 @@
-"""One judge, and the pipeline of a call to it: limits, transport, reply, cache.
+"""One judge, and the steps that a call to it goes through: limits, transport, reply and cache.
 
-A failure is one sample's until a probe, which is a call that holds no sample, shows that it is the judge's.
+A failure is blamed on the sample until a probe shows that the judge itself is failing. A probe is a call that
+contains no sample.
 """
 
 import asyncio
@@ -54,13 +55,15 @@ class Judge:
         self._probing = asyncio.Lock()
         self._checking_cache = asyncio.Lock()
         self.cache_is_writable = False
-        self._last_probe: tuple[float, Exception | None] = (-1, None)  # when it was sent, and its failure
-        # The highest limit that a reply has needed. Each owner has their own, since it is held of a budget.
+        # When the last probe was sent, and its failure if it had one.
+        self._last_probe: tuple[float, Exception | None] = (-1, None)
+        # The highest token limit that a reply has needed. It is kept for each owner separately, because a
+        # higher limit reserves more of the owner's budget.
         self._tokens_needed: Counter[Account] = Counter()
 
     @property
     def cache(self) -> VerdictCache:
-        """The verdicts that serve the weights which the server last named."""
+        """The cache of verdicts for the model weights that the server last reported."""
         return self._cache.for_weights(self.server.weights)
 
     async def check_cache(self) -> None:
@@ -71,9 +74,9 @@ class Judge:
                 self.cache_is_writable = True
 
     async def ask(self, call: Call) -> Verdict:
-        """A valid verdict, which is already in the cache, or a `GradingError`."""
+        """Return a valid verdict, which is in the cache by then, or raise `GradingError`."""
         self.breaker.check()
-        async with self._arrivals:  # keeps the calls in order while the transport opens
+        async with self._arrivals:  # The lock keeps the calls in order while the transport opens.
             if not self.sender.is_open:
                 await asyncio.to_thread(self.sender.transport)
         self.sender.check(call.prompt)
@@ -84,7 +87,8 @@ class Judge:
                 return await self._try_once(call)
             except (*_FAILURES, BadReplyError, CutOffError) as failure:
                 error: Exception = failure
-            # Not in the handler, where this failure would become the cause of a probe's own.
+            # Diagnose outside the `except` block. Inside it, Python would chain this failure to any error
+            # that a probe raises, as if it were the cause.
             error = await self._diagnose(error, call)
             if not call.plan_retry(error, self._tries, self._clock.now()):
                 raise await self._give_up(error, call)
@@ -93,8 +97,9 @@ class Judge:
             await self._back_off(error, call)
 
     async def _try_once(self, call: Call) -> Verdict:
-        # The slot is held until the verdict is cached, so that a crash loses only the calls in flight.
-        # A call that was cut off goes first, so that those behind it learn the limit that it needs.
+        # The slot is held until the verdict is cached, so that a crash loses only the calls in flight. A call
+        # whose reply was cut off skips the queue, so that the calls behind it learn what token limit is
+        # needed.
         probe, is_urgent = partial(self._answers_probe, call), CutOffError in call.failures
         async with self.limiter.slot(self.breaker.check, probe, is_urgent):
             await self.server.refresh()
@@ -128,7 +133,8 @@ class Judge:
         if completion.text:
             self.breaker.record_reply()
         try:
-            if call.prompt.question.own_words:  # A stranger's pattern must not hold up the loop.
+            if call.prompt.question.own_words:
+                # A pattern that a user wrote may be slow, and must not block the event loop.
                 marks = await asyncio.wrap_future(PATTERNS.threads.submit(call.read, completion))
             else:
                 marks = call.read(completion)
@@ -147,7 +153,7 @@ class Judge:
         )
 
     async def _diagnose(self, error: Exception, call: Call) -> Exception:
-        """The error to act on, where a probe shows that it is not what it seems."""
+        """Return the error to act on. It is not `error` if a probe shows that the real cause is different."""
         if isinstance(error, RejectedError) and error.needs_probe:
             failure = await self._probe(call)
             if newly_refused := self.sender.refused_options(call.prompt) - call.refused:
@@ -165,7 +171,10 @@ class Judge:
         return error
 
     async def _probe(self, call: Call) -> Exception | None:
-        """Send a call like this one with no sample, and return its failure. Waiting callers share one."""
+        """Send a call like this one but without a sample, and return its failure, or None if it succeeds.
+
+        Callers that are waiting at the same time share one probe.
+        """
         asked_at = self._clock.now()
         async with self._probing:
             if self._last_probe[0] < asked_at:
@@ -183,7 +192,7 @@ class Judge:
                 continue
             except _FAILURES as error:
                 if isinstance(error, GradingError) and error.kind == "over_budget":
-                    raise  # This says nothing of the judge, and other callers may have money left.
+                    raise  # This says nothing about the judge, and other callers may still have money left.
                 return self._open_if_fatal(error)
             self.breaker.record_reply()
             return None
@@ -241,7 +250,7 @@ class Judge:
             case _:
                 failure = GradingError("judge_failed", f"{name} rejected the request: {error}")
         if self.breaker.record_failure() and (cause := await self._probe(call)):
-            # Every owner sees this message, so it gives the probe's failure, which can quote no sample.
+            # Every owner sees this message, so it reports the probe's failure, which cannot quote a sample.
             problem = f"many samples in a row got no reply, nor did a call with no sample ({cause})"
             return self.breaker.open(
                 GradingError("judge_unavailable", problem, "try again when the judge is well")

@@ -15,7 +15,8 @@ from judge_service.judge.pipeline import Judge
 from judge_service.judge.sender import Shared
 from judge_service.result import Verdict
 
-# Set for a caller whose leaving means "stop": its request in flight is cancelled, though it may be charged.
+# Set this for a caller that wants its work to stop when it leaves. Its request in flight is then cancelled,
+# although the provider may still charge for it.
 cancel_abandoned_calls = ContextVar("cancel_abandoned_calls", default=False)
 
 
@@ -38,14 +39,18 @@ class JudgePool:
         self._calls: dict[tuple[str, Account], _SharedCall] = {}
 
     def judge(self, endpoint: Endpoint) -> Judge:
-        """Two names for one model at one address share a rate limiter too."""
+        """Return the endpoint's judge. Two names for the same model and address share one rate limiter."""
         settings, clock = self._shared.settings, self._shared.clock
         limiter = RateLimiter(settings.concurrency or endpoint.concurrency, settings.rpm, clock)
         limiter = self._limiters.setdefault(endpoint.identity, limiter)
         return self._judges.setdefault(endpoint, Judge(endpoint, self._shared, limiter))
 
     async def ask(self, judge: Judge, call: Call) -> Verdict:
-        """An account's identical calls under way share one request, which the first caller pays for."""
+        """Return the verdict for a call.
+
+        Identical calls that one account makes at the same time share one request, which the first caller pays
+        for.
+        """
         usage, key = call.usage, (call.key, call.account)
         if joined := key in self._calls:
             usage.cache_hits += 1
@@ -53,7 +58,7 @@ class JudgePool:
             return verdict
         else:
             task = asyncio.create_task(self._make_call(judge, call))
-            # Without this, asyncio logs a failure that no caller stayed for.
+            # Without this, asyncio would log the task's failure if every caller has already left.
             task.add_done_callback(lambda done: done.cancelled() or done.exception())
             self._calls[key] = _SharedCall(call, task)
         call, task = self._calls[key]

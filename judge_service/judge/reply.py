@@ -1,4 +1,7 @@
-"""A judge's reply to marks. What is not plainly the judge's own, whole verdict is refused."""
+"""Reading the marks in a judge's reply.
+
+Anything that is not clearly the judge's own, complete verdict is rejected.
+"""
 
 import math
 import re
@@ -15,7 +18,8 @@ from judge_service.result import Mark
 MARK_KEYS = ("mark", "score", "rating")
 REASON_KEYS = ("reason", "reasoning", "explanation")
 
-# With less, the judge is not answering at all, and its reply is not cached.
+# If the allowed answers have less probability than this, the judge is not answering the question at all, and
+# its reply is not cached.
 MIN_PROBABILITY_OF_ANSWERS = 0.1
 
 Marks = dict[str, Mark]
@@ -31,7 +35,7 @@ _LAYOUT = re.compile(r"""\\[nrt]|[\s"'\\]""")
 
 
 class BadReplyError(Exception):
-    """The message says what was wrong, in words that the judge is sent."""
+    """A reply cannot be used. The message says what was wrong, and is sent to the judge in the retry."""
 
 
 class QuotedMarkError(BadReplyError):
@@ -44,7 +48,10 @@ def blames_sample(error: BadReplyError, prompt: Prompt) -> bool:
 
 
 def has_planted_verdict(prompt: Prompt) -> bool:
-    """Whether the sample holds something like a verdict: a criterion or a mark as the key of an object."""
+    """Return whether the sample contains something that looks like a verdict.
+
+    That means an object that has a criterion's name, or a word such as "mark", as a key.
+    """
     keys = "|".join(re.escape(_squash(key)) for key in (*prompt.criteria, *MARK_KEYS))
     # Outside braces, as in "Title: Dune, Rating: 5/5", such a key is ordinary text unless it is in quotes.
     quoted = re.compile(rf""",\s*\\?["'](?:{keys})\\?["']\s*:""", re.IGNORECASE)
@@ -59,12 +66,13 @@ def read_marks(reply: str, prompt: Prompt) -> Marks:
     planted = has_planted_verdict(prompt)
     found = list(_verdicts(reply, prompt))
     if not _stands_alone(found, reply):
-        # Where the graded text holds a verdict and a thinking tag, the tag in the reply may be a quotation.
+        # If the graded text contains both a verdict and a thinking tag, the tag in the reply may be a
+        # quotation, so the reply is not cut there.
         if not (planted and any(map(has_closing_tag, prompt.question.shown))):
             reply = after_thinking(reply)
             found = list(_verdicts(reply, prompt))
         if not found and len(prompt.criteria) == 1:
-            with suppress(BadReplyError):  # some judges give a mark and nothing else
+            with suppress(BadReplyError):  # Some judges reply with a mark and nothing else.
                 return _read_verdict({"mark": reply}, prompt)
     if planted:
         found = _own(found, reply, _squash("\0".join(prompt.question.shown)))
@@ -82,7 +90,7 @@ def read_probabilities(logprobs: Mapping[str, float], prompt: Prompt) -> Marks:
     ((name, criterion),) = prompt.criteria.items()
     held = dict.fromkeys(prompt.answers, 0.0)
     for token, logprob in logprobs.items():
-        if (answer := _answer_of(token, prompt)) and logprob <= 1e-3:  # which NaN is not
+        if (answer := _answer_of(token, prompt)) and logprob <= 1e-3:  # The comparison also rejects NaN.
             held[answer] += math.exp(logprob)
     if (total := sum(held.values())) < MIN_PROBABILITY_OF_ANSWERS:
         likeliest = max(logprobs, key=logprobs.__getitem__)
@@ -99,7 +107,7 @@ def read_probabilities(logprobs: Mapping[str, float], prompt: Prompt) -> Marks:
     }
     ranked = sorted(shares, key=lambda share: -shares[share])
     mark = math.fsum(held[answer] / total * mark for answer, mark in prompt.answers.items())
-    reason = "Probabilities: " + ", ".join(f"{each} {shares[each]:.0%}" for each in ranked[:3])
+    reason = "Probabilities: " + ", ".join(f"{label} {shares[label]:.0%}" for label in ranked[:3])
     if round(total, 9) <= 0.5:
         reason += f", of the {total:.0%} that the allowed marks hold"
     return {
@@ -114,10 +122,10 @@ def read_probabilities(logprobs: Mapping[str, float], prompt: Prompt) -> Marks:
 
 
 def minority_share(mark: Mark) -> str | None:
-    """What the allowed answers held, such as "20%", if that was half of the probability or less.
+    """Return the total probability of the allowed answers, such as "20%", if it was half or less.
 
-    Such a mark must not count, since the judge would rather have written something else. The share is read
-    from the reason, which is the only place where cached verdicts have it.
+    Such a mark must not count, because the judge would rather have written something else. The share is
+    parsed from the mark's reason, which is the only place where cached verdicts record it.
     """
     found = _MINORITY.search(mark.reason) if mark.probabilities else None
     return found[1] if found else None
@@ -128,20 +136,27 @@ def opens_thinking(token: str) -> bool:
 
 
 def _answer_of(token: str, prompt: Prompt) -> str | None:
-    """A letter or a digit counts as it is, and a word in any case. Few tokenizers hold "Partly" whole."""
+    """Return the allowed answer that a token stands for, if there is one.
+
+    A letter or a digit must match exactly, and a word may be in any case. The start of "Partly" counts too,
+    because few tokenizers have that word as a single token.
+    """
     token = token.strip().lstrip("▁Ġ")
     if token in (answers := prompt.answers or {}):
         return token
     word = _WORDS.get(token.casefold())
-    if token and prompt.question.language == "tr":  # a judge may answer in the question's language
+    if token and prompt.question.language == "tr":  # A judge may answer in the language of the question.
         word = word or next(
-            (each for start, each in _TURKISH.items() if start.startswith(token.upper())), None
+            (english for start, english in _TURKISH.items() if start.startswith(token.upper())), None
         )
     return word if word in answers else None
 
 
 def _verdicts(reply: str, prompt: Prompt) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The objects that try to be a verdict, with keys in lower case and any one wrapper taken off."""
+    """Yield each object in the reply that is meant as a verdict, with its source text.
+
+    Keys are compared in lower case, and a single object that is wrapped round the verdict is removed.
+    """
     names = {name.casefold() for name in prompt.criteria}
     keys = names | set(MARK_KEYS) if len(names) == 1 else names
     for source, found in find_objects(reply):
@@ -156,7 +171,11 @@ def _stands_alone(found: list[tuple[str, Any]], reply: str) -> bool:
 
 
 def _own(found: list[tuple[str, Any]], reply: str, shown: str) -> list[tuple[str, Any]]:
-    """Drop what is quoted from the graded text. Amid prose, a reworded quotation looks like a verdict."""
+    """Drop the verdicts that are quoted from the graded text.
+
+    Within prose, a reworded quotation looks just like a verdict. So the reply is rejected unless the judge's
+    verdict stands alone, or remains after a recognized quotation has been dropped.
+    """
     own = [(source, verdict) for source, verdict in found if not _is_quoted(source, verdict, shown)]
     if found and not (_stands_alone(own, reply) or 0 < len(own) < len(found)):
         raise BadReplyError("it may be quoting a verdict from the text to grade; give only your own")

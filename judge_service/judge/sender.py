@@ -1,4 +1,4 @@
-"""Sending one request to an endpoint: building it, paying for it, and learning what the provider takes."""
+"""Sending one request to an endpoint: building it, paying for it, and learning which options are refused."""
 
 import threading
 from collections import OrderedDict
@@ -20,9 +20,9 @@ from judge_service.settings import Settings
 
 REMEMBER_SECONDS = 3600
 MAX_REMEMBERED = 4096
-CHARACTERS_A_TOKEN = 3  # at the least, in most texts
-TOKENS_A_CRITERION = 70  # a short reason and its mark
-IMAGE_TOKENS = 1600  # about what providers count for an image of our size
+CHARACTERS_A_TOKEN = 3  # Most texts have at least this many characters for each token.
+TOKENS_A_CRITERION = 70  # This is enough for a short reason and its mark.
+IMAGE_TOKENS = 1600  # Providers count about this many tokens for an image of the size that we send.
 GPT_4O_MINI_IMAGE_TOKENS = 33_000
 
 OpenTransport = Callable[[Endpoint], Transport]
@@ -46,7 +46,8 @@ class Sender:
         self._settings, _, self._budget, self._open_transport, self._clock = shared
         self._transport: Transport | None = None
         self._opening = threading.Lock()
-        # Until when an option stays dropped, by the option and the one schema that it concerns, if any.
+        # The time until which each refused option is left out. The key is the option and the schema for which
+        # it was refused, or an empty string if it was refused for every schema.
         self._refused: OrderedDict[tuple[str, str], float] = OrderedDict()
         self._seen_starts: OrderedDict[int, None] = OrderedDict()
 
@@ -55,7 +56,7 @@ class Sender:
         return self._transport is not None
 
     def transport(self) -> Transport:
-        """The first use can take seconds."""
+        """Return the transport, and open it on first use, which can take seconds."""
         with self._opening:
             if self._transport is None:
                 self._transport = self._open_transport(self._endpoint)
@@ -69,7 +70,7 @@ class Sender:
             raise GradingError("bad_image", f"{self._endpoint.name} cannot see images", hint)
 
     def input_tokens(self, prompt: Prompt) -> int:
-        """An estimate of what the provider will count."""
+        """Estimate how many input tokens the provider will count."""
         text = prompt.system + prompt.user + (str(prompt.schema()) if prompt.wants_json else "")
         image_tokens = GPT_4O_MINI_IMAGE_TOKENS if "gpt-4o-mini" in self._endpoint.model else IMAGE_TOKENS
         return self.transport().count_tokens(text) + image_tokens * len(prompt.images)
@@ -102,7 +103,8 @@ class Sender:
                     schema = str(call.prompt.schema()) if error.only_this_schema and not is_probe else ""
                     _remember(self._refused, (error.option, schema), self._clock.now() + REMEMBER_SECONDS)
                     usage.calls -= not error.was_sent
-                if not isinstance(error, TimedOutError):  # a reply that we gave up on may still be charged
+                # The provider may still charge for a reply that we stopped waiting for.
+                if not isinstance(error, TimedOutError):
                     bill.usd = 0
                 raise
             usage.tokens += completion.input_tokens + completion.output_tokens
@@ -116,9 +118,10 @@ class Sender:
         return completion
 
     def _without_others_savings(self, call: Call, completion: Completion) -> Completion:
-        """Count as cached only the start that this owner has sent before.
+        """Count as cached only the prompt prefix that this owner has sent before.
 
-        All owners share the provider's prompt cache, so any further saving would show what another has sent.
+        All owners share the provider's prompt cache, so any larger saving would reveal what another owner has
+        sent.
         """
         prompt, transport, own_start = call.prompt, self.transport(), ""
         schema = "" if prompt.answers else str(prompt.schema())
@@ -137,7 +140,7 @@ class Sender:
 
     @asynccontextmanager
     async def _reserve(self, call: Call) -> AsyncIterator[Bill]:
-        """Hold the most that the request can cost, against its owner's budget and the process's."""
+        """Reserve the most that the request can cost, in both the owner's budget and the process's budget."""
         owners, ours = call.account.budget, self._budget
         if not (owners or ours):
             yield Bill(0)
@@ -146,7 +149,8 @@ class Sender:
             hint = "set {JUDGE_PRICE} to IN,OUT, in US dollars for a million tokens"
             raise InputError(f"a budget needs the price of {self._endpoint.name}, which is not known", hint)
         input_tokens = self.input_tokens(call.prompt)
-        # One owner's long prompts must not raise what is held for another's.
+        # The account is part of the kind, so that one owner's long prompts do not raise the amount that is
+        # reserved for another owner's.
         kind = self._endpoint.name, len(call.prompt.images), call.account
         prompt_usd, reply_usd = price.of(round(input_tokens * 1.5), 0), price.of(0, call.max_tokens)
         likely_usd = price.of(input_tokens, likely_output_tokens(call))
@@ -166,10 +170,14 @@ class Sender:
     def _mark_for_cache(
         self, messages: list[dict[str, Any]], call: Call, cache: PromptCache
     ) -> list[dict[str, Any]]:
-        """Mark the starts that other requests share. A write costs extra, so no other gets a mark."""
+        """Mark shared prompt prefixes for the provider's prompt cache.
+
+        Writing to that cache costs extra, so a prefix that no other request shares is not marked.
+        """
         prompt, owner = call.prompt, call.account.owner
         (system, user), least = messages, cache.min_tokens * CHARACTERS_A_TOKEN
-        # Another schema voids the cache, and a sample's own criteria change it from sample to sample.
+        # A different schema invalidates the provider's cache, and criteria that come from the samples change
+        # the schema from one sample to the next.
         schema = "" if prompt.answers else str(prompt.schema())
         has_fixed_schema = not (schema and prompt.question.from_sample)
         if len(prompt.system) >= least and (
@@ -190,7 +198,7 @@ class Sender:
 
 
 def likely_output_tokens(call: Call) -> int:
-    """An estimate for short reasons and no thinking."""
+    """Estimate the tokens in the reply, assuming short reasons and no thinking."""
     return min(call.max_tokens, TOKENS_A_CRITERION * len(call.prompt.criteria))
 
 

@@ -1,4 +1,4 @@
-"""Asking a self-hosted judge's server what it is, and which weights stand behind the model's name."""
+"""Asking a self-hosted judge's server which software it is, and which weights it runs for the model."""
 
 import asyncio
 import hashlib
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     import httpx
 
 DEADLINE_SECONDS = 5.0
-FRESH_SECONDS = 1.0  # No server loads other weights and answers with them much sooner.
+FRESH_SECONDS = 1.0  # No server can load other weights and answer with them in much less time than this.
 FRESH_SECONDS_IF_SILENT = 60.0
 MAX_SHARE_OF_TIME = 0.05  # A slow server is asked less often.
-LOADING_SECONDS = 600.0  # How long a server that says that it is loading a model is waited for.
+LOADING_SECONDS = 600.0  # How long to wait for a server that says that it is loading a model.
 OLLAMA_URL = "http://localhost:11434"  # LiteLLM's default
 
 Kind = Literal["vllm", "llama.cpp", "ollama"]
@@ -46,12 +46,13 @@ class _Answer(NamedTuple):
 
 
 class Server:
-    """What one endpoint's server last said of itself. Its coroutines run on the background loop.
+    """What an endpoint's server last reported about itself. Its coroutines run on the background loop.
 
     Attributes:
         kind: The server's software, if it is known.
         weights: A hash of what the server says of the model's weights, or None if it has never said.
-        is_down: Whether it has said so before, and could not be reached when last asked.
+        is_down: Whether the server, when last asked, was loading a model, or could not be reached although it
+            had reported its weights before.
     """
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -80,14 +81,17 @@ class Server:
         return self.is_self_hosted and time.monotonic() >= self._fresh_until
 
     async def refresh(self) -> None:
-        """Ask again unless the last answer is fresh. A server that cannot say leaves that answer standing."""
+        """Ask the server again, unless its last answer is still fresh.
+
+        If the server cannot answer, its last answer stays in use.
+        """
         if not self.is_stale:
             return
         needed_at = time.monotonic()
         async with self._asking:
             if self._fresh_until > needed_at:  # Another caller asked meanwhile.
                 return
-            # The weights that a server is loading may be new, so no verdict is served until it names them.
+            # A server may be loading new weights, so no verdict is served until it says which they are.
             while not await self._update():
                 if time.monotonic() > needed_at + LOADING_SECONDS:
                     self._fresh_until = time.monotonic() + FRESH_SECONDS_IF_SILENT
@@ -101,7 +105,7 @@ class Server:
             await self.refresh()
 
     async def ollama_context(self) -> int | None:
-        """How many tokens Ollama has room for with the model as it is loaded now."""
+        """Return the context length in tokens with which Ollama has loaded the model, if it is known."""
         try:
             async with asyncio.timeout(DEADLINE_SECONDS), self._client() as client:
                 loaded = self._ollama_entry(await self._get(client, f"{self._root}/api/ps"))
@@ -138,14 +142,15 @@ class Server:
             listed = _entries(await self._get(client, f"{self._base}/models"), "data")
             model = next((entry for entry in listed if entry.get("id") in self._names), {})
             if model.get("root"):
-                # A LoRA adapter's root is its own folder, and its parent names the model beneath it.
+                # A LoRA adapter's root is its own folder, and its parent names the base model.
                 parents = [entry.get("root") for entry in listed if entry.get("id") == model.get("parent")]
                 is_vllm = model.get("owned_by") in ("vllm", "sglang")  # SGLang copies vLLM's interface.
                 roots = [model["root"], *parents]
                 return _Answer("vllm" if is_vllm else None, ascii([*roots, *await self._stamps(roots)]))
             path = (await self._get(client, f"{self._root}/props")).get("model_path")
             if path and path != "none":  # A router in front of several models says "none".
-                # llama.cpp answers to any name. The size tells some files apart that share a path.
+                # llama.cpp answers to any model name, so the path identifies the weights. The size helps to
+                # tell apart different files that have had the same path.
                 meta = listed[0].get("meta") if listed else None
                 size = meta.get("size") if isinstance(meta, dict) else None
                 return _Answer("llama.cpp", ascii([path, size, *await self._stamps([path])]))
@@ -153,7 +158,10 @@ class Server:
         return _Answer("ollama", ascii(digest)) if digest else None
 
     async def _stamps(self, paths: list[Any]) -> list[tuple[str, int, int]]:
-        """What shows a checkpoint that was overwritten in place, where the server is on this machine."""
+        """Return the names, sizes and times of the weight files, if the server is on this machine.
+
+        They reveal a checkpoint that was overwritten in place.
+        """
         if self._address.hostname not in _THIS_MACHINE:
             return []
         return [stamp for path in paths for stamp in await asyncio.to_thread(_stamps_of, Path(str(path)))]
@@ -161,7 +169,7 @@ class Server:
     async def _get(self, client: "httpx.AsyncClient", path: str) -> dict[str, Any]:
         """The JSON object at this path of the judge's own host, or an empty one if it has none."""
         response = await client.get(self._address._replace(path=path).geturl())
-        if response.status_code == 503 and "Loading model" in response.text:  # These are llama.cpp's words.
+        if response.status_code == 503 and "Loading model" in response.text:  # This is llama.cpp's message.
             raise _LoadingError
         if response.status_code in (429, 502, 503, 504):
             response.raise_for_status()
@@ -172,7 +180,10 @@ class Server:
         return page if isinstance(page, dict) else {}
 
     def _client(self) -> "httpx.AsyncClient":
-        """It sends the key that the judge's calls carry, and so never OpenAI's to a server in `url`."""
+        """Return an HTTP client that sends the same key as the judge's calls do.
+
+        In particular, it never sends OpenAI's key to a server that is given in `url`.
+        """
         import httpx
 
         from judge_service.judge.download import certificates
@@ -185,7 +196,10 @@ class Server:
         return httpx.AsyncClient(headers=headers, verify=certificates())
 
     def _ollama_entry(self, page: dict[str, Any]) -> dict[str, Any]:
-        """Ollama ignores a name's case, and takes one without a tag for the latest."""
+        """Find the model in one of Ollama's lists.
+
+        Ollama ignores the case of a name, and reads a name without a tag as `:latest`.
+        """
         names = {name.lower() + tag for name in self._names for tag in ("", ":latest")}
         models = _entries(page, "models")
         return next(
@@ -207,9 +221,10 @@ class Server:
 
 
 def _stamps_of(path: Path) -> list[tuple[str, int, int]]:
-    """The name, size and time of change of each file of weights at this path, if it can be seen from here."""
+    """Return the name, size and modification time of each weight file at this path, if we can see it."""
     with suppress(OSError, ValueError):
-        if path.is_absolute():  # Any other is a name on a hub, or starts from the server's working folder.
+        # Any other path is a name on a model hub, or is relative to the server's working folder.
+        if path.is_absolute():
             files = sorted(path.iterdir()) if path.is_dir() else [path]
             stats = {file.name: file.stat() for file in files if file.suffix in _WEIGHTS_SUFFIXES}
             return [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()]

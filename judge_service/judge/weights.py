@@ -1,9 +1,9 @@
-"""Keeping the verdicts of different weights apart, where one name has stood for several.
+"""Keeping verdicts apart when the same model name has been used for different weights.
 
-A cache key holds the model's name, and the verdict under it is always the one that was last used. That is
-what `--offline` reads and `cache export` writes. Beside it, each set of weights has its own copy, and a run
-that knows the weights reads only that. A verdict of unknown weights, such as an imported one, goes to the
-first weights that ask for it.
+A cache key includes the model's name, and the verdict under that key is always the most recently used one.
+That is the verdict that `--offline` reads and `cache export` writes. In addition, each set of weights has its
+own copy, and a run that knows its weights reads only that copy. A verdict whose weights are unknown, such as
+an imported one, is assigned to the first weights that ask for it.
 """
 
 import re
@@ -16,12 +16,15 @@ _OWN_PREFIX = re.compile(r"^weights:\w+:")
 
 
 def without_weights(stored_key: str) -> str:
-    """The key of the verdict, where this is the key of some weights' own copy of it."""
+    """Return a verdict's plain key, without the prefix that marks the copy for one set of weights."""
     return _OWN_PREFIX.sub("", stored_key)
 
 
 class StoreOfWeights:
-    """The part of a `Store` with which the cache gets and adds a verdict."""
+    """A view of a `Store` for one set of weights.
+
+    It has only the methods that the cache uses to get and add a verdict.
+    """
 
     def __init__(self, store: Store, weights: str) -> None:
         self._store = store
@@ -33,13 +36,14 @@ class StoreOfWeights:
             return own
         if own is None and self._store.get(_claim(key)):
             return None
-        with suppress(StoreError):  # A cache that cannot be written still serves.
+        with suppress(StoreError):  # A cache that cannot be written can still be read.
             return self.add(key, own or latest or b"")
         return own or latest
 
     def add(self, key: str, value: bytes) -> bytes:
         held = self._store.add(self._own(key), value)
-        # Claim it before it is shared, so that other weights never take it for a verdict of unknown weights.
+        # Record whose verdict this is before storing it under the shared key, so that other weights never
+        # mistake it for a verdict whose weights are unknown.
         self._store.put(_claim(key), self._weights.encode())
         self._store.put(key, held)
         return held
@@ -53,5 +57,5 @@ class StoreOfWeights:
 
 
 def _claim(key: str) -> str:
-    """Where it is noted whose verdict lies under the key."""
+    """Return the key that records which weights gave the verdict that is stored under `key`."""
     return f"weights-of:{key}"

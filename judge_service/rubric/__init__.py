@@ -1,4 +1,4 @@
-"""The rubric's model, and loading it."""
+"""The data model of a rubric, and the functions that load one."""
 
 from judge_service.rubric.catalog import Catalog, ReadOnlyError
 from judge_service.rubric.load import RubricError, parse_rubric, read_rubric, validate_rubric

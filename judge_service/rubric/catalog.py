@@ -19,13 +19,15 @@ SUFFIXES = (".yaml", ".yml", ".json")
 _IN_WHEEL = Path(__file__).parent / "builtin"
 BUILT_IN = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "rubrics"
 
-# A user's rubric may be older than a built-in one of any other name, and then it keeps that name.
+# The built-in names that users cannot take. A user's rubric may be older than a built-in rubric of any other
+# name, and in that case the user's rubric keeps the name.
 RESERVED = ("general365", "kina", "math", "mcq", "mia-bench", "siqa", "turkish-reasoning")
 
 Origin = Literal["built-in", "folder", "saved"]
 RubricLike = str | os.PathLike[str] | Mapping[str, Any] | Rubric
 
-# A service looks a name up for every request. Keyed on the text, this never gives a stale rubric.
+# A service looks up a rubric by name for every request, so parsing is cached. The cache is keyed on the text,
+# so it never returns a stale rubric.
 _parse = lru_cache(maxsize=128)(parse_rubric)
 
 
@@ -58,7 +60,11 @@ class SavedRubrics:
         return {int(key.rpartition("/")[2]): text.decode() for key, text in items}
 
     def add(self, name: str, text: str, follows: Container[int] | None = None) -> int:
-        """A version is never rewritten: whoever loses a race for a number takes the next, if it may."""
+        """Save the text as the next version, and return the version's number.
+
+        A version is never overwritten. A writer that loses the race for a number takes the next one, if
+        `follows` allows that.
+        """
         texts, content = self.texts(name), text.encode()
         latest = max(texts, default=0)
         if texts.get(latest) == text:
@@ -71,21 +77,23 @@ class SavedRubrics:
         raise NewerVersionError(problem, "read the latest, and make your change to that")
 
     def delete(self, name: str) -> None:
-        """Oldest first, so that no reader meanwhile takes an old version for the latest."""
+        """Delete every version, oldest first, so that a reader never mistakes an old one for the latest."""
         for version in sorted(self.texts(name)):
             self._store.delete(f"{self._prefix}{name}/{version}")
 
 
 class Catalog:
-    """An unknown name or version raises `UnknownNameError`. Only `resolve` takes a path.
+    """Looks up, saves and deletes rubrics by name.
 
-    An `owner` saves rubrics of their own, and may read those that were saved with no owner.
+    An unknown name or version raises `UnknownNameError`. Only `resolve` accepts a path. An `owner` saves
+    rubrics of their own, and may also read those that were saved with no owner.
     """
 
     def __init__(self, settings: Settings, owner: str | None = None) -> None:
         self._settings = settings
         self._owner = owner
-        load_plugins(settings.plugins)  # A rubric is checked as it is read, so its graders have to be there.
+        # A rubric is validated as it is read, so the plugins' graders have to be loaded first.
+        load_plugins(settings.plugins)
 
     def names(self) -> list[str]:
         shared = self._shared.names() if self._owner else []
@@ -103,7 +111,7 @@ class Catalog:
         return texts[version or max(texts)]
 
     def versions(self, name: str) -> list[int]:
-        """Oldest first. A file has only version 1."""
+        """Return the rubric's versions, oldest first. A rubric in a file has only version 1."""
         return sorted(self._texts(name))
 
     def origin(self, name: str) -> Origin:
@@ -113,11 +121,13 @@ class Catalog:
         return "saved"
 
     def is_read_only(self, name: str) -> bool:
-        """Whether the name is a file's, in whose place no rubric can be saved."""
+        """Return whether the name belongs to a rubric file that a saved rubric may not replace."""
         return any(path.parent != BUILT_IN or _is_reserved(name) for path in self._files(name))
 
     def save(self, name: str, text: str, follows: Container[int] | None = None) -> int:
-        """Keep a valid rubric as the name's next version, and return it. The same text again adds none.
+        """Validate a rubric, save it as the name's next version, and return the version's number.
+
+        Saving the same text as the latest version adds no new one.
 
         With `follows`, the latest version must be one of these, or `NewerVersionError` is raised.
         """
@@ -134,14 +144,19 @@ class Catalog:
         self._saved.delete(name)
 
     def resolve(self, rubric: RubricLike) -> Rubric:
-        """A rubric from a name, a path or an object. Not for callers who may not read our files."""
+        """Return the rubric for a name, a path or an object.
+
+        Do not use this on behalf of callers who are not allowed to read our files.
+        """
         if isinstance(rubric, Rubric):
             return rubric
         if isinstance(rubric, str) and not is_path(rubric):
             try:
                 return self.get(rubric)
             except UnknownNameError:
-                if file := next(filter(os.path.isfile, (rubric + each for each in ("", *SUFFIXES))), None):
+                if file := next(
+                    filter(os.path.isfile, (rubric + suffix for suffix in ("", *SUFFIXES))), None
+                ):
                     raise UnknownNameError(
                         f'unknown rubric "{rubric}"; for the file, write ./{file}'
                     ) from None
@@ -197,7 +212,9 @@ class Catalog:
         folder = self._settings.rubrics
         if folder and not folder.is_dir():
             raise InputError(f"JUDGE_RUBRICS: {folder} is not a folder; correct it or unset it")
-        paths = (path for each in filter(None, (BUILT_IN, folder)) for path in sorted(each.iterdir()))
+        paths = (
+            path for directory in filter(None, (BUILT_IN, folder)) for path in sorted(directory.iterdir())
+        )
         rubrics = (path for path in paths if path.suffix in SUFFIXES and not path.name.startswith("."))
         found = [path for path in rubrics if name in (None, path.stem)]
         if name and found and found[0].parent == BUILT_IN and not _is_reserved(name):
@@ -210,5 +227,5 @@ def _is_reserved(name: str) -> bool:
 
 
 def is_path(given: str) -> bool:
-    """A name has no folder and no suffix."""
+    """Return whether this is a path rather than a rubric's name. A name has no folder and no suffix."""
     return Path(given).name != given or bool(Path(given).suffix)

@@ -86,7 +86,7 @@ def _terms(metric: Metric) -> Iterator[str]:
 
 class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
-        return False  # it would only repeat the key
+        return False  # A title would only repeat the key.
 
 
 def rubric_schema() -> dict[str, Any]:

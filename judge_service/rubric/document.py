@@ -1,4 +1,4 @@
-"""YAML text to plain data, remembering the line of each key."""
+"""Parsing YAML text into plain data, while remembering the line of each key."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from judge_service.spec import Location
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 32
 
-# YAML 1.2's core types, whatever version the file asks for: `no`, `1:30` and dates stay text.
+# We use the core types of YAML 1.2, whatever version the file asks for. So `no`, `1:30` and dates stay text.
 _WORDS = {"null": None, "~": None, "": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+\.[0-9]*|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
@@ -46,10 +46,11 @@ class Problem:
 
 @dataclass
 class Document:
-    """`readable` is false where a problem kept the text from being read at all.
+    """The data in a rubric's text, with the line of each key and any problems that were found.
 
-    `refused` holds the locations whose value is left out, and `bare` those, outside a sample, where none was
-    written: they would silently get their default.
+    `readable` is false if a problem kept the text from being read at all. `refused` holds the locations whose
+    value was rejected and left out. `bare` holds the locations, outside a sample, where no value was written.
+    Those would otherwise silently get their default.
     """
 
     data: Any = None
@@ -96,7 +97,11 @@ def _unreadable(message: str, line: int) -> Document:
 
 
 def _line_of_error(error: Exception, text: str) -> int:
-    """An open quote or bracket is noticed only lines later, so its start is the location to name."""
+    """Return the line to report for a YAML error.
+
+    The parser notices an unclosed quote or bracket only some lines later, so for those we report the line
+    where it opens.
+    """
     context = getattr(error, "context", None) or ""
     left_open = "flow" in context or "simple key" in context or "while scanning a quoted" in context
     mark = getattr(error, "context_mark" if left_open else "problem_mark", None)
@@ -104,7 +109,7 @@ def _line_of_error(error: Exception, text: str) -> int:
 
 
 class _Builder:
-    """Builds from the parser's events, so that no alias is ever expanded and no tag ever run."""
+    """Builds the data from the parser's events, so that aliases are never expanded and tags are never run."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -195,7 +200,10 @@ class _Builder:
 
 
 def _text(event: Any) -> str:
-    """JSON writes an emoji as two escapes, which the parser leaves apart."""
+    """Return a scalar's text.
+
+    JSON writes an emoji as two escapes, which the parser does not combine, so they are joined here.
+    """
     return str(event.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

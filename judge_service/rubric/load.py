@@ -1,4 +1,4 @@
-"""A file, text or object to a valid rubric, or to every mistake in it."""
+"""Loading a rubric from a file, a text or an object, and reporting every mistake if it is not valid."""
 
 from collections.abc import Mapping
 from io import BytesIO
@@ -15,7 +15,7 @@ from judge_service.rubric.model import RUBRIC_FORMAT, Rubric
 from judge_service.rubric.typos import Reading, find_typo
 from judge_service.version import VERSION
 
-MAX_PROBLEMS = 200  # finding each one's hint takes time
+MAX_PROBLEMS = 200  # The number is limited because finding the hint for each problem takes time.
 
 
 class RubricError(InputError):
@@ -33,7 +33,7 @@ def read_rubric(path: Path) -> Rubric:
 
 
 def parse_rubric(text: str, source: str = "rubric", name: str | None = None) -> Rubric:
-    """With `name`, the rubric must call itself that."""
+    """Parse and validate a rubric's text. If `name` is given, the rubric must have that name."""
     document = parse_document(text)
     if name is not None and isinstance(document.data, dict) and document.data.get("name", name) != name:
         message = f'this is not "{name}", the name that it is saved under; make the two the same'
@@ -68,7 +68,7 @@ def read_text(path: Path) -> str:
 
 
 def decode_rubric(raw: bytes, source: str = "rubric") -> str:
-    """The text of a rubric file, however it was saved."""
+    """Decode the bytes of a rubric file, whichever way it was saved."""
     if len(raw) > 4 * MAX_CHARACTERS:
         raise InputError(f"{source} is too big to be a rubric; check the path")
     try:
@@ -90,13 +90,14 @@ def _validate(document: Document, source: str) -> Rubric:
             return rubric
     except ValidationError as error:
         failure = error.errors()[0]["msg"]
-    from judge_service.rubric.mistakes import find_mistakes  # a valid rubric need not wait for it
+    # Imported here so that a valid rubric does not wait for the import.
+    from judge_service.rubric.mistakes import find_mistakes
 
     raise RubricError(source, list(islice(find_mistakes(document), MAX_PROBLEMS)) or [Problem(failure)])
 
 
 def _refusal(document: Document) -> Problem | None:
-    """What makes it pointless to look for other mistakes."""
+    """Return a problem that makes it pointless to look for other mistakes, if there is one."""
     if isinstance(document.data, Rubric):
         return None
     if not isinstance(document.data, dict):

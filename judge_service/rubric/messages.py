@@ -1,4 +1,4 @@
-"""The words for a mistake in a rubric: a bad value, or a key that does not belong where it stands."""
+"""The messages for mistakes in a rubric, such as a bad value or a key in the wrong place."""
 
 import json
 import re
@@ -38,7 +38,10 @@ _LIMITS = {
 
 
 def explain(error: ErrorDetails, keys: list[str]) -> str:
-    """`keys` are those that belong in the value, if it is to be a mapping."""
+    """Return the message for a validation error.
+
+    If the value should be a mapping, `keys` lists the keys that it may have.
+    """
     kind, given, location = error["type"], error["input"], error["loc"]
     if kind == "missing":
         return "this is missing; add it"
@@ -73,7 +76,7 @@ def _shown(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-# The words of other tools, which no spelling would match.
+# The names that other tools use for our keys. A search for similar spellings would not find them.
 _OTHER_WORDS = {
     "ask": ("question", "description", "criterion", "prompt"),
     "instructions": ("prompt",),
@@ -81,7 +84,7 @@ _OTHER_WORDS = {
     "regex": ("pattern",),
     "examples": ("tests",),
 }
-# Keys that one would expect, and what does their job.
+# Keys that a user might expect but that do not exist, each with a hint about what to use instead.
 _INSTEAD: dict[tuple[type[BaseModel], str], str] = {
     (Metric, "grader"): "the grader is a key of its own, such as `choice: {}`",
     (Metric, "type"): "the grader is a key of its own, such as `choice: {}`",
@@ -130,12 +133,16 @@ def hint_for_key(location: Location, value: Any) -> str:
 
 
 def respelled(document: Document, meant: Mapping[Location, str | None]) -> Document:
-    """A copy with each of these keys renamed, or dropped if nothing is meant or the name is taken."""
+    """Return a copy of the document with the keys in `meant` renamed.
+
+    A key is dropped instead if it has no replacement, or if the new name is already in use.
+    """
     moved: dict[Location, Location] = {}
     holding = {location[:length] for location in meant for length in range(len(location))}
 
     def copy(value: Any, location: Location) -> Any:
-        if location == ("group_by",) and isinstance(value, dict):  # it stands for a list of one
+        # A single mapping is short for a list of one.
+        if location == ("group_by",) and isinstance(value, dict):
             return [copy(value, (*location, 0))]
         if location not in holding or not isinstance(value, list | dict):
             return value

@@ -1,7 +1,8 @@
-"""Every mistake in a rubric that failed to load.
+"""Finding every mistake in a rubric that failed to load.
 
-Pydantic reports each bad field, but nothing under a misspelled key and no conflict beside a bad field.
-So misspelled keys are first put right, and then the parts' checks are run on whatever is sound.
+Pydantic reports each bad field, but it reports nothing under a misspelled key, and no conflict between fields
+if one of the fields beside them is bad. So we first correct the misspelled keys, and then run each part's
+checks on the fields that are valid.
 """
 
 from collections.abc import Iterator
@@ -17,8 +18,9 @@ from judge_service.rubric.messages import explain, hint_for_key, keys_at, model_
 from judge_service.rubric.model import GRADERS, Rubric
 from judge_service.spec import SHAPES, Conflicts, Location, Part
 
-_LEVELS = 6  # a key that is put right can uncover unknown ones a level down
-_SEPARATE = {"expect", "marks", "anchors"}  # one bad entry leaves the others to be checked
+_LEVELS = 6  # Correcting one key can reveal more unknown keys a level further down.
+# In these mappings, the other entries are still checked if one of them is bad.
+_SEPARATE = {"expect", "marks", "anchors"}
 _NOT_KEYS = {"[key]", *(shape.tag for shape in SHAPES)}
 
 
@@ -52,7 +54,11 @@ def _works_with_defaults(grader: str) -> bool:
 
 
 def _traceable(value: Any, depth: int = MAX_DEPTH) -> Any:
-    """A copy whose keys an error's location gives back as they are, and that none of its tags can be."""
+    """Return a copy of the data whose keys can be traced from an error's location.
+
+    Each key is changed, if necessary, so that pydantic reports it unaltered, and so that it cannot be
+    confused with the tags that pydantic adds to a location.
+    """
     if not depth or not isinstance(value, list | dict):
         return value
     if isinstance(value, list):
@@ -74,7 +80,10 @@ def _errors(data: Any, conflicts: bool = False) -> list[ErrorDetails]:
 
 
 class _Draft:
-    """The rubric's parts without their bad fields. A check that reads one meets an `AttributeError`."""
+    """The rubric's parts with their bad fields removed.
+
+    A check that reads a removed field gets an `AttributeError`, and is skipped.
+    """
 
     def __init__(self, data: Any, bad: set[Location]) -> None:
         self._bad = bad

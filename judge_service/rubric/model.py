@@ -57,13 +57,13 @@ class Example(Part):
 
     def _check_sample(self) -> Conflicts:
         if whole := _mistake_in(self.sample):
-            # Tried one by one, each bad field is found at its own line.
-            each = {key: _mistake_in({"output": "", key: value}) for key, value in self.sample.items()}
-            for key in filter(each.get, each):
+            # Check the fields one at a time, so that each bad field is reported at its own line.
+            mistakes = {key: _mistake_in({"output": "", key: value}) for key, value in self.sample.items()}
+            for key in filter(mistakes.get, mistakes):
                 value = self.sample[key]
                 quotes = isinstance(value, int | float) and not _mistake_in({"output": "", key: str(value)})
-                yield ("sample", key), f"{each[key]}{'; put quotes round it' if quotes else ''}"
-            if not any(each.values()):
+                yield ("sample", key), f"{mistakes[key]}{'; put quotes round it' if quotes else ''}"
+            if not any(mistakes.values()):
                 yield ("sample",), whole
 
     def _check_images(self) -> Conflicts:
@@ -95,7 +95,7 @@ class Metric(Part):
     otherwise: Literal["skip", "zero"] = Field("skip", description="What a sample gets if `when` fails.")
     requires: Name | None = Field(None, description="Give 0, with no call, unless this other metric is 1.")
     optional: bool = Field(False, description="Run only when named in `metrics`.")
-    # The table of graders. A metric sets exactly one.
+    # These fields are the list of all graders. A metric sets exactly one of them.
     choice: ChoiceGrader | None = None
     answer: AnswerGrader | None = None
     judge: JudgeGrader | None = None
@@ -129,7 +129,7 @@ class Metric(Part):
 
     @property
     def traits(self) -> Traits:
-        """What kind of metric it is, as its results record that."""
+        """What kind of metric this is, in the form that its results record."""
         return self.spec.traits.model_copy(update={"plugin": self.plugin and self.plugin.label})
 
     @property
@@ -146,7 +146,7 @@ GRADERS = [
 
 
 def _graders_of(metric: Metric) -> list[Grader]:
-    """A metric that is still being checked may have no grader, or several."""
+    """Return the metric's graders. A metric that is still being validated may have none, or several."""
     return [grader for name in GRADERS if isinstance(grader := getattr(metric, name), Grader)]
 
 
@@ -182,7 +182,7 @@ class Rubric(Part):
     @field_validator("metrics")
     @classmethod
     def _extend_rules(cls, metrics: dict[str, Metric]) -> dict[str, Metric]:
-        """Fill in what each rule `extends`. One whose base is unknown is left for `_check_extends`."""
+        """Merge into each rule the rule that it `extends`. `_check_extends` reports an unknown base."""
         earlier: dict[str, Metric] = {}
         for name, metric in metrics.items():
             base = earlier.get(metric.rule.extends or "") if metric.rule else None
@@ -200,7 +200,10 @@ class Rubric(Part):
             rules += [name] if metric.rule else []
 
     def _check_scales(self) -> Conflicts:
-        """Rubrics of older formats have to load as they are, so those only get a warning."""
+        """Reject levels named by numbers that would be reported as other numbers.
+
+        Rubrics in older formats must still load unchanged, so they only get a warning.
+        """
         for name, metric in self.metrics.items() if self.format_version >= 3 else ():
             for key, criterion in metric.judge.criteria.items() if metric.judge else ():
                 if problem := shifted_scale(criterion, self.scale):
@@ -229,7 +232,8 @@ class Rubric(Part):
     def _check_expectations(self) -> Conflicts:
         for index, example in enumerate(self.examples):
             for key in getattr(example, "expect", ()):
-                with suppress(AttributeError):  # the metric's grader is a mistake of its own
+                # The metric's grader is invalid, which is reported separately.
+                with suppress(AttributeError):
                     if not self._can_expect(key):
                         hint = suggest(key[:130], self._expectable())
                         yield (
@@ -251,7 +255,7 @@ class Rubric(Part):
         keys = ["score"]
         for name, metric in self.metrics.items():
             keys.append(name)
-            with suppress(AttributeError):  # the metric's grader is a mistake of its own
+            with suppress(AttributeError):  # The metric's grader is invalid, which is reported separately.
                 keys += [
                     f"{name}.{key}" for grader in _graders_of(metric) for key in grader.criterion_names()
                 ]
@@ -259,6 +263,9 @@ class Rubric(Part):
 
     @property
     def hash(self) -> str:
-        """Names all that can change a score. Defaults are left out, so that new keys change no hash."""
+        """A hash of everything that can change a score.
+
+        Default values are left out, so that adding a new key to the format does not change existing hashes.
+        """
         text = self.model_dump_json(include={"format_version", "metrics", "missing"}, exclude_defaults=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,7 +1,7 @@
-"""Finding the line of a missing space, a missing colon or a wrong indent.
+"""Finding the line that has a missing space, a missing colon or a wrong indent.
 
-YAML reads on past these, and fails at a later line that is correct. So we try each small repair of the lines
-nearby, and name the one that helps most.
+The YAML parser reads past these typos, and fails at a later line that is correct. So we try small repairs on
+the nearby lines, and report the one that helps most.
 """
 
 import re
@@ -26,17 +26,18 @@ class Reading(NamedTuple):
 
 
 def find_typo(text: str, found: Reading, read: Callable[[str], Reading]) -> Problem | None:
-    """The typo behind the problems that were `found` in the text, if a repair of one line shows one."""
+    """Return the typo that caused the problems `found` in the text, if repairing one line reveals it."""
     lines = text.replace("\r\n", "\n").split("\n")
     failed = [min(problem.line, len(lines)) for problem in found.problems if problem.line]
-    # One typo causes few problems.
+    # A single typo causes only a few problems, so do not search if there are many.
     if len(text) > MAX_CHARACTERS or not 0 < len(failed) <= _MAX_PROBLEMS:
         return None
     helpful = []
     for index, line, message in dict.fromkeys(repair for at in failed for repair in _repairs(lines, at - 1)):
         repaired = [*lines[:index], line, *lines[index + 1 :]]
         problems, readable = read("\n".join(repaired))
-        # Text that was YAML already may mean what it says, so only a repair that makes it valid counts.
+        # Text that was already valid YAML may mean what it says, so a repair of it counts only if it leaves
+        # no problems at all.
         if problems and (found.readable or any(problem.line == index + 1 for problem in problems)):
             continue
         if readable or (problems[0].line or 0) > failed[0] + 1:
@@ -47,7 +48,10 @@ def find_typo(text: str, found: Reading, read: Callable[[str], Reading]) -> Prob
 
 
 def _repairs(lines: list[str], failed: int) -> Iterator[tuple[int, str, str]]:
-    """Each repair near the line that failed, as a line's index, its new text, and what was wrong with it."""
+    """Yield possible repairs near the line that failed.
+
+    Each is the index of a line, its new text, and a message that says what was wrong with it.
+    """
     content = [index for index, line in enumerate(lines) if _has_content(line)]
     before = [index for index in content if index < failed]
     after = [index for index in content if index > failed]
@@ -66,7 +70,7 @@ def _repairs(lines: list[str], failed: int) -> Iterator[tuple[int, str, str]]:
     indents = sorted({_indent(lines[index]) for index in content})
     for index in dict.fromkeys((opening, failed)):
         given = _indent(lines[index])
-        for indent in sorted(set(indents) - {given}, key=lambda each: abs(each - given))[
+        for indent in sorted(set(indents) - {given}, key=lambda width: abs(width - given))[
             :_MAX_REPAIRS_A_LINE
         ]:
             problem = f"this is indented too {'far' if indent < given else 'little'}"

@@ -1,4 +1,7 @@
-"""What in a valid rubric may not do what its author meant. `rubric check` and every report say it."""
+"""Warnings about parts of a valid rubric that may not do what its author meant.
+
+They are shown by `rubric check` and in every report.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -36,9 +39,10 @@ def rubric_warnings(rubric: "Rubric", metrics: Collection[str] | None = None) ->
 
 
 def shifted_scale(criterion: Criterion, scale: float) -> str | None:
-    """Why levels that are named by numbers would be reported as other numbers, if they would.
+    """Return a warning if levels that are named by numbers would be reported as different numbers.
 
-    That misleads only where `scale` is the highest of them, since a mean then looks like a mean mark.
+    That is misleading only if `scale` equals the highest of the numbers, because a mean score then looks like
+    a mean mark.
     """
     found = [_LEADING_NUMBER.match(name) for name in criterion.levels or ()]
     numbers = [float(number[0]) for number in found if number]

@@ -206,7 +206,7 @@ def _points(formulas: sympy.Tuple) -> Iterator[Point]:
     for negated in [[symbol] for symbol in symbols if symbol not in counters] * 3:
         point = {symbol: sympy.Rational(random.randrange(1, 900), 97) for symbol in symbols}
         point |= dict.fromkeys(counters, sympy.Integer(5))
-        yield point | {each: -point[each] for each in negated} | {_I: sympy.I}
+        yield point | {symbol: -point[symbol] for symbol in negated} | {_I: sympy.I}
 
 
 def _value(expression: sympy.Expr, point: Point) -> sympy.Expr | None:

@@ -151,7 +151,7 @@ def _compare_values(given: Statement, wanted: Statement, compare: Comparer) -> C
 def _compare_equations(given: Statement, wanted: Statement, compare: Comparer) -> Comparison:
     if (not given.left or not wanted.left) and _names_a_value(given, wanted):
         return equal_or_unknown(compare(given.value, wanted.value))
-    sides = [side for each in (given, wanted) for side in (each.left, each.value) if side]
+    sides = [side for statement in (given, wanted) for side in (statement.left, statement.value) if side]
     if not all(is_formula(side) or re.fullmatch("[a-zA-Z]{2}", side) for side in sides):
         return "cannot_tell"
     if not given.left or not wanted.left:

@@ -80,11 +80,11 @@ def both_signs(text: str) -> list[str]:
         return [text.translate(str.maketrans("±∓", signs)) for signs in ("+-", "-+")]
     if not 0 < text.count("±") <= _MAX_SIGNS:
         return [text]
-    return [each for sign in "+-" for each in both_signs(text.replace("±", sign, 1))]
+    return [variant for sign in "+-" for variant in both_signs(text.replace("±", sign, 1))]
 
 
 def _expanded(items: list[str]) -> list[str]:
-    return [each for item in items for signed in both_signs(item) for each in _each_named(signed)]
+    return [named for item in items for signed in both_signs(item) for named in _each_named(signed)]
 
 
 def _each_named(text: str) -> list[str]:

@@ -95,7 +95,9 @@ class Marked:
 
 def first_marker(reply: str) -> int | None:
     """Where the first box or marker ends."""
-    return min((match.end() for each in (_ANY_BOX, _MARKER) if (match := each.search(reply))), default=None)
+    return min(
+        (match.end() for pattern in (_ANY_BOX, _MARKER) if (match := pattern.search(reply))), default=None
+    )
 
 
 def marked_answers(reply: str) -> list[Marked]:
@@ -106,8 +108,8 @@ def marked_answers(reply: str) -> list[Marked]:
     unboxed = [
         marker for marker in markers if marker and not _ANY_BOX.search(reply, marker.start, marker.end)
     ]
-    found = [each for each in (*boxes, *unboxed) if _is_meant(reply, each)]
-    outside = (each for each in found if not any(box.opens < each.opens < box.end for box in boxes))
+    found = [marked for marked in (*boxes, *unboxed) if _is_meant(reply, marked)]
+    outside = (marked for marked in found if not any(box.opens < marked.opens < box.end for box in boxes))
     ordered = sorted(outside, key=lambda marked: marked.start)
     headings = [first for first, second in pairwise(ordered) if _only_leads_to(reply, first, second)]
     return [marked for marked in ordered if marked not in headings]

@@ -73,7 +73,7 @@ def readings(number: re.Match[str], decimal_comma: bool) -> list[Number]:
     if number["digits"]:
         scale = Fraction(10) ** int(number["e"] or number["power"] or 0)
         spellings = _with_decimal_point("".join(number["digits"].split()), decimal_comma)
-        return [Number(sign * Fraction(each) * scale, _step(each) * scale) for each in spellings]
+        return [Number(sign * Fraction(spelling) * scale, _step(spelling) * scale) for spelling in spellings]
     if repeating := number["repeating"]:
         tail = Fraction(int(repeating), 10 ** len(repeating) - 1) * _step(number["fixed"])
         return [Number(sign * (Fraction(number["fixed"] + "0") + tail))]

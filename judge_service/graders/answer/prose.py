@@ -103,7 +103,7 @@ def stated_value(reply: str, question: str = "", start: int = 0) -> tuple[str, S
     for rule, sentence in _candidates(valued):
         later = sentences[sentences.index(sentence) + 1 :]
         is_final = is_whole or _needs_no_full_stop(sentence, later, is_alone=len(valued) == 1)
-        if sentence.span and is_final and not any(_unsettles(each, sentence) for each in later):
+        if sentence.span and is_final and not any(_unsettles(other, sentence) for other in later):
             return rule, sentence.span
     return None
 
@@ -112,13 +112,17 @@ def _standing(sentences: list[Sentence]) -> list[Sentence]:
     """The sentences whose values count, once the reply has corrected itself or declined to answer."""
     valued = [sentence for sentence in sentences if sentence.has_value and not sentence.is_aside]
     turn = next((sentence for sentence in reversed(sentences) if _TAKES_BACK.search(sentence.text)), None)
-    if not turn or not (later := [each for each in valued if each.index > turn.index]):
+    if not turn or not (later := [sentence for sentence in valued if sentence.index > turn.index]):
         return valued
     if REFUSAL.search(turn.text):
         # After "I cannot tell", a number says what little is known, unless the reply answers after all.
         answers = (
-            each.concludes or each.bold or each.calculated or each.echo >= 0.5 or _BUT.match(each.text)
-            for each in later
+            sentence.concludes
+            or sentence.bold
+            or sentence.calculated
+            or sentence.echo >= 0.5
+            or _BUT.match(sentence.text)
+            for sentence in later
         )
         return valued if any(answers) or _BUT.search(turn.text) else []
     return later if later[-1].asserted and _PRONOUN.match(later[-1].subject) else valued
@@ -127,7 +131,7 @@ def _standing(sentences: list[Sentence]) -> list[Sentence]:
 def _needs_no_full_stop(sentence: Sentence, later: list[Sentence], is_alone: bool) -> bool:
     """Whether the sentence is clearly the answer, though the reply ends as one that was cut off does."""
     if later:
-        only_explains = all(each.listed or not each.has_value for each in later)
+        only_explains = all(other.listed or not other.has_value for other in later)
         return sentence.bold and (sentence.asserted or not sentence.index) and only_explains
     if sentence.concludes or (sentence.bold and (sentence.calculated or sentence.asserted)):
         return True
@@ -139,9 +143,9 @@ def _needs_no_full_stop(sentence: Sentence, later: list[Sentence], is_alone: boo
 def _candidates(valued: list[Sentence]) -> Iterator[tuple[str, Sentence]]:
     """The sentences that may hold the answer, the most trusted first."""
     first, last = valued[0], valued[-1]
-    stating = [each for each in valued if each.span and not each.listed]
-    plain = [each for each in stating if each.bold or not each.given]
-    echoing = max(reversed(plain), key=lambda each: each.echo, default=None)
+    stating = [sentence for sentence in valued if sentence.span and not sentence.listed]
+    plain = [sentence for sentence in stating if sentence.bold or not sentence.given]
+    echoing = max(reversed(plain), key=lambda sentence: sentence.echo, default=None)
     if echoing and echoing.echo < _MIN_ECHO:
         echoing = None
 
@@ -151,14 +155,16 @@ def _candidates(valued: list[Sentence]) -> Iterator[tuple[str, Sentence]]:
             yield from _if_it_stands(echoing, valued)
         yield "conclusion", last
         return
-    if concluding := [each for each in valued if each.concludes and not each.listed]:
+    if concluding := [sentence for sentence in valued if sentence.concludes and not sentence.listed]:
         yield from _if_it_stands(concluding[-1], valued, "conclusion")
-    bold = [each for each in valued if each.has_bold_value]
-    if len({each.key for each in bold}) == 1 and bold[-1] in stating:
+    bold = [sentence for sentence in valued if sentence.has_bold_value]
+    if len({sentence.key for sentence in bold}) == 1 and bold[-1] in stating:
         yield from _if_it_stands(bold[-1], valued)
     if echoing:
         yield from _if_it_stands(echoing, valued)
-    is_contested = any(each.asserted and each.key != first.key and not each.listed for each in bold)
+    is_contested = any(
+        sentence.asserted and sentence.key != first.key and not sentence.listed for sentence in bold
+    )
     if first in plain and _leads(first, valued[1:]) and not (is_contested and first.key[:1].isdigit()):
         yield from _if_it_stands(first, valued)
 
@@ -170,13 +176,13 @@ def _leads(first: Sentence, later: list[Sentence]) -> bool:
     if not first.asserted:
         return first.bold and first.ends_paragraph and not first.index
     has_one_remark = len(later) == 1 and not later[0].asserted and not first.index
-    is_repeated = any(each.key == first.key for each in later)
+    is_repeated = any(sentence.key == first.key for sentence in later)
     return first.bold or first.ends_paragraph or first.echo >= 0.5 or is_repeated or has_one_remark
 
 
 def _closes(last: Sentence, valued: list[Sentence]) -> bool:
     """Whether the last sentence that has a value gives it as the result, and not as a detail."""
-    rivals = [each for each in valued[:-1] if each.span and each.key != last.key]
+    rivals = [other for other in valued[:-1] if other.span and other.key != last.key]
     if rivals and _ALTERNATIVE.match(last.text):
         return False
     if last.concludes or last.calculated:
@@ -205,7 +211,9 @@ def _if_it_stands(
     sentence: Sentence, valued: list[Sentence], rule: str = "statement"
 ) -> Iterator[tuple[str, Sentence]]:
     """Yield the sentence unless later working arrives at another result."""
-    results = [each for each in valued if each.index > sentence.index and (each.concludes or each.calculates)]
+    results = [
+        other for other in valued if other.index > sentence.index and (other.concludes or other.calculates)
+    ]
     results = [
         result
         for result in results

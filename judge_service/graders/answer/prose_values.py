@@ -59,11 +59,13 @@ _OR = re.compile(pattern("or"))
 def values_in(reply: str, span: Span, bold: list[Span]) -> list[Value]:
     """The numbers and formulas in a span, except those that are denied, repeated or only number a step."""
     found = [match for match in VALUE.finditer(reply, *span) if re.search(r"\d|\\pi", match[0])]
-    found = [each for each in found if not _follows(_NUMBERED, each)]
+    found = [match for match in found if not _follows(_NUMBERED, match)]
     found += [
         match for match in _IN_WORDS.finditer(reply, *span) if _is_meant_as_number(match, span, bold, found)
     ]
-    values = [each for each in _with_parts_joined(sorted(found, key=re.Match.start)) if not is_denied(each)]
+    values = [
+        match for match in _with_parts_joined(sorted(found, key=re.Match.start)) if not is_denied(match)
+    ]
     return values[:1] + [two for one, two in pairwise(values) if not _is_restated(one, two)]
 
 
@@ -72,7 +74,7 @@ def _with_parts_joined(values: list[Value]) -> list[Value]:
     joined = values[:1]
     for value in values[1:]:
         last, reply = joined[-1], value.string
-        units = [reply[each.end() : unit_end(each)].strip() for each in (last, value)]
+        units = [reply[part.end() : unit_end(part)].strip() for part in (last, value)]
         gap = reply[unit_end(last) : value.start()]
         is_mixed = gap == " " and last[0].isdigit() and not units[0] and re.fullmatch(r"\d+/\d+", value[0])
         is_compound = all(units) and units[0] != units[1] and _BETWEEN_PARTS.fullmatch(gap)
@@ -133,7 +135,7 @@ def _is_restated(first: Value, second: Value) -> bool:
 
 
 def _is_same_amount(first: Value, second: Value) -> bool:
-    one, other = (each.string[each.start() : unit_end(each)] for each in (first, second))
+    one, other = (value.string[value.start() : unit_end(value)] for value in (first, second))
     try:
         return key_of(first[0]) != key_of(second[0]) and compare(other, one, Terms()) == "equal"
     except NeedsAlgebraError:

@@ -347,7 +347,7 @@ def _factors(answer: Quantity, target: Quantity) -> tuple[list[Fraction], list[F
 
 def _across_units(answer: Quantity, target: Quantity, amounts: Comparison) -> Comparison:
     """Neither unit converts to the other here: 5 km is not 5 miles, but 8 km may be."""
-    both_known = all(each.unit and each.unit.known for each in (answer, target))
+    both_known = all(quantity.unit and quantity.unit.known for quantity in (answer, target))
     return "different" if both_known and amounts == "equal" else "cannot_tell"
 
 
@@ -366,7 +366,7 @@ def _compare_amounts(
 ) -> Comparison:
     if answer.numbers and target.numbers:
         scaled = answer.numbers if factor == 1 else [number * factor for number in answer.numbers]
-        return best(compare_numbers(each, target.numbers[0], terms) for each in scaled)
+        return best(compare_numbers(number, target.numbers[0], terms) for number in scaled)
     if factor == 1 and without_spaces(answer.amount) == without_spaces(target.amount):
         return "equal"
     formula = _as_latex(answer) if factor == 1 else rf"({_as_latex(answer)})\cdot({factor})"

@@ -104,12 +104,12 @@ def _by_size(text: str) -> Region | None:
     region = size and _inequality(text.replace(size[0], size[1], 1))
     if not region or not region.parts:
         return None
-    (each,) = region.parts
-    mirror = Interval(_negated(each.high), _negated(each.low), each.has_high, each.has_low)
+    (interval,) = region.parts
+    mirror = Interval(_negated(interval.high), _negated(interval.low), interval.has_high, interval.has_low)
     parts = (
-        (Interval(mirror.low, each.high, each.has_high, each.has_high),)
-        if each.low == "-∞"
-        else (mirror, each)
+        (Interval(mirror.low, interval.high, interval.has_high, interval.has_high),)
+        if interval.low == "-∞"
+        else (mirror, interval)
     )
     return Region(parts, names=region.names)
 
@@ -149,7 +149,7 @@ def _interval(low: str, high: str, has_low: bool, has_high: bool) -> Interval:
 
 
 def _points(text: str) -> tuple[Interval, ...]:
-    values = (value for each in split(text, _COMMA) for value in both_signs(each))
+    values = (value for item in split(text, _COMMA) for value in both_signs(item))
     return tuple(Interval(value, value, True, True) for value in values)
 
 
@@ -194,7 +194,7 @@ def _by_membership(answer: Region, target: Region, values: dict[str, Fraction]) 
     far = max(map(abs, values.values()), default=Fraction(0)) + 1
     values = values | {"∞": far, "-∞": -far}
     ends = sorted(set(values.values()))
-    if any(values[each.low] > values[each.high] for each in (*answer.parts, *target.parts)):
+    if any(values[part.low] > values[part.high] for part in (*answer.parts, *target.parts)):
         return "cannot_tell"  # pairs, and no intervals
 
     def holds(intervals: tuple[Interval, ...], number: Fraction) -> bool:

@@ -162,11 +162,15 @@ def read_sentences(reply: str, question: QuestionWords, start: int = 0) -> list[
         lead_in = item or _CONCESSION.match(reply, begin, stop)
         _read_value(sentence, reply, (lead_in.end() if lead_in else begin, stop), question, result)
         stating = [sentence for sentence in sentences[-9:] if sentence.span]
-        has_answered = any(each.concludes or each.bold or each.asserted for each in stating)
+        has_answered = any(earlier.concludes or earlier.bold or earlier.asserted for earlier in stating)
         # A plain opening or a calculation may be only a step, so only a heading such as "Check:" ends it.
-        may_have_answered = any(each.calculated or not (each.index or each.given) for each in stating)
+        may_have_answered = any(
+            earlier.calculated or not (earlier.index or earlier.given) for earlier in stating
+        )
         has_stated = has_answered or (may_have_answered and bool(_HEADED.match(text)))
-        is_on_point = any(each.echo >= max(0.5, sentence.echo) and not each.given for each in stating[-1:])
+        is_on_point = any(
+            earlier.echo >= max(0.5, sentence.echo) and not earlier.given for earlier in stating[-1:]
+        )
         checking = (checking and not sentence.concludes) or (has_stated and bool(_CHECK.match(text)))
         is_settled = (
             any(sentence.bold and not sentence.listed for sentence in sentences[-2:]) and not sentence.bold
@@ -228,10 +232,10 @@ def _choose(
     if last_equals < 0 and len(new) > 1 and (asked_for := _asked_for(new, span, question)):
         return asked_for
     if asserted:
-        return _only(asserted) or _only([each for each in asserted if each in new])
+        return _only(asserted) or _only([value for value in asserted if value in new])
     if worked_out or _only(values):
         return (worked_out or values)[-1]
-    main = [each for each in new if not is_detail(each)]
+    main = [value for value in new if not is_detail(value)]
     # In "So 5 workers finish in 12 days" the subject is no more the result than the detail is.
     is_subject = bool(main) and CONCLUDES.fullmatch(main[0].string[span[0] : main[0].start()].rstrip(" ,"))
     if is_subject and not question.numbers and not all(is_bound(value) for value in values[1:]):
@@ -248,7 +252,7 @@ def _asked_for(values: list[Value], span: Span, question: QuestionWords) -> Valu
     }
     if len(set(clauses.values())) < len(values):
         return None
-    words = {each: _stems(reply[start:end]) for each, (start, end) in clauses.items()}
+    words = {value: _stems(reply[start:end]) for value, (start, end) in clauses.items()}
     counted = [value for value in values if question.counted & _stems(reply[value.end() : clauses[value][1]])]
     on_point = [value for value in values if question.stems & words[value]]
     if all(map(is_asserted, values)) and len(on_point) == 1:

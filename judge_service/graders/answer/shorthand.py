@@ -99,13 +99,13 @@ def _permuted(text: str) -> str:
     rest, count = _PERMUTED.subn("", text)
     if count != 1 or not (listed := _TUPLES.fullmatch(rest.strip())):
         return text
-    return _in_every_order([_elements(each) for each in re.findall(_TUPLE, listed[1])]) or text
+    return _in_every_order([_elements(written) for written in re.findall(_TUPLE, listed[1])]) or text
 
 
 def _in_every_order(tuples: list[list[str]]) -> str | None:
-    if len(tuples) > _MAX_PERMUTED or any(len(each) > _MAX_PERMUTED for each in tuples):
+    if len(tuples) > _MAX_PERMUTED or any(len(elements) > _MAX_PERMUTED for elements in tuples):
         return None
-    return ", ".join(dict.fromkeys(_tuple(order) for each in tuples for order in permutations(each)))
+    return ", ".join(dict.fromkeys(_tuple(order) for elements in tuples for order in permutations(elements)))
 
 
 def _without_part_names(text: str) -> str:
@@ -189,7 +189,7 @@ class Family:
 
     def shifts(self, target: "Family") -> list[str]:
         """Ways to write this family. Angles that repeat for every integer may start at any of them."""
-        ranges = {letter: each.ranges[letter] for each in (self, target) for letter in each.parameters}
+        ranges = {letter: family.ranges[letter] for family in (self, target) for letter in family.parameters}
         whole = [letter for letter, marks in ranges.items() if marks == {"Z"}]
         if len(whole) != 1 or not self._is_angle(target):
             return [self.text]

@@ -121,7 +121,7 @@ def _folds(text: str) -> set[str]:
     """The text without case or punctuation. Turkish lowers I to ı, and English to i."""
     text = _ARTICLE.sub("", unicodedata.normalize("NFC", text)).replace("İ", "i")
     text = re.sub(r"(?<=\d)\s+(?=\d)|(?<=\d),\s+(?=\d)", "·", text)
-    return {_PUNCTUATION.sub("", each.casefold()) for each in (text, text.replace("I", "ı"))}
+    return {_PUNCTUATION.sub("", spelling.casefold()) for spelling in (text, text.replace("I", "ı"))}
 
 
 def _kind(text: str) -> tuple[str, str] | None:

@@ -154,7 +154,7 @@ def _names_options(reply: FoldedReply, found: Letters) -> bool:
 
 def _letter_in_sentence(reply: FoldedReply, offset: int, sentence: Span) -> Claim | None:
     """Find a letter later in the sentence, as in "The answer is 12 m/s, which is option C"."""
-    mentions = [each for each in mentions_in(reply, (offset, sentence[1] + 1)) if not each.denied]
+    mentions = [mention for mention in mentions_in(reply, (offset, sentence[1] + 1)) if not mention.denied]
     if len({mention.found.letters for mention in mentions}) != 1:
         return None
     last = mentions[-1]

@@ -72,7 +72,11 @@ def option_in(reply: FoldedReply, span: Span) -> TextMatch | None:
     said = tokens(reply.low[span[0] : span[1]], reply.words)
     found = _occurrences(reply, said)
     if found and _is_number(said[found[-1][1]]):
-        found = [each for each in found if each[1] > found[-1][1] - 4 or not _is_number(said[each[1]])]
+        found = [
+            occurrence
+            for occurrence in found
+            if occurrence[1] > found[-1][1] - 4 or not _is_number(said[occurrence[1]])
+        ]
     if len({letter for letter, _, _ in found}) != 1:
         return None
     letter, start, end = found[-1]
@@ -137,7 +141,7 @@ def _occurrences(reply: FoldedReply, said: Tokens) -> list[tuple[str, int, int]]
     ]
     spans = {(start, end) for _, start, end in found}
     whole = [f for f in found if not any(s <= f[1] and f[2] <= e and (s, e) != f[1:] for s, e in spans)]
-    return sorted(whole, key=lambda each: each[1])
+    return sorted(whole, key=lambda occurrence: occurrence[1])
 
 
 def _is_part(reply: FoldedReply, said: Tokens, start: int, end: int) -> bool:

@@ -122,19 +122,23 @@ def _sums_up(reply: FoldedReply, mentions: list[Mention], after_review: bool) ->
     """Whether the last mention is alone in a whole sentence that draws a conclusion in its favour."""
     *earlier, last = mentions
     start, end = reply.sentence(last.found.start, last.found.end)
-    rivals = [each for each in earlier if each.found.letters != last.found.letters and not each.denied]
-    in_an_item = any(each.item and each.found.start >= reply.line_start(start) for each in earlier[-9:])
+    rivals = [
+        mention for mention in earlier if mention.found.letters != last.found.letters and not mention.denied
+    ]
+    in_an_item = any(
+        mention.item and mention.found.start >= reply.line_start(start) for mention in earlier[-9:]
+    )
     breaks_off = end == len(reply.text) and not reply.finished
     has_company = not reply.options.answer(last.found.letters) or (rivals and rivals[-1].found.start >= start)
     if in_an_item or breaks_off or has_company:
         return False
-    returns_to_it = after_review and any(each.found.letters == last.found.letters for each in earlier)
+    returns_to_it = after_review and any(mention.found.letters == last.found.letters for mention in earlier)
     if not (returns_to_it or reply.within((start, last.found.start), "{therefore}")):
         return False
     said = opinion(reply, last, len(reply.text))
     if said == "right":  # A review in prose may draw such a conclusion for each option.
         in_prose = (rival for rival in rivals if not rival.item)
-        return all(opinion(reply, each, reply.sentence_end(each.found.end)) != said for each in in_prose)
+        return all(opinion(reply, rival, reply.sentence_end(rival.found.end)) != said for rival in in_prose)
     return said != "wrong" or reply.asks_for_the_wrong_one
 
 

@@ -48,7 +48,7 @@ def verdict(reply: FoldedReply) -> Claim | None:
 
 def set_apart(reply: FoldedReply) -> Claim | None:
     """The one option left out of a group, as in "A, B and D are metals, while C is a gas"."""
-    groups = [set(each.found.letters) for each in mentions_in(reply) if not each.found.undecided]
+    groups = [set(mention.found.letters) for mention in mentions_in(reply) if not mention.found.undecided]
     together = max(groups, key=len, default=set())
     rest = set(reply.options.offered) - together
     if len(together) < 3 or len(rest) != 1 or any(group not in (together, rest) for group in groups):
@@ -136,7 +136,10 @@ def after_denial(reply: FoldedReply) -> Claim | None:
 
 def _clauses(reply: FoldedReply) -> list[Span]:
     breaks = list(reply.words[r"[,;:!?。\n—–]|\.(?!\d)|\s-\s|{clause_break}"].finditer(reply.low))
-    starts, ends = [0, *(each.end() for each in breaks)], [*(each.start() for each in breaks), len(reply.low)]
+    starts, ends = (
+        [0, *(match.end() for match in breaks)],
+        [*(match.start() for match in breaks), len(reply.low)],
+    )
     return list(zip(starts, ends, strict=True))
 
 
@@ -248,7 +251,7 @@ def _stated_in(reply: FoldedReply, sentence: Span, stressed: bool = False) -> Cl
     found = option_in(reply, sentence)
     if not found or _is_rejected(reply, found, sentence):
         return None
-    if any(each.item for each in mentions_in(reply, (reply.line_start(sentence[0]), sentence[1]))):
+    if any(mention.item for mention in mentions_in(reply, (reply.line_start(sentence[0]), sentence[1]))):
         return None  # A review quotes each option's text.
     claim = Claim(found.letter, sentence)
     if is_value(reply, found.letter):

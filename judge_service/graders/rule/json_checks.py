@@ -184,7 +184,7 @@ def _subschemas(part: dict[str, Any], specification: Any) -> list[dict[str, Any]
         *specification.subresources_of(part),
         *(dependencies.values() if type(dependencies) is dict else ()),
     ]
-    return [each for each in found if isinstance(each, dict)]
+    return [subschema for subschema in found if isinstance(subschema, dict)]
 
 
 def _check_syntax(schema: Any, draft: Any) -> None:
@@ -210,9 +210,9 @@ def _limited(draft: Any) -> Any:
 
     def pattern_properties(validator: Any, given: dict[str, Any], value: Any, schema: Any) -> Faults:
         for key in value if isinstance(value, dict) else ():
-            for each, inner in given.items():
-                if matches(each, key):
-                    yield from validator.descend(value[key], inner, path=key, schema_path=each)
+            for key_pattern, inner in given.items():
+                if matches(key_pattern, key):
+                    yield from validator.descend(value[key], inner, path=key, schema_path=key_pattern)
 
     def additional_properties(validator: Any, given: Any, value: Any, schema: Any) -> Faults:
         patterns = schema.get("patternProperties", ()) if isinstance(value, dict) else ()

@@ -129,9 +129,9 @@ def _is_in_doubt(found: re.Match[str], task: str) -> bool:
     """Whether the task gives this unit only other numbers, or gives this count to each of several things."""
     task = " ".join(task.lower().split())
     of_unit = [match for match in _COUNT.finditer(task) if match["unit"] == found["unit"]]
-    same = [each for each in of_unit if _number(each) == _number(found)]
+    same = [match for match in of_unit if _number(match) == _number(found)]
     return bool(of_unit) and all(
-        _EACH_AFTER.match(task, each.end())
-        or _EACH_BEFORE.search(task[max(0, each.start() - 200) : each.start()])
-        for each in same
+        _EACH_AFTER.match(task, match.end())
+        or _EACH_BEFORE.search(task[max(0, match.start() - 200) : match.start()])
+        for match in same
     )

@@ -82,7 +82,7 @@ def _occurs(sought: str, subject: Subject) -> Finding:
 @check()
 def contains(given: Texts, subject: Subject) -> Findings:
     """Texts that must all occur."""
-    yield from (_occurs(each, subject) for each in given)
+    yield from (_occurs(text, subject) for text in given)
 
 
 @check()

@@ -1,4 +1,4 @@
-"""The one seam for reaching a judge."""
+"""The base class of all backends, which is the only interface through which a judge is reached."""
 
 import asyncio
 
@@ -16,7 +16,7 @@ from judge_service.settings import Settings
 
 
 class Backend:
-    """Answers a panel's calls. This one makes them live, through LiteLLM or with the local model.
+    """Answers a panel's calls. This base class makes them live, through LiteLLM or with the local model.
 
     Another backend overrides what it does differently, and is given to `Panel(settings, backend)`.
 
@@ -36,19 +36,19 @@ class Backend:
         self._unread = UnreadReplies(settings)
 
     def connect(self, endpoint: Endpoint) -> Transport:
-        """Open the way to one judge. This is called once for each, in a thread, and may take long."""
+        """Open the transport to a judge. This is called once for each judge, in a thread, and may be slow."""
         if endpoint.local:
             return LocalTransport(endpoint, endpoint.local, self.settings)
         return LiveTransport(endpoint, self.settings.price)
 
     def recall(self, judge: Judge, call: Call) -> Verdict | None:
-        """The verdict, if it can be had without waiting."""
+        """Return the verdict if it is available without waiting."""
         verdict = judge.cache.get(call.key, call.account)
         call.usage.cache_hits += verdict is not None
         return verdict
 
     async def answer(self, judge: Judge, call: Call) -> Verdict:
-        """The verdict on a call that `recall` could not answer. It is cached by the time it is returned.
+        """Return the verdict for a call that `recall` could not answer. It is cached before it is returned.
 
         Raises:
             GradingError: There is no verdict.
@@ -60,7 +60,7 @@ class Backend:
             return await judge.ask(call)
 
     def _paid_for(self, judge: Judge, call: Call) -> Verdict | None:
-        """The verdict in a reply that an earlier run downloaded. To this run, it is as good as cached."""
+        """Return the verdict from a reply that an earlier run downloaded. It counts as a cache hit."""
         if not self._unread.has_reply(call):
             return None
         verdict = self._unread.read(judge.endpoint, call, judge.cache)

@@ -1,4 +1,4 @@
-"""The files and batches of OpenAI, Azure or a LiteLLM proxy."""
+"""A client for the file and batch APIs of OpenAI, Azure or a LiteLLM proxy."""
 
 import os
 import time
@@ -17,13 +17,13 @@ FIRST_POLL_SECONDS = 0.25
 LONGEST_POLL_SECONDS = 60.0
 MAX_TRIES = 16  # The waits between them add up to nearly three minutes.
 CLOCK_ERROR_SECONDS = 86_400
-TAG = "judge_service"  # the key of a batch's metadata by which it is found again
+TAG = "judge_service"  # The metadata key by which we find one of our batches again.
 
-# Azure keeps a file for ever unless it has an expiry, and then takes only 500. It allows 14 to 30 days.
+# Azure keeps a file forever unless it has an expiry, and accepts only 500 files without one. The expiry may
+# be from 14 to 30 days.
 AZURE_EXPIRY = {"anchor": "created_at", "seconds": 30 * 86_400}
-AZURE_API_VERSION = (
-    "2025-04-01-preview"  # Azure's guide sets an expiry with this one, which is newer than LiteLLM's.
-)
+# Azure's guide uses this API version to set an expiry. It is newer than LiteLLM's default.
+AZURE_API_VERSION = "2025-04-01-preview"
 
 
 class BatchApiError(GradingError):
@@ -86,7 +86,7 @@ class BatchApi:
             raise BatchApiError(problem, hint, status) from None
 
     def patiently(self, function: str, tries: int = MAX_TRIES, **arguments: Any) -> Any:
-        """For a request that does no harm if it is made twice."""
+        """Like `once`, but with retries. Use it only for a request that does no harm if it is made twice."""
         for number in range(tries - 1):
             try:
                 return self.once(function, **arguments)
@@ -121,12 +121,15 @@ class BatchApi:
         return str(self.once("create_batch", input_file_id=file_id, **fields).id)
 
     def delete(self, file_id: str) -> None:
-        """Take uploaded samples off the provider. If that fails, the file is left to expire."""
+        """Delete an uploaded file of samples from the provider. If that fails, the file is left to expire."""
         with suppress(BatchApiError):
             self.once("file_delete", file_id=file_id)
 
     def find(self, file_id: str, tag: str, submitted_at: float) -> str | None:
-        """The id of the batch that was made from this file, if one was. The newest are listed first."""
+        """Return the id of the batch that was created from this file, if there is one.
+
+        The provider lists the newest batches first, so the search stops when it reaches much older ones.
+        """
         after: dict[str, Any] = {}
         while True:
             page = self.patiently("list_batches", limit=100, **after)
@@ -140,7 +143,11 @@ class BatchApi:
             after = {"after": batches[-1]["id"]}
 
     def _azure_client(self) -> Any:
-        """LiteLLM's own model of a batch refuses Azure's nulls, as in the counts of one that failed."""
+        """Return a client that calls Azure directly.
+
+        LiteLLM's own model of a batch rejects the nulls that Azure sends, for example in the counts of a
+        failed batch.
+        """
         from litellm.llms.azure.common_utils import BaseAzureLLM, get_azure_credentials
 
         given = get_azure_credentials(
@@ -151,7 +158,11 @@ class BatchApi:
         )
 
     def _ask_proxy(self, method: str, path: str, query: dict[str, Any] | None = None) -> Any:
-        """LiteLLM's own listing and deleting drop the header by which a proxy chooses the model's account."""
+        """Send a request directly to a LiteLLM proxy.
+
+        LiteLLM's own functions for listing and deleting drop the header that the proxy uses to choose the
+        model's account.
+        """
         import httpx
 
         given = self._arguments

@@ -1,4 +1,7 @@
-"""OpenAI's Batch format, which vLLM shares: a call as a line of input, and a line of output as its reply."""
+"""OpenAI's Batch format, which vLLM also uses.
+
+Each call is written as a line of input, and its reply is read from a line of output.
+"""
 
 import io
 import json
@@ -32,14 +35,17 @@ BATCH_PROVIDERS = ("openai", "azure", "litellm_proxy")
 BATCH_DISCOUNT = 0.5
 _HEAD_BYTES = 2**20
 # A provider answers under the name of a snapshot, such as gpt-4.1-2025-04-14, claude-haiku-4-5-20251001 or
-# gpt-4-0613. Elsewhere four digits name other weights, as in DeepSeek-R1-0528.
+# gpt-4-0613. Outside GPT models, four digits name different weights, as in DeepSeek-R1-0528.
 _DATED = re.compile(r"(.+)[-@]20\d\d-?[01]\d-?[0-3]\d|(gpt-.+)-[01]\d[0-3]\d")
 
 Row = dict[str, Any]
 
 
 def custom_id(call: Call) -> str:
-    """The hash in the call's cache key. Providers take 64 letters and digits, but not the key's prefix."""
+    """Return the id of the call in a batch, which is the hash in its cache key.
+
+    Providers accept 64 letters and digits, so the key's prefix has to be left out.
+    """
     return call.key.partition(":")[2]
 
 
@@ -56,7 +62,7 @@ def names_same_model(answered: str, asked: str, provider: str) -> bool:
 
 
 class FileTransport(LiveTransport):
-    """Words requests and reads replies as the live transport does, for files and at a batch's price."""
+    """Builds requests and reads replies as the live transport does, but for files and at batch prices."""
 
     def __init__(self, endpoint: Endpoint, settings: Settings) -> None:
         super().__init__(endpoint, settings.price)
@@ -72,16 +78,18 @@ class FileTransport(LiveTransport):
 
     @property
     def key(self) -> str | None:
-        """None leaves it to LiteLLM to find the provider's own."""
+        """The API key, or None to let LiteLLM find the provider's own key."""
         return self._key
 
     def drop_refused(self, call: Call) -> None:
-        """Add to `call.refused` what LiteLLM would refuse for this model, since it checks no file.
+        """Add to `call.refused` the options that LiteLLM would refuse for this model.
+
+        We have to ask in advance, because LiteLLM does not check the requests in a file.
 
         Raises:
             GradingError: The call cannot do without the option, as with log-probabilities.
         """
-        # LiteLLM is slow to say, and says the same of all calls with these options.
+        # Asking LiteLLM is slow, and its answer is the same for all calls with these options.
         if (kind := (bool(call.prompt.answers), frozenset(call.refused))) not in self._refused:
             self._ask_litellm(call)
             self._refused[kind] = set(call.refused)
@@ -107,7 +115,8 @@ class FileTransport(LiveTransport):
         own_keys = self._litellm.types.utils.all_litellm_params
         options = {name: value for name, value in request.options.items() if name not in own_keys}
         options |= options.pop("extra_body", None) or {}
-        # Every server that takes this format knows the newer name, and reasoning models take no other.
+        # Every server that accepts this format knows `max_completion_tokens`, and reasoning models reject the
+        # older `max_tokens`.
         options.pop("max_tokens", None)
         options["max_completion_tokens"] = asked_tokens(request)
         body = {"model": self.bare_name, "messages": request.messages, **options}
@@ -122,7 +131,7 @@ class FileTransport(LiveTransport):
         if error or status not in (200, "200"):
             error = error or body or f"status {status}"
             if isinstance(error, dict):
-                error = error.get("error") or error  # Newer vLLM wraps it once more.
+                error = error.get("error") or error  # Newer versions of vLLM nest the error one level deeper.
             said = error.get("message") or error if isinstance(error, dict) else error
             message = " ".join(self.endpoint.redact(str(said)[:MAX_ERROR_CHARACTERS]).split())[:300]
             status = status if isinstance(status, int) and status >= 400 else 400
@@ -139,7 +148,7 @@ class FileTransport(LiveTransport):
         return completion
 
     def verdict(self, call: Call, completion: Completion) -> Verdict:
-        """The verdict in a completion. Where it holds none, this raises as `Call.read` does."""
+        """Return the verdict in a completion. If there is none, raise the same errors as `Call.read`."""
         return Verdict(
             model=self.endpoint.name,
             answered_by=completion.answered_by,
@@ -150,7 +159,8 @@ class FileTransport(LiveTransport):
         )
 
     def _request(self, call: Call) -> Request:
-        # A batch runs in no set order, so no prompt is marked for the provider's cache: a write costs extra.
+        # A batch runs in no fixed order, and writing to the provider's prompt cache costs extra, so no prompt
+        # is marked for caching.
         cache = None if "prompt_cache_options" in call.refused else self.prompt_cache
         options = (cache.options if cache else {}) | call.options(call.refused)
         return Request(call.messages(), options, 0, f"{call.prompt.system}\n{call.prompt.user}")
@@ -158,13 +168,13 @@ class FileTransport(LiveTransport):
 
 @dataclass
 class Replies:
-    """Lines of a batch's output by their custom id, and the locations of those that are not such lines."""
+    """The lines of a batch's output by custom id, and the locations of any lines that are not replies."""
 
     lines: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     damaged: list[str] = field(default_factory=list)
 
     def add(self, data: bytes, name: str) -> None:
-        """Take in one file, or several that were joined."""
+        """Add the lines of one file, or of several files that were concatenated."""
         with open_text(io.BytesIO(data), name) as text:
             assert isinstance(text, io.TextIOWrapper)
             text.reconfigure(errors="replace")
@@ -202,7 +212,10 @@ def holds_replies(path: Path) -> bool:
 
 
 def _rows(line: str) -> Iterator[tuple[Row, str]]:
-    """Where files were joined, a line can hold a byte-order mark, or two rows."""
+    """Yield each row in a line, with its source text.
+
+    If files were concatenated, a line can contain a byte-order mark, or two rows.
+    """
     while line := line.lstrip("\ufeff \t\r\n"):
         row, end = json.JSONDecoder().raw_decode(line)
         is_row = isinstance(row, dict) and isinstance(row.get("custom_id"), str)

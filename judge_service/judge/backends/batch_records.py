@@ -1,6 +1,6 @@
-"""What the store of batches keeps of a call: its unread reply, and how to ask it again.
+"""What the batch store keeps for a call: its unread reply, and how to ask again after a failure.
 
-A batch's replies are downloaded whole, but only a run that makes a call can read the reply to it.
+A batch's replies are all downloaded together, but a reply can be read only by a run that makes the same call.
 """
 
 import json
@@ -73,17 +73,22 @@ class KeptReply(BaseModel):
 
     format_version: Literal[1] = 1
     lines: list[str]
-    # Set where the lines came from a user's file: the names that the user gave for the judge's model.
+    # The names that the user gave for the judge's model. This is set only if the lines came from a user's
+    # file.
     same_models: list[str] | None = None
 
     def lines_of(self, transport: FileTransport) -> list[str]:
-        """The lines that this judge wrote. Whose call a file's line answers is not known when it is kept."""
+        """Return the lines that this judge wrote.
+
+        They are filtered only now because, when a line from a file is stored, we do not know which judge's
+        call it answers.
+        """
         names = self.same_models
         return [line for line in self.lines if names is None or not other_model(line, transport, names)]
 
 
 class UnreadReplies:
-    """Lets a run without batches use the replies that an earlier run downloaded, and so has paid for."""
+    """Lets a run without batches use the replies that an earlier run has downloaded and paid for."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -108,11 +113,12 @@ class UnreadReplies:
             with suppress(*REPLY_FAILURES):
                 transport.drop_refused(sent)
                 verdict = transport.verdict(sent, transport.read_row(json.loads(line), sent))
-                cache.add(call.key, verdict)  # It came from the command line, so it has no owner.
+                cache.add(call.key, verdict)  # The reply came from a command-line run, so it has no owner.
                 self._store.delete(f"retry:{name}")
                 self._store.delete(f"reply:{name}")
                 break
-        return cache.get(call.key, call.account)  # Another run may also just have read it.
+        # Look in the cache in any case, because another run may just have read the reply.
+        return cache.get(call.key, call.account)
 
     def clear(self) -> None:
         for key, _ in list(self._store.items("reply:")):
@@ -132,7 +138,10 @@ def save(store: Store, key: str, record: BaseModel) -> None:
 
 
 def load(store: Store, key: str, kind: type[M]) -> M | None:
-    """A record that cannot be read stops the run, since to pass over it might be to pay twice."""
+    """Return the record under this key, or None if there is none.
+
+    A record that cannot be read stops the run, because ignoring it could mean paying twice.
+    """
     try:
         return None if (value := store.get(key)) is None else kind.model_validate_json(value)
     except ValidationError:

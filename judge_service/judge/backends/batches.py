@@ -1,6 +1,7 @@
-"""A run's batches: submitting the calls that it wants, waiting for them, and keeping the replies.
+"""A run's batches: submitting the calls that it needs, waiting for them, and storing the replies.
 
-Each step is noted in the store before it is taken, so that a run that dies anywhere pays for nothing twice.
+Each step is recorded in the store before it is taken, so that nothing is paid for twice, at whatever point a
+run dies.
 """
 
 import json
@@ -28,7 +29,7 @@ from judge_service.store import open_store
 MAX_CALLS = 50_000
 MAX_BYTES = 200 * 10**6
 LISTED_WITHIN_SECONDS = 10.0  # A batch that was accepted may take a moment to appear in the list.
-KEPT_SECONDS = 31 * 86_400  # Providers then delete a batch's files.
+KEPT_SECONDS = 31 * 86_400  # Providers delete a batch's files after this long.
 
 _ENDED = ("completed", "failed", "expired", "cancelled", "canceled")
 
@@ -38,7 +39,7 @@ class PendingBatch(BaseModel):
 
     format_version: Literal[1] = 1
     tag: str = Field(default_factory=lambda: uuid.uuid4().hex)
-    identity: str  # of the judge
+    identity: str  # The `Endpoint.identity` of the judge.
     custom_ids: list[str]
     file_id: str
     batch_id: str | None = None
@@ -69,12 +70,12 @@ class Batches:
                 )
 
     def answer_all(self, score_all: ScoreAll) -> None:
-        """Go on, round by round, until each call has a verdict or a failure.
+        """Submit batches, round after round, until every call has either a verdict or a failure.
 
         Raises:
-            GradingError: The budget would be passed, or the provider cannot be used. No batch is lost.
+            GradingError: The budget would be exceeded, or the provider cannot be used. No batch is lost.
         """
-        from filelock import FileLock  # Other runs need not wait for this import.
+        from filelock import FileLock  # Imported here so that runs without batches do not wait for it.
 
         while True:
             self._calls.collect(score_all)
@@ -87,7 +88,7 @@ class Batches:
             self._wait(pending)
 
     def _pick_up(self) -> Iterator[PendingBatch]:
-        """The batches of earlier runs that hold a wanted call."""
+        """Yield the batches from earlier runs that contain a call that this run needs."""
         for key, _ in list(self._store.items("batch:")):
             batch = load(self._store, key, PendingBatch)
             if batch is None or self._calls.wanted.keys().isdisjoint(batch.custom_ids):
@@ -124,7 +125,7 @@ class Batches:
                 yield batch
 
     def _is_answered(self, name: str) -> bool:
-        """Another run may have got the reply since this one's pass."""
+        """Return whether the call has been answered, which another run may have done since our last pass."""
         return bool(self._store.get(f"reply:{name}")) or self._calls.has_outcome(name)
 
     def _check_budget(self) -> None:
@@ -177,7 +178,7 @@ class Batches:
 
 
 def pending_batches(panel: Panel) -> list[PendingBatch]:
-    """The batches of the panel's judges that no run has fetched, and that one still can."""
+    """Return the batches of the panel's judges that no run has fetched yet, and that have not expired."""
     identities = {judge.endpoint.identity for judge in (*panel.judges, panel.strong_judge) if judge}
     store, pending = open_store(panel.settings, "batches"), []
     with suppress(StoreError):  # A run with no batches does not depend on this store.
@@ -189,12 +190,16 @@ def pending_batches(panel: Panel) -> list[PendingBatch]:
 
 
 def fetch_if_ended(batch: PendingBatch, panel: Panel) -> bool:
-    """Ask once about a batch of one of the panel's judges, and keep its replies if it has ended."""
+    """Check once on a batch of one of the panel's judges.
+
+    If it has ended, store its replies and return True.
+    """
     names = filter(None, (*panel.settings.model, panel.settings.escalate))
     name = next(name for name in names if find_endpoint(name, panel.settings).identity == batch.identity)
     calls = DeferredCalls(panel.settings.model_copy(update={"model": (name,), "escalate": None}))
     api = BatchApi(calls.judges[0])
-    with suppress(BatchApiError):  # A run with --batch waits this out, or says what is wrong.
+    # Failures are ignored here. A run with --batch retries them, or reports what is wrong.
+    with suppress(BatchApiError):
         if batch.batch_id and (state := api.once("retrieve_batch", batch_id=batch.batch_id)).status in _ENDED:
             _keep_replies(calls, api, batch, state)
             return True
@@ -202,9 +207,10 @@ def fetch_if_ended(batch: PendingBatch, panel: Panel) -> bool:
 
 
 def _keep_replies(calls: DeferredCalls, api: BatchApi, batch: PendingBatch, state: Any) -> None:
-    """Put a batch's replies in its place in the store.
+    """Replace a batch's record in the store with its replies.
 
-    A batch that expired or was cancelled has replies too. A call with none gets a failure.
+    A batch that expired or was cancelled can have replies too. A call that has no reply is recorded as
+    failed.
     """
     replies = Replies()
     for file_id in filter(None, (state.output_file_id, state.error_file_id)):
@@ -216,7 +222,8 @@ def _keep_replies(calls: DeferredCalls, api: BatchApi, batch: PendingBatch, stat
             lines = replies.lines.get(name) or [json.dumps({"custom_id": name, "error": error})]
             save(calls.store, f"reply:{name}", KeptReply(lines=lines))
     calls.store.delete(batch.key)
-    api.delete(batch.file_id)  # Its output stays until it expires, since another run may be fetching it.
+    # Only the input is deleted. The output stays until it expires, because another run may be fetching it.
+    api.delete(batch.file_id)
 
 
 def _commonest_error(state: Any) -> str | None:
@@ -227,7 +234,7 @@ def _commonest_error(state: Any) -> str | None:
 
 
 def split(sizes: dict[str, int]) -> Iterator[list[str]]:
-    """Divide calls, given with their sizes in bytes, into as few runs as fit a batch each."""
+    """Split the calls, given with their sizes in bytes, into as few batches as possible, in order."""
     names: list[str] = []
     total = 0
     for name, size in sizes.items():

@@ -18,7 +18,8 @@ from judge_service.result import Mark, Verdict
 from judge_service.settings import Settings
 
 TOKENIZE_FIRST, TOKENIZE_ONE_IN = 1000, 32
-_FADING = 0.95  # A file may change its language or its subject along the way.
+# Older measurements count for less, because a file may change its language or subject partway through.
+_FADING = 0.95
 
 
 class Estimate(BaseModel):
@@ -40,7 +41,10 @@ class StandIn(Verdict):
 
     @classmethod
     def of(cls, judge: Judge, call: Call) -> "StandIn":
-        """It has the best marks, so that a dry run also reaches a metric that `requires` this one."""
+        """Return a stand-in verdict with the best marks.
+
+        That way a dry run also reaches any metric that `requires` this one.
+        """
         marks = {}
         for name, criterion in call.prompt.criteria.items():
             best = min if criterion.lower_is_better or criterion.weight < 0 else max
@@ -60,8 +64,8 @@ def _bare_mark(mark: float, level: str | None) -> Mark:
 class _InputTokens:
     """Estimates the input tokens of one judge's calls.
 
-    Tokenizing costs more than all else in a dry run. So after the first calls only a random few are
-    tokenized, and the others are taken to have as many tokens a byte as the latest of those.
+    Tokenizing takes longer than everything else in a dry run. So after the first calls, only a random few are
+    tokenized. The others are assumed to have as many tokens per byte as the most recently tokenized ones.
     """
 
     def __init__(self) -> None:
@@ -70,11 +74,11 @@ class _InputTokens:
 
     def of(self, call: Call, sender: Sender) -> int:
         prompt = call.prompt
-        if prompt.images:  # Their tokens have nothing to do with the text's length.
+        if prompt.images:  # The tokens of images have nothing to do with the length of the text.
             return sender.input_tokens(prompt)
         size = len(prompt.system.encode()) + len(prompt.user.encode())
         self._calls += 1
-        # The key ends in a hash, so the draw is random, yet the same in every run.
+        # The key ends in a hash, so the choice of calls is random, but the same in every run.
         if self._calls > TOKENIZE_FIRST and int(call.key[-4:], 16) % TOKENIZE_ONE_IN:
             return round(size * self._tokens / self._bytes)
         tokens = sender.input_tokens(prompt)

@@ -1,6 +1,7 @@
-"""What each provider must be told beyond OpenAI's request, so that it does what that request means.
+"""The additions that each provider needs in order to treat a request as OpenAI would.
 
-None of this enters a cache key: it makes calls work that would otherwise fail or be silently changed.
+None of them goes into a cache key, because they only fix calls that would otherwise fail or be silently
+changed.
 """
 
 import re
@@ -36,7 +37,8 @@ class Dialect:
         self._server, self._provider, self._name, self._facts = server, provider, name, facts
         host = urlsplit(endpoint.address or "").hostname
         self._is_openrouter = provider == "openrouter" or host == "openrouter.ai"
-        # Hosted providers that LiteLLM knows reject the switches of open models' servers.
+        # "The switch" is an option that turns a model's thinking off. Servers for open models accept one, but
+        # the hosted providers that LiteLLM knows reject it.
         self._may_take_a_switch = (
             server.is_self_hosted
             or self._is_openrouter
@@ -45,9 +47,10 @@ class Dialect:
         self._refuses_the_switch = False
 
     def adapt(self, request: Request) -> Request:
-        """The request to give LiteLLM. Whatever the user set in the judge's options stands."""
+        """Return the request to give LiteLLM. Anything that the user set in the judge's options wins."""
         options, body = dict(request.options), {}
-        if _TEMPLATE_OPTIONS in options:  # LiteLLM would put it in place of ours, not beside it.
+        # LiteLLM would let the user's template options replace ours instead of merging them.
+        if _TEMPLATE_OPTIONS in options:
             body[_TEMPLATE_OPTIONS] = options.pop(_TEMPLATE_OPTIONS)
         if self._server.is_native_ollama:
             # Otherwise Ollama drops the start of a long prompt, with the instructions in it.
@@ -93,33 +96,38 @@ class Dialect:
             raise NoLogprobsError("the reply has no log-probabilities", hint)
 
     def gives_up_the_switch(self, message: str, sent: Request, request: Request) -> bool:
-        """Whether a rejection names our way of turning thinking off, which is then left out from now on."""
+        """Return whether a rejection is about our option for turning thinking off.
+
+        If it is, that option is left out of all later requests.
+        """
         if not _NAMES_THE_SWITCH.search(message):
             return False
         self._refuses_the_switch = self._refuses_the_switch or bool(self._thinking_off(request.options))
         return self.adapt(request).options != sent.options
 
     def _for_probabilities(self, options: Options) -> Options:
-        """Change `options`, and return what is to be added to the request's body."""
+        """Adjust `options` in place to get probabilities, and return what to add to the request's body."""
         body = self._thinking_off(options)
         options.pop(THINKING, None)
         if _GPT_5_OR_LATER.search(self._name):
             limit = "max_completion_tokens" if "max_completion_tokens" in options else "max_tokens"
             options[limit] = max(options[limit], FEW_TOKENS)
         if self._provider in ("openai", "azure") and self._facts.get("supports_none_reasoning_effort"):
-            options.setdefault("reasoning_effort", "none")  # They give probabilities at no other effort.
+            # These models give probabilities only when the reasoning effort is "none".
+            options.setdefault("reasoning_effort", "none")
         if self._provider == "azure":
-            # LiteLLM goes by the deployment's name, and refuses what most of them take. Azure decides.
+            # LiteLLM guesses from the deployment's name, and so refuses options that most deployments accept.
+            # Pass them through and let Azure decide.
             allowed = ["logprobs", "top_logprobs", "reasoning_effort"]
             options["allowed_openai_params"] = [*allowed, *options.get("allowed_openai_params", [])]
         if self._server.is_native_ollama:  # LiteLLM refuses these, though Ollama takes them.
             body |= {name: options.pop(name) for name in ("logprobs", "top_logprobs")}
-        if self._is_openrouter:  # It would otherwise route to providers that ignore `logprobs`.
+        if self._is_openrouter:  # Otherwise OpenRouter may route to providers that ignore `logprobs`.
             body["provider"] = {"require_parameters": True} | options.pop("provider", {})
         return body
 
     def _thinking_off(self, options: Options) -> Options:
-        """What turns a model's thinking off, so that its first token is its answer."""
+        """Return the options that turn a model's thinking off, so that its first token is its answer."""
         is_wanted = options.get("logprobs") and options.get("reasoning_effort", "none") == "none"
         if not is_wanted or self._refuses_the_switch or not (self._server.kind or THINKING in options):
             return {}
@@ -133,7 +141,7 @@ class Dialect:
 
 
 def merged(defaults: Options, given: Options) -> Options:
-    """`given` over `defaults`, key by key at every depth."""
+    """Merge two sets of options recursively. Where both have a value, the one in `given` wins."""
     result = defaults | given
     for key in defaults.keys() & given.keys():
         if isinstance(defaults[key], dict) and isinstance(given[key], dict):

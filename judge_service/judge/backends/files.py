@@ -1,7 +1,8 @@
 """Calls that are answered later: their requests are collected, and their replies come from files.
 
-A run goes over its rows in passes. A call with no reply yet is an error in that pass, so a call that depends
-on its verdict, through `requires` or escalation, is not paid for until a later round shows that it is needed.
+A run makes several passes over its rows. A call that has no reply yet counts as an error in that pass. So a
+call that depends on its verdict, through `requires` or escalation, is not paid for until a later round shows
+that it is needed.
 """
 
 import json
@@ -43,7 +44,10 @@ ScoreAll = Callable[[], Iterable[Result]]
 
 
 class Wanted(NamedTuple):
-    """A call with no reply yet. Its line is at `offset` in a temporary file, since images make lines long."""
+    """A call that has no reply yet.
+
+    Its line of batch input is kept at `offset` in a temporary file, because images can make lines very long.
+    """
 
     judge: Judge
     offset: int
@@ -52,10 +56,10 @@ class Wanted(NamedTuple):
 
 
 class DeferredCalls(Backend):
-    """The backend for files and batches, which calls nothing. Score with its `panel`.
+    """The backend for files and batches, which makes no calls itself. Use its `panel` for scoring.
 
-    `replies` holds lines of a batch's output, by their custom id. Each has to name its call's judge as its
-    model, or one of `same_models`.
+    `replies` holds the lines of a batch's output, by custom id. The model that a line names must be the judge
+    of its call, or one of `same_models`.
     """
 
     def __init__(
@@ -77,8 +81,9 @@ class DeferredCalls(Backend):
         self.store = open_store(settings, "batches")
         self.replies = replies or {}
         self.wanted: dict[str, Wanted] = {}
-        self.samples = 0  # in the last pass
-        self.resends_refused = False  # A refused option is then no error: the call goes again without it.
+        self.samples = 0  # The number of samples in the last pass.
+        # If set, a refused option is not an error, and the call is sent again without it.
+        self.resends_refused = False
         self._same_models = same_models
         self._is_collecting = False
         self._unreported: dict[str, Usage] = {}
@@ -86,7 +91,10 @@ class DeferredCalls(Backend):
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
 
     def collect(self, score_all: ScoreAll) -> list[str]:
-        """Make one pass that fills `wanted`. Return the reasons of the samples that fail for other causes."""
+        """Score all rows once in order to fill `wanted`.
+
+        Return the reasons of the samples that fail for some cause other than a missing reply.
+        """
         self.wanted, self.samples, self._is_collecting = {}, 0, True
         self._spool.truncate(0)
         errors = []
@@ -108,7 +116,7 @@ class DeferredCalls(Backend):
 
     @property
     def spent_usd(self) -> float:
-        """What the replies cost that the passes so far have read."""
+        """The cost of the replies that have been read in the passes so far."""
         return sum(usage.cost_usd or 0 for usage in self._unreported.values())
 
     def has_outcome(self, name: str) -> bool:
@@ -136,7 +144,10 @@ class DeferredCalls(Backend):
         return not self._is_collecting and custom_id(call) in self._unreported
 
     async def answer(self, judge: Judge, call: Call) -> Verdict:
-        """The verdict in the call's reply. It is never retried here, and says nothing of other calls."""
+        """Return the verdict in the call's reply.
+
+        A failed call is never retried here, and its failure does not affect other calls.
+        """
         await self._check_allowed(judge, call)
         name = custom_id(call)
         try:
@@ -159,7 +170,7 @@ class DeferredCalls(Backend):
                 call.usage.add(self._unreported.pop(name))
 
     def _read(self, judge: Judge, call: Call) -> Verdict | None:
-        """Of several replies to one call, the first valid one counts."""
+        """Read the replies to a call, if it has any. If there are several, the first valid one counts."""
         name, transport = custom_id(call), file_transport(judge)
         self._check_model(transport, self.replies.get(name, []))
         kept = load(self.store, f"reply:{name}", KeptReply)
@@ -199,7 +210,11 @@ class DeferredCalls(Backend):
         raise self._failures[name]
 
     def _check_model(self, transport: FileTransport, lines: list[str]) -> None:
-        """A verdict is cached as the judge's, so another model's would pass for it in every later run."""
+        """Reject replies that come from another model.
+
+        Their verdicts would be cached under the judge's name, and every later run would take them for the
+        judge's own.
+        """
         for line in lines:
             if model := other_model(line, transport, self._same_models):
                 raise InputError(
@@ -252,7 +267,8 @@ def file_transport(judge: Judge) -> FileTransport:
 def _as_sample_error(error: Exception, name: str, call: Call) -> GradingError:
     again = "the next round asks again"
     match error:
-        case GradingError() if error.kind in STOPS_A_RUN:  # The other lines may still hold verdicts.
+        case GradingError() if error.kind in STOPS_A_RUN:
+            # Fail only this sample and not the run, because the other lines may still contain verdicts.
             return GradingError("judge_failed", error.problem, error.hint)
         case GradingError():
             return error

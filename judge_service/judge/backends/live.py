@@ -39,34 +39,37 @@ MAX_ERROR_CHARACTERS = 20_000
 
 _NOISE = re.compile(r"^(?:litellm\.\w+: |\w+(?:Error|Exception)(?::| -) )+")
 _NO_CONNECTION = (ConnectionRefusedError, socket.gaierror, ssl.SSLCertVerificationError)
-# It is set only during our own calls, so that a host program's requests have no limit.
+# The limit on a reply's size. It is set only during our own calls, so that the requests of a program that
+# imports this package are not limited.
 _max_bytes = ContextVar("max_bytes", default=inf)
 
-# Without these, the import fetches price lists and loads a .env file, and calls download images.
+# Without these settings, importing LiteLLM fetches price lists and loads a .env file, and its calls download
+# images.
 _ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_OFFLINE_MODE": "true",
     "LITELLM_MODE": "PRODUCTION",
     "MAX_IMAGE_URL_DOWNLOAD_SIZE_MB": "0",
 }
-# These find their own credentials, and never fall back on OpenAI's.
+# These providers find their own credentials, and never fall back on OpenAI's.
 _OWN_CREDENTIALS = {"anthropic", "azure", "bedrock", "gemini", "ollama", "ollama_chat", "vertex_ai"}
-# Their models are whatever the server runs, so LiteLLM's list says nothing of them.
+# These providers serve whatever model the server runs, so LiteLLM's list of models does not apply to them.
 _SELF_HOSTED = {"hosted_vllm", "litellm_proxy", "ollama", "ollama_chat"}
 
-# Not in `load_litellm`: it runs in a thread, and another that leaves `catch_warnings` would undo the filter.
+# This is not done in `load_litellm`, which runs in a thread. Another thread that left a `catch_warnings`
+# block at that time would undo the filter.
 warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier|Pydantic serializer warnings", UserWarning)
 
 
 @cache
 def load_litellm() -> Any:
-    """It takes seconds, so call it late, and off the event loop."""
+    """Import and configure LiteLLM. This takes seconds, so call it late, and off the event loop."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import litellm
 
     litellm.suppress_debug_info = True
-    # Its warnings repeat servers' messages, keys and all.
+    # LiteLLM's warnings repeat the servers' messages, including any API keys in them.
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     atexit.register(_close, litellm)
@@ -75,7 +78,7 @@ def load_litellm() -> Any:
 
 
 class LiveTransport:
-    """Creating one loads LiteLLM."""
+    """Sends requests through LiteLLM. Creating an instance loads LiteLLM."""
 
     def __init__(self, endpoint: Endpoint, price: tuple[float, float] | None) -> None:
         self._litellm = load_litellm()
@@ -109,12 +112,13 @@ class LiveTransport:
         model, options, seconds = self._model, sent.options, sent.timeout_seconds
         bodies: list[Any] = []
         if reads_body := self._server.is_native_ollama and "logprobs" in request.options:
-            # LiteLLM drops Ollama's log-probabilities, but on the chat route it shows a logger the raw reply.
+            # LiteLLM drops Ollama's log-probabilities. On the chat route, though, it passes the raw reply to
+            # a logging function, so we read them from there.
             model = f"ollama_chat/{model.partition('/')[2]}"
             options = options | {"logger_fn": lambda call: bodies.append(call.get("original_response"))}
         limit = _max_bytes.set(MAX_REPLY_BYTES)
         try:
-            # LiteLLM's own timeout is for each read, which a dripping reply never passes.
+            # LiteLLM's own timeout applies to each read, so a reply that trickles in would never reach it.
             async with asyncio.timeout(seconds):
                 response = await self._litellm.acompletion(
                     model=model,
@@ -139,7 +143,7 @@ class LiveTransport:
         return completion
 
     def _explain(self, error: Exception, sent: Request, request: Request) -> Exception:
-        """The error to raise, given what was added to the request and what the server is."""
+        """Return the error to raise, given what we added to the request and the kind of server."""
         if isinstance(error, RejectedError) and self._dialect.gives_up_the_switch(str(error), sent, request):
             return OptionRefusedError("the switch for thinking")
         if isinstance(error, GradingError) and error.kind == "too_long" and self._server.kind == "ollama":
@@ -147,7 +151,11 @@ class LiveTransport:
         return error
 
     def _classify(self, error: Exception, request: Request) -> Exception:
-        """LiteLLM's classes mislead: it goes by the error's words, and a missing key is a 500."""
+        """Turn an error from LiteLLM into one of ours.
+
+        LiteLLM's own error classes are misleading: it chooses them by the words in the message, and reports a
+        missing key as a 500.
+        """
         if isinstance(error, TimeoutError):
             return TimedOutError(
                 f"no whole reply came in {request.timeout_seconds:g} s", "raise {JUDGE_TIMEOUT}"
@@ -183,9 +191,8 @@ class LiveTransport:
         tokens = getattr(usage, "prompt_tokens", 0) or 0, getattr(usage, "completion_tokens", 0) or 0
         cached = getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", 0) or 0
         cost = self.price.of(*tokens, cached) if self.price and any(tokens) else None
-        if (
-            cost and not self._own_price
-        ):  # LiteLLM also knows the price of a cache write, and of a long prompt
+        # Prefer LiteLLM's cost, because it also knows the prices of cache writes and of long prompts.
+        if cost and not self._own_price:
             cost = response._hidden_params.get("response_cost") or cost
         text, refusal = (getattr(message, name, None) for name in ("content", "refusal"))
         native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
@@ -202,7 +209,10 @@ class LiveTransport:
         )
 
     def _other_name(self, named: object) -> str | None:
-        """The model that a reply names, if not the one asked for. A local judge names only a path."""
+        """Return the model that a reply names, if that is not the one that we asked for.
+
+        A local judge's reply names only a file path, so it is ignored.
+        """
         if not isinstance(named, str) or self.endpoint.local:
             return None
         provider, _, _ = self._model.partition("/")
@@ -214,7 +224,8 @@ class LiveTransport:
         model = self.endpoint.model
         if self.endpoint.provider in self._litellm.provider_list and "/" in model:
             return model, model.partition("/")[2], self.endpoint.provider
-        if self.endpoint.url and not model.startswith("claude"):  # such as Qwen/Qwen3-8B on vLLM
+        if self.endpoint.url and not model.startswith("claude"):
+            # This is a model on the user's own server, such as Qwen/Qwen3-8B on vLLM.
             return f"openai/{model}", model, "openai"
         try:
             bare_name, provider, *_ = self._litellm.get_llm_provider(model)
@@ -224,7 +235,11 @@ class LiveTransport:
         return model, bare_name, provider
 
     def _default_key(self, provider: str) -> str | None:
-        """None leaves it to LiteLLM, which would send OPENAI_API_KEY to any server."""
+        """Return the key to send when the user has given none, or None to let LiteLLM find one.
+
+        LiteLLM would send OPENAI_API_KEY to any server, so a server that is not OpenAI's gets its provider's
+        key or a placeholder instead.
+        """
         host = urlsplit(self.endpoint.url or "").hostname or ""
         if provider == "openai":
             return None if not host or f".{host}".endswith(".api.openai.com") else "no-key"
@@ -242,7 +257,10 @@ class LiveTransport:
 
 
 def _limit_replies() -> None:
-    """LiteLLM has no limit on a reply's size, but all of its providers read through this method."""
+    """Patch httpx to limit the size of a reply.
+
+    LiteLLM has no such limit, but all of its providers read replies through the method that is patched here.
+    """
     import httpx
 
     read = httpx.Response.aiter_bytes
@@ -278,7 +296,7 @@ def _own(price: tuple[float, float], listed: Price | None) -> Price:
 def _prompt_cache(facts: dict[str, Any], model: str) -> PromptCache | None:
     min_tokens = int(facts.get("prompt_cache_min_tokens") or 1024)
     if facts.get("supports_prompt_cache_breakpoint"):
-        # Left to itself, this provider charges for caching every whole prompt, which none ever reads.
+        # By default, this provider charges for caching every whole prompt, which no later request ever reads.
         explicit = {"mode": "explicit"}
         return PromptCache(
             {"prompt_cache_breakpoint": explicit}, {"prompt_cache_options": explicit}, min_tokens
@@ -289,7 +307,10 @@ def _prompt_cache(facts: dict[str, Any], model: str) -> PromptCache | None:
 
 
 def _first_token_logprobs(choice: Any) -> dict[str, float] | None:
-    """LiteLLM gives them as objects or as dicts, by provider."""
+    """Return the log-probabilities for the first token.
+
+    LiteLLM gives them as objects or as dicts, depending on the provider.
+    """
     given = getattr(choice, "logprobs", None)
     return _likeliest((given or {} if isinstance(given, dict | None) else given.model_dump()).get("content"))
 

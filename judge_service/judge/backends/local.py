@@ -22,7 +22,8 @@ from judge_service.judge.backends.transport import Completion, Request
 from judge_service.judge.endpoint import Endpoint, names_local_model
 from judge_service.settings import Settings
 
-REASON_CHARACTERS = 300  # small models ramble until the token limit cuts their JSON short
+# Without a limit on reasons, small models ramble until the token limit cuts off their JSON.
+REASON_CHARACTERS = 300
 PROMPT_CACHE_MIB = 1024
 
 _SIZES = re.compile(r"request \(\d+ tokens\).*?\(\d+ tokens\)")
@@ -30,7 +31,10 @@ _SIZES = re.compile(r"request \(\d+ tokens\).*?\(\d+ tokens\)")
 
 @dataclass
 class _Engine:
-    """One loaded model. It answers one call at a time: batching would let load change a verdict."""
+    """One loaded model.
+
+    It answers one call at a time, because with batching a verdict could depend on what else is running.
+    """
 
     server: Any = None
     key: str = field(default_factory=secrets.token_urlsafe)
@@ -41,7 +45,7 @@ _engines: dict[tuple[object, ...], _Engine] = {}
 
 
 class LocalTransport(LiveTransport):
-    """Every scorer of a process shares one copy of a model."""
+    """The transport to a local model. All the scorers in a process share one copy of the model."""
 
     def __init__(self, endpoint: Endpoint, model: LocalModel, settings: Settings) -> None:
         super().__init__(endpoint, _price(settings))
@@ -53,7 +57,7 @@ class LocalTransport(LiveTransport):
         return self._local.projector is None
 
     async def complete(self, request: Request) -> Completion:
-        """The deadline starts once the model is loaded and free."""
+        """Send the request. Its timeout starts only once the model is loaded and free."""
         context = self._settings.local_context
         engine = _engines.setdefault((os.getpid(), self.endpoint.identity, context), _Engine())
         async with engine.turn:
@@ -86,14 +90,21 @@ class LocalTransport(LiveTransport):
 
 
 def _price(settings: Settings) -> tuple[float, float]:
-    """Where marks pass between a local judge and a hosted one, the price that was given is the latter's."""
+    """Return the price of a local judge.
+
+    If marks are escalated between a local judge and a hosted one, the user's price is meant for the hosted
+    one, and the local judge is free.
+    """
     names = (*settings.model, settings.escalate) if settings.escalate else ()
     is_for_another = not all(map(names_local_model, names))
     return (0, 0) if is_for_another else settings.price or (0, 0)
 
 
 async def _in_daemon_thread(fetch: Callable[[], Path]) -> Path:
-    """Python would wait for any other thread to end its download after Ctrl-C."""
+    """Run a download in a daemon thread.
+
+    After Ctrl-C, Python would wait for any other kind of thread to finish downloading.
+    """
     done: Future[Path] = Future()
     done.set_running_or_notify_cancel()
 
@@ -120,7 +131,7 @@ def _serve(weights: Path, projector: Path | None, key: str, settings: Settings) 
     params.verbosity = 0
     params.n_parallel = 1
     params.n_ctx = settings.local_context
-    params.ctx_shift = False  # it would drop the start of a long prompt
+    params.ctx_shift = False  # Shifting the context would drop the start of a long prompt.
     params.cache_ram_mib = PROMPT_CACHE_MIB
     if settings.local_threads:
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings.local_threads
@@ -139,6 +150,6 @@ def _for_llama(request: Request) -> Request:
 
 @atexit.register
 def stop_servers() -> None:
-    """A server stops when it is dropped, which must come before Python takes its threads away."""
+    """Stop the servers by dropping them. This has to happen before Python shuts down their threads."""
     for engine in _engines.values():
         engine.server = None

@@ -26,7 +26,10 @@ class ModelFile:
     path: Path
 
     def identity(self, home: Path) -> str:
-        """The hash of its bytes. That takes seconds, so it is remembered while the file stays as it is."""
+        """Return the hash of the file.
+
+        Hashing takes seconds, so the result is reused until the file changes.
+        """
         stat = self.path.stat()
         memo = f"hash-{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
         with suppress(OSError, UnicodeError):
@@ -48,7 +51,10 @@ class HubFile:
     file: str
 
     def identity(self, home: Path) -> str:
-        """Its name, so that cached verdicts can be read with no download. A download is never refreshed."""
+        """Return the file's name, so that cached verdicts can be read without downloading the file.
+
+        The name is enough because a file that has been downloaded is never refreshed.
+        """
         return f"{self.repository}/{self.file}"
 
     def fetch(self) -> Path:
@@ -73,7 +79,10 @@ class HubProjector:
         return f"{self.repository}/mmproj"
 
     def fetch(self) -> Path:
-        """The name is remembered, so that later runs get the same file and need no network."""
+        """Find and download the projector.
+
+        Its name is remembered, so that later runs get the same file and need no network.
+        """
         import huggingface_hub as hub
 
         memo, name = f"mmproj-{self.repository.replace('/', '--')}", ""
@@ -85,7 +94,8 @@ class HubProjector:
             if not names:
                 hint = "choose a vision model, or name its projector after the +"
                 raise GradingError("judge_unavailable", f"{self.repository} has no mmproj file", hint)
-            # A repository has one for each precision, and every machine can run 16-bit floats.
+            # A repository has one projector for each precision. Prefer 16-bit floats, which every machine can
+            # run.
             name = min(names, key=lambda name: (not re.search(r"(?i)[\W_]fp?16", name), name))
             with suppress(OSError):
                 memo_path(self.home, memo).write_text(name, encoding="utf-8")
@@ -94,13 +104,13 @@ class HubProjector:
 
 @dataclass(frozen=True)
 class LocalModel:
-    """A chat model and, if it is to see, the projector that turns images into its tokens."""
+    """A chat model and, for a vision model, the projector that turns images into tokens."""
 
     weights: ModelFile | HubFile
     projector: ModelFile | HubFile | HubProjector | None = None
 
     def identity(self, home: Path) -> str:
-        return "+".join(each.identity(home) for each in (self.weights, self.projector) if each)
+        return "+".join(file.identity(home) for file in (self.weights, self.projector) if file)
 
 
 def find_model(name: str, home: Path) -> LocalModel:
@@ -124,7 +134,8 @@ def find_model(name: str, home: Path) -> LocalModel:
         return LocalModel(
             weights, HubProjector(at, home) if projector == "mmproj" else HubFile(at, projector)
         )
-    folder = _expanded(both[1]).parent  # not the resolved path: in Hugging Face's cache, that is a blob
+    # Do not use the resolved path, because in Hugging Face's cache it points into the folder of blobs.
+    folder = _expanded(both[1]).parent
     if projector == "mmproj":
         found = _projectors(path.name for path in folder.iterdir())
         if len(found) != 1:
@@ -156,7 +167,7 @@ def _downloading(file: str, repository: str) -> Iterator[None]:
 
 
 def _find_file(name: str) -> ModelFile | HubFile:
-    """A file here comes before one on Hugging Face."""
+    """Find a model file. A local file takes precedence over one on Hugging Face."""
     path = _expanded(name)
     try:
         with path.open("rb") as file:
@@ -181,7 +192,7 @@ def _bar() -> Any:
     from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Bar(tqdm):  # type: ignore[misc]
-        """Writes whole lines, which also show in a log and above the run's own progress bar."""
+        """A progress bar that prints whole lines, which also show in a log and above the run's own bar."""
 
         shown = -1
 

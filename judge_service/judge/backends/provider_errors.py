@@ -1,7 +1,7 @@
 """What a failed request means: try again, drop an option, give up on the sample, or give up on the judge.
 
-The status and the error's codes decide first, and its words last. Servers quote the request in their errors,
-so words that the sample holds too decide nothing.
+We look at the status and the error's codes first, and at the words of its message last. Servers quote the
+request in their errors, so words that also appear in the sample are never used to decide.
 """
 
 import json
@@ -18,9 +18,10 @@ from judge_service.judge.backends.transport import Request
 from judge_service.judge.endpoint import Endpoint
 
 MAX_RETRY_AFTER_SECONDS = 120.0
-FEW_LOGPROBS = 5  # every provider that gives any gives so many
-MIN_REPLY_TOKENS = 32  # with fewer left beside a prompt, it is too long
-# Two things that rule out probabilities. Once met, they are remembered as refused options are.
+FEW_LOGPROBS = 5  # Every provider that gives log-probabilities gives at least this many.
+MIN_REPLY_TOKENS = 32  # A prompt that leaves fewer tokens than this for the reply counts as too long.
+# Two things that can keep a model from giving probabilities. When we run into one, it is remembered in the
+# same way as a refused option.
 ONE_TOKEN = "a limit of one token"
 THINKING = "thinking by default"
 
@@ -30,7 +31,7 @@ class CutOffError(Exception):
 
 
 class TransientError(HintedError):
-    """A failure that a retry may not meet."""
+    """A failure that may not happen again on a retry."""
 
 
 class TimedOutError(TransientError):
@@ -54,13 +55,13 @@ class OverloadedError(TransientError):
 
 
 class RateLimitedError(OverloadedError):
-    """A 429, which says nothing against the call itself."""
+    """A 429, which does not mean that anything is wrong with the call itself."""
 
 
 class OptionRefusedError(Exception):
     """The provider does not take an option, such as `temperature` or `json_schema`."""
 
-    was_sent = True  # LiteLLM refuses some options itself
+    was_sent = True  # False if LiteLLM refused the option itself, without sending the request.
 
     def __init__(self, option: str, only_this_schema: bool = False) -> None:
         super().__init__(f"{option} was refused")
@@ -69,7 +70,7 @@ class OptionRefusedError(Exception):
 
 
 class TokenLimitError(Exception):
-    """The prompt fits, but the reply cannot have so many tokens. `fitting` is the limit to try."""
+    """The prompt fits, but the token limit for the reply is too high. `fitting` is the limit to try."""
 
     def __init__(self, fitting: int) -> None:
         super().__init__(f"only {fitting} tokens fit beside the prompt")
@@ -82,7 +83,7 @@ class RejectedError(Exception):
     def __init__(self, message: str, needs_probe: bool = False, is_blocked: bool = False) -> None:
         super().__init__(message)
         self.needs_probe = needs_probe
-        self.is_blocked = is_blocked  # a 403, as from a firewall
+        self.is_blocked = is_blocked  # The status was 403, which may come from a firewall.
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -115,7 +116,7 @@ _TOO_LONG = _any_of(
 _CONTENT = _any_of(
     "content.?(policy|filter|management)", "moderation", "safety system", "flagged", "blockReason"
 )
-_BLOCKED = _any_of("blockReason")  # Gemini sends it under a 200
+_BLOCKED = _any_of("blockReason")  # Gemini sends this with status 200.
 _IMAGES = re.compile(r"(?<![a-z])(images?|multi.?modal|vision)(?![a-z])", re.IGNORECASE)
 _UNSUPPORTED = _any_of(
     "unsupported", "not (be )?support", "unrecogni[sz]ed", "unknown", "not (permitted|allowed)"
@@ -139,23 +140,24 @@ _OPTIONS = {
     "prompt_cache_options": _any_of("prompt_cache"),
 }
 _LOGPROBS = _any_of("log.?prob")
-# GPT-5 and later answer so, with a 400, when no visible token fits in the limit.
+# GPT-5 and later models send this message, with a 400, when no visible token fits in the limit.
 _NOTHING_FITS = _any_of("max_tokens or model output limit was reached")
 _LIMIT_TOO_LOW = _any_of(r"max_\w*tokens.{0,60}(below minimum|at least \d|>= ?\d)")
-# OpenRouter answers so, with a 404, when `require_parameters` leaves it no provider.
+# OpenRouter sends this message, with a 404, when no provider satisfies `require_parameters`.
 _NO_ROUTE = _any_of("no endpoints found that (can handle|support all)")
 _EFFORT = _any_of("reasoning.effort")
-# The sizes in an error that says that our token limit does not fit beside the prompt.
+# These find the token counts in an error that says that the prompt plus our token limit is too long.
 _CONTEXT_TOKENS = re.compile(r"(?:context length (?:is|of)|context limit: \d+ \+ \d+ >) (\d+)")
 _PROMPT_TOKENS = re.compile(
     r"(at least )?(\d+) (?:input tokens|in the messages|tokens from the input)|context limit: (\d+)"
 )
-# The most that a model writes, in an error that says that our token limit is above it.
+# This finds the model's maximum output length in an error that says that our token limit is above it.
 _MOST_TOKENS = re.compile(
     r"max_(?:completion_)?tokens.{0,60}?(?:supports at most|\[1,|less than or equal to|\d >) `?(\d+)"
 )
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
-# A server may escape what it quotes, so escapes and all that they can stand for are left out of a comparison.
+# A server may escape the text that it quotes. So before texts are compared, we remove escape sequences and
+# every character that one could stand for.
 _NOT_LETTERS = re.compile(r"\\+(?:u[0-9a-f]{4}|x[0-9a-f]{2}|[bfnrt])?|[^a-z0-9\\]+")
 
 
@@ -168,11 +170,12 @@ class Failure:
     message: str
     request: Request
     headers: Mapping[str, str] = field(default_factory=dict)
-    is_ambiguous: bool = False  # words that would have decided are the sample's too
+    # Set if the error has words that would have decided its meaning, but the sample contains them too.
+    is_ambiguous: bool = False
 
     @cached_property
     def codes(self) -> set[str]:
-        """The error's type, code and status, which the server writes and no sample can."""
+        """The error's type, code and status. The server writes these, so a sample cannot influence them."""
         try:
             body: Any = json.loads(self.body)
             body = body[0] if isinstance(body, list) else body
@@ -187,7 +190,7 @@ class Failure:
 
     def says(self, words: re.Pattern[str]) -> bool:
         found = {_NOT_LETTERS.sub("", match[0].casefold()) for match in words.finditer(self.body)}
-        is_own = any(each not in self._sample_letters for each in found)
+        is_own = any(phrase not in self._sample_letters for phrase in found)
         self.is_ambiguous |= bool(found) and not is_own
         return is_own
 
@@ -207,7 +210,8 @@ def classify(failure: Failure, endpoint: Endpoint) -> Exception:
         _CONTENT if rejected else _BLOCKED
     ):
         return GradingError("refused", f"{name} refused the content: {message}")
-    # "Request too large" comes as a 429 too: it is over a whole minute's allowance, and will never fit.
+    # "Request too large" can also come as a 429. The request is then larger than the allowance for a whole
+    # minute, so it will never fit.
     is_too_long = status == 413 or codes & {
         "context_length_exceeded",
         "request_too_large",
@@ -219,7 +223,8 @@ def classify(failure: Failure, endpoint: Endpoint) -> Exception:
         return GradingError("too_long", f"the prompt does not fit {name} ({message})", "use a larger judge")
     if rejected and (error := _refused_part(failure, name)):
         return error
-    if rejected and status != 422:  # which is also what LiteLLM makes of an error body under a 200
+    # A 422 is excluded because LiteLLM also reports it for an error body that came with status 200.
+    if rejected and status != 422:
         return RejectedError(
             message, failure.is_ambiguous or status in (403, 404, 405), is_blocked=status == 403
         )
@@ -234,9 +239,9 @@ def classify(failure: Failure, endpoint: Endpoint) -> Exception:
 
 
 def _fatal(failure: Failure, endpoint: Endpoint) -> tuple[str, str] | None:
-    """The problem and the hint, where every other request would fail too."""
+    """Return the problem and a hint if every other request would fail in the same way, or else None."""
     status, codes = failure.status, failure.codes
-    # A firewall answers 403 or 404 to one sample's text, so only a probe's status counts.
+    # A firewall can answer 403 or 404 because of one sample's text, so those statuses count only for a probe.
     probe_status = None if failure.request.sample_text else status
     if (
         status == 402
@@ -315,7 +320,8 @@ def _fitting_tokens(failure: Failure) -> int | None:
         return None
     fitting: int = int(context[1]) - int(prompt[2] or prompt[3])
     asked = asked_tokens(failure.request)
-    if prompt[1]:  # vLLM stopped counting at the first token too many
+    # The count is only a lower bound, because vLLM stops counting at the first token over the limit.
+    if prompt[1]:
         fitting = min(fitting, asked // 2)
     return fitting if MIN_REPLY_TOKENS <= fitting < asked else None
 

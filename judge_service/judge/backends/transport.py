@@ -3,22 +3,24 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-# Ways for a reply to end before it is whole, which a retry may mend. LiteLLM hides them behind other names.
+# Finish reasons that mean that a reply ended early, which a retry may fix. LiteLLM hides them behind other
+# names.
 BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource", "OTHER", "RECITATION")
-# The limit on a reply of which only the first token is read, for a model that writes nothing in one token.
+# The token limit for a reply of which we read only the first token, if the model writes nothing when it is
+# limited to one.
 FEW_TOKENS = 16
 
 
 @dataclass(frozen=True)
 class Price:
-    """US dollars a token."""
+    """Prices in US dollars per token."""
 
     input: float
     output: float
-    cached_input: float | None = None  # read from the provider's prompt cache
+    cached_input: float | None = None  # The price of a token that is read from the provider's prompt cache.
 
     def of(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float:
-        """`cached_tokens` are among the input tokens."""
+        """Return the cost of a request. `input_tokens` includes the `cached_tokens`."""
         saving = 0 if self.cached_input is None else cached_tokens * (self.input - self.cached_input)
         return input_tokens * self.input + output_tokens * self.output - saving
 
@@ -26,8 +28,8 @@ class Price:
 class PromptCache(NamedTuple):
     """How to use a provider's prompt cache where writing to it costs extra."""
 
-    mark: dict[str, Any]  # goes on the last part of a message's content that is to be cached
-    options: dict[str, Any]  # go into every request
+    mark: dict[str, Any]  # Added to the last part of the message content that is to be cached.
+    options: dict[str, Any]  # Added to every request.
     min_tokens: int
 
 
@@ -37,7 +39,8 @@ class Request(NamedTuple):
     messages: list[dict[str, Any]]
     options: dict[str, Any]
     timeout_seconds: float
-    sample_text: str = ""  # an error that quotes it must not be classed by these words
+    # An error may quote this text, so words that appear in it must not be used to classify the error.
+    sample_text: str = ""
 
     @property
     def has_images(self) -> bool:
@@ -58,29 +61,37 @@ class Completion:
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
-    cached_tokens: int = 0  # of the input, read from the provider's prompt cache
-    logprobs: dict[str, float] | None = None  # of the likeliest first tokens
-    has_thinking: bool = False  # The server parted some thinking from the text.
-    answered_by: str | None = None  # the model that the reply names, unless that is the name asked for
+    cached_tokens: int = 0  # The input tokens that were read from the provider's prompt cache.
+    # The log-probabilities of the likeliest candidates for the first token.
+    logprobs: dict[str, float] | None = None
+    has_thinking: bool = False  # The server returned some thinking separately from the text.
+    # The model that the reply names, if it differs from the one that was asked for.
+    answered_by: str | None = None
 
 
 class Transport(Protocol):
-    """One way to reach a judge. Retries, limits and the cache are the pipeline's, never a transport's."""
+    """One way to reach a judge.
+
+    The pipeline handles retries, limits and the cache, so a transport never does.
+    """
 
     @property
     def price(self) -> Price | None:
-        """None if it is not known."""
+        """The judge's price, or None if it is not known."""
 
     @property
     def is_blind(self) -> bool:
-        """Whether the model is known to see no images, which might then be dropped silently."""
+        """Whether the model is known to be unable to see images, which might then be dropped silently."""
 
     @property
     def prompt_cache(self) -> PromptCache | None:
-        """None where the provider caches prompts by itself and for free, or not at all."""
+        """How to use the prompt cache.
+
+        It is None if the provider caches automatically and for free, or does not cache at all.
+        """
 
     def count_tokens(self, text: str) -> int:
-        """An estimate, since each provider counts in its own way."""
+        """Estimate the tokens in a text. Each provider counts in its own way, so this is not exact."""
 
     async def complete(self, request: Request) -> Completion:
         """Send the request once. A failure is one of `provider_errors`, or a `GradingError`."""

@@ -1,8 +1,9 @@
-"""Noticing that a server read only a part of the prompt, and answered as if it had read all.
+"""Detecting that a server read only part of the prompt, and answered as if it had read all of it.
 
-Ollama does that, and on its OpenAI route, in old versions or behind a proxy it cannot be told not to. The
-only sign is the count of prompt tokens. Tokenizers differ too much for a low count to prove anything, so it
-is tested: if the same prompt with more words has the same count, the server has cut both to one length.
+Ollama does this, and it cannot be told not to on its OpenAI route, in old versions or behind a proxy. The
+only sign is the number of prompt tokens that it reports. Tokenizers differ too much for a low count to prove
+anything, so we test it by sending the same prompt with a few more words. If the count stays the same, the
+server has cut both prompts to the same length.
 """
 
 from collections.abc import Awaitable, Callable
@@ -21,7 +22,7 @@ _MORE_WORDS = "\n\nOne, two, three, four, five, six, seven, eight, nine, ten."
 
 @dataclass(frozen=True)
 class TrimGuard:
-    """Checks the replies of one endpoint. `send` sends it a request."""
+    """Checks an endpoint's replies for signs of a trimmed prompt. `send` sends a request to the endpoint."""
 
     endpoint_name: str
     server: Server
@@ -59,9 +60,10 @@ class TrimGuard:
     async def _reply_filled_the_context(self, completion: Completion, request: Request) -> bool:
         if self.server.kind != "ollama" or request.options.get("logprobs"):
             return False
-        if self.server.is_native_ollama:  # It was told to drop nothing, so it ends the reply early.
+        if self.server.is_native_ollama:
+            # On its native route Ollama is told not to drop anything, so it ends the reply early instead.
             return completion.finish_reason == "length" and completion.output_tokens < asked_tokens(request)
-        # On its other route, it makes room for the reply by dropping the start of the prompt.
+        # On its OpenAI route, Ollama makes room for the reply by dropping the start of the prompt.
         context = await self.server.ollama_context()
         return context is not None and completion.input_tokens + completion.output_tokens > context
 
@@ -70,14 +72,15 @@ class TrimGuard:
         is_ollama = self.server.kind == "ollama"
         if counted < MIN_CONTEXT_TOKENS:
             return False
-        # Ollama cuts to the whole context or to half, give or take the few tokens that it keeps of the start.
+        # Ollama cuts a prompt to the full context length or to half of it, give or take the few tokens that
+        # it keeps from the start.
         if (counted + 2) % CONTEXT_STEP <= 10:
             return is_ollama or counted < self.count_tokens(text)
         return counted < (0.9 * self.count_tokens(text) if is_ollama else len(text.split()))
 
 
 def _lengthened(request: Request) -> Request:
-    """The request with a few more words at its end, for a reply that nobody reads."""
+    """Return the request with a few words added at the end, and a low token limit, as its reply is unused."""
     *earlier, last = request.messages
     content = last["content"]
     more = _MORE_WORDS if isinstance(content, str) else [{"type": "text", "text": _MORE_WORDS}]

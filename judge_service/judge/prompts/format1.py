@@ -51,7 +51,7 @@ def _block(title: str, tag: str, text: str) -> str:
 
 
 def _ask(name: str, criterion: Criterion, from_sample: bool, words: dict[str, Any]) -> str:
-    # On one line, a criterion that came from a sample cannot pose as another part of the prompt.
+    # Keep the criterion on one line, so that one from a sample cannot pose as another part of the prompt.
     ask = " ".join(criterion.ask.split())
     question = words["requirement"].format(ask=ask) if from_sample else ask
     return f"- {name}: {question} {_scale(criterion, words)}."
@@ -68,7 +68,10 @@ def _scale(criterion: Criterion, words: dict[str, Any]) -> str:
 
 
 def _plain_anchors(top: float, words: dict[str, Any]) -> dict[float, str]:
-    """On a scale from 0 to 1 the middle is 0, where the bottom's meaning replaces its own."""
+    """Return the default meanings of the top, middle and bottom marks.
+
+    On a scale from 0 to 1 the middle mark is 0, so the bottom's meaning replaces the middle's.
+    """
     meanings = words["anchors"]
     return {top // 2: meanings["middle"], 0: meanings["bottom"], top: meanings["top"]}
 

@@ -36,7 +36,7 @@ class _Criterion(NamedTuple):
     is_penalty: bool
     levels: tuple[_Level, ...]  # highest first
     bottom: str
-    top: str | None  # None where the marks are named
+    top: str | None  # This is None if the marks are named levels.
     is_whole: bool
     half: str | None
 
@@ -56,7 +56,10 @@ class _Answers(NamedTuple):
 
 
 def write_reasoned_prompt(question: Question) -> Prompt:
-    """The rubric's fixed part is the system message, so that a provider can cache it."""
+    """Write a prompt that asks for a reason and a mark for each criterion.
+
+    The part that is fixed by the rubric goes in the system message, so that a provider can cache it.
+    """
     prompt = Prompt(question, "", "", format_version=2)
     criteria = [_describe(prompt, name) for name in question.criteria]
     own = tuple(criterion for criterion in criteria if not criterion.from_sample)
@@ -73,7 +76,10 @@ def write_reasoned_prompt(question: Question) -> Prompt:
 
 
 def write_one_token_prompt(question: Question) -> Prompt:
-    """For one criterion, which comes last, so that all of a sample's prompts start alike."""
+    """Write a prompt about one criterion that is answered with a single token.
+
+    The criterion comes last, so that all the prompts for a sample share the same prefix.
+    """
     prompt = Prompt(question, "", "", format_version=2)
     ((name, criterion),) = question.criteria.items()
     described = _describe(prompt, name)
@@ -91,13 +97,20 @@ def write_one_token_prompt(question: Question) -> Prompt:
 
 
 def _tag_suffix(question: Question) -> str:
-    """A text with no angle bracket cannot close a tag. Any other gets tags that it cannot foresee."""
+    """Return a suffix for the prompt's tags that the sample cannot predict.
+
+    None is needed if the texts have no angle bracket, because then they cannot close a tag.
+    """
     shown = question.shown
     return f"-{fence(shown, shown)}" if any("<" in normalize("NFKC", text) for text in shown) else ""
 
 
 def _answers(criterion: Criterion, described: _Criterion) -> _Answers:
-    """An answer must be told by its first token, which any level's name or the number 10 cannot be."""
+    """Choose the answers that the judge may give.
+
+    Each answer must be recognizable by its first token, which rules out arbitrary level names and the number
+    10.
+    """
     if criterion.level_names == ["yes", "no"] or described.from_sample:
         return _Answers("words", ["Yes", "No"], [criterion.top, 0])
     if criterion.max is not None and criterion.max <= 9 and criterion.has_whole_marks:
@@ -105,7 +118,7 @@ def _answers(criterion: Criterion, described: _Criterion) -> _Answers:
         return _Answers("digits", list(map(str, marks)), list(marks))
     if criterion.level_names == ["yes", "partly", "no"] or not (criterion.level_names or criterion.anchors):
         return _Answers("words", ["Yes", "Partly", "No"], [level.mark for level in described.levels])
-    if len(described.levels) > 20:  # the most probabilities that providers give
+    if len(described.levels) > 20:  # Providers give at most 20 probabilities.
         problem = f'"{described.name}" has {len(described.levels)} levels, and probabilities serve at most 20'
         raise GradingError("bad_sample", problem, "set {JUDGE_MARKS} to reasoned")
     letters = list(ascii_uppercase[: len(described.levels)])
@@ -117,7 +130,7 @@ def _describe(prompt: Prompt, name: str) -> _Criterion:
     half = prompt.half_mark(criterion)
     return _Criterion(
         name=name,
-        # On one line, a criterion that came from a sample cannot pose as another part of the prompt.
+        # Keep a criterion from a sample on one line, so that it cannot pose as another part of the prompt.
         ask=" ".join(criterion.ask.split()) if from_sample else criterion.ask.strip(),
         from_sample=from_sample,
         is_penalty=criterion.weight < 0,
@@ -156,7 +169,7 @@ def _instructions(question: Question) -> str | None:
 
 
 def _examples(question: Question, all_marks: bool = False) -> tuple[_Example, ...]:
-    """The worked examples, with their marks on this question's criteria or on all."""
+    """Return the worked examples with their marks for this question's criteria, or with all their marks."""
     examples = []
     for example in question.worked_examples:
         marks = {name: mark for name, mark in example.marks.items() if all_marks or name in question.criteria}
@@ -179,7 +192,10 @@ def _material(question: Question) -> tuple[list[_Block], list[_Block], Counts | 
 
 @lru_cache(maxsize=512)
 def _render(macro: Callable[..., str], *arguments: Hashable) -> str:
-    """Render a part that many prompts share. The arguments hold tuples, in which order counts."""
+    """Render a part that many prompts share, and cache the result.
+
+    Collections are passed as tuples, so their order is part of the cache key.
+    """
     return macro(*arguments)
 
 

@@ -13,7 +13,7 @@ from judge_service.judge.images import Image
 
 FENCE_LENGTH = 6
 
-# A server takes a chat template's control tokens for real ones wherever they stand, in a sample too.
+# A server obeys a chat template's control tokens wherever they appear, even inside a sample.
 _CONTROL_TOKEN_START = re.compile(
     r"<(?=[|｜]|\w{1,30}\|>|/?(?:s|bos|eos|(?:start|end)_of_(?:turn|image|utterance)"
     r"|image|fake_token_around_image|global-img|row_\d+_col_\d+|image_soft_token|__media__"
@@ -42,15 +42,15 @@ class OwnWords(NamedTuple):
 class Question:
     """Everything that a judge is to be told, before it is put into words."""
 
-    texts: tuple[str, ...]  # under review: one, or the two of a pair
-    context: Mapping[str, str]  # all else that it sees, by field
+    texts: tuple[str, ...]  # The texts under review: either one, or the two of a pair.
+    context: Mapping[str, str]  # Everything else that the judge sees, by field name.
     criteria: Mapping[str, Criterion]
     kind: Literal["text", "transcript", "pair"] = "text"
     instructions: str | None = None
     language: str = "en"
     worked_examples: Sequence[WorkedExample] = ()
     show_counts: bool = False
-    from_sample: Collection[str] = ()  # the names of the criteria that the sample brought
+    from_sample: Collection[str] = ()  # The names of the criteria that came from the sample.
     images: tuple[Image, ...] = field(default=(), repr=False)
     own_words: OwnWords | None = None
 
@@ -59,22 +59,27 @@ class Question:
         return (*self.context.values(), *self.texts)
 
     def tags(self) -> tuple[str, str]:
-        """The tags round the context and round the texts. The first is the same for all replies to a task."""
+        """Return the tag that encloses the context and the tag that encloses the texts.
+
+        The context's tag is the same for all replies to one task.
+        """
         shown = self.shown
         return f"data-{fence(self.context.values(), shown)}", f"text-{fence(shown, shown)}"
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """A question in words."""
+    """A question, written out as the text that is sent to a judge."""
 
     question: Question
     system: str
     user: str
-    again: str = ""  # what a retry adds, with `{fault}` for what was wrong
+    again: str = ""  # The text that a retry adds, in which `{fault}` stands for what was wrong.
     format_version: int = 1
-    shared_length: int = 0  # of the start of `user` that other replies to the task have too
-    answers: Mapping[str, float] | None = None  # where one token is the reply: the mark that each gives
+    # The length of the prefix of `user` that is shared with the prompts for other replies to the same task.
+    shared_length: int = 0
+    # If the reply is a single token, this maps each allowed answer to its mark.
+    answers: Mapping[str, float] | None = None
 
     @property
     def criteria(self) -> Mapping[str, Criterion]:
@@ -96,7 +101,7 @@ class Prompt:
         return bool(self.question.from_sample)
 
     def half_mark(self, criterion: Criterion) -> float | None:
-        """The mark for "partly", where that is not a whole number and is allowed all the same."""
+        """Return the mark for "partly" if it is allowed despite not being a whole number, or else None."""
         is_plain_scale = self.format_version > 1 and criterion.max is not None and not criterion.anchors
         ends = criterion.min + criterion.top
         return ends / 2 if is_plain_scale and ends % 2 else None
@@ -131,10 +136,15 @@ class Prompt:
 
 
 def fence(sources: Iterable[str], shown: Iterable[str]) -> str:
-    """A tag that no text in `shown` holds. It comes from `sources`, not from chance, so that it caches."""
+    """Return a tag that appears in none of the texts in `shown`.
+
+    The tag is a hash of `sources` instead of a random value, so that the prompt is repeatable and can be
+    cached.
+    """
     joined = "\0".join(shown)
     digest = hashlib.sha256("\0".join(sources).encode()).hexdigest()
-    if digest[:FENCE_LENGTH] in joined:  # no text can foresee a hash of itself
+    if digest[:FENCE_LENGTH] in joined:
+        # Hash the shown texts instead, because no text can predict its own hash.
         digest = hashlib.sha256(joined.encode()).hexdigest()
     return next(digest[:length] for length in range(FENCE_LENGTH, 65) if digest[:length] not in joined)
 
