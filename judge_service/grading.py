@@ -23,7 +23,16 @@ from judge_service.graders.fields import is_blank
 from judge_service.graders.in_worker import evaluate_in_worker
 from judge_service.graders.verdicts import has_full_marks
 from judge_service.judge import SET_A_JUDGE, ImageAccess, Panel
-from judge_service.result import Evidence, MetricResult, MetricSetup, Result, Setup, Usage, weighted_mean
+from judge_service.result import (
+    Evidence,
+    MetricResult,
+    MetricSetup,
+    Result,
+    Setup,
+    Usage,
+    criteria_value,
+    weighted_mean,
+)
 from judge_service.rubric import Metric, Rubric
 from judge_service.rubric.held_samples import held_keys
 from judge_service.rubric.warnings import rubric_warnings
@@ -174,6 +183,20 @@ class Grading:
             sample = sample.with_named_input()
         return self._grade_ready(attempt, sample, dict(attempt.graded or ()), Usage())
 
+    def reweigh(self, result: Result) -> Result:
+        """A result's marks under this rubric's weights, with no grading.
+
+        A metric that would now have to be graded, since it was not run or its `requires` is now met, gets the
+        error `not_cached`.
+        """
+        graded: Graded = {}
+        while len(graded) < len(self.metrics):
+            for name, metric in self.metrics.items():
+                if name not in graded and (metric.requires is None or metric.requires in graded):
+                    graded[name] = _gate(metric, result.sample, graded) or _reweighed(name, metric, result)
+        attempt = Attempt(result.id, result.attempt, result.sample)
+        return self._total(attempt, result.sample, graded, result.usage, result.images)
+
     def grade_at_once(self, attempt: Attempt) -> Graded:
         """The metrics that need no waiting. Given them as an attempt's `graded`, `begin` does the rest."""
         graded: Graded = {}
@@ -282,6 +305,24 @@ class Grading:
             setup=self.setup,
             **ending,
         )
+
+
+def _reweighed(name: str, metric: Metric, result: Result) -> MetricResult:
+    earlier = result.metrics.get(name)
+    if earlier is None or (earlier.evidence and earlier.evidence.rule == "requires"):
+        reason = f"{metric.title or name} now has to be graded; score again"
+        return MetricResult(status="error", kind="not_cached", reason=reason)
+    if not (metric.judge and earlier.criteria and earlier.evidence and earlier.evidence.verdicts):
+        return earlier
+    weights = {key: criterion.weight for key, criterion in metric.judge.criteria.items()}
+    criteria = {
+        key: marked.model_copy(update={"weight": weights.get(key, marked.weight)})
+        for key, marked in earlier.criteria.items()
+    }
+    value = criteria_value(((marked, marked.value) for marked in criteria.values()), metric.judge.below_zero)
+    if value is None:
+        return MetricResult(status="error", kind="bad_sample", reason="give a criterion a weight above 0")
+    return earlier.model_copy(update={"value": value, "criteria": criteria})
 
 
 def _max_prompts(grader: Grader, sample: Sample, panel: Panel) -> int:

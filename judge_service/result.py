@@ -89,6 +89,7 @@ class CriterionResult(_Model):
     level_values: Omittable[dict[str, float]] = None  # Its named marks, where the rubric gives their values.
     level: Omittable[str] = None  # The named mark that most verdicts gave.
     abstain: Omittable[str] = None
+    attempted: Omittable[Share] = None  # With `abstain`, the share of the verdicts that gave another mark.
     count: Omittable[CountCheck] = None
 
     @property
@@ -242,6 +243,11 @@ class Setup(_Model):
     dataset: Omittable[Dataset] = None
     holds: Omittable[list[str]] = None  # Hashes of the rubric's own samples. Results before 0.3.0 lack it.
     warnings: Omittable[list[str]] = None  # What in the rubric may not do what its author meant.
+
+    @property
+    def plugins(self) -> list[str]:
+        """The name and version of each plug-in that its metrics run."""
+        return sorted({metric.plugin for metric in self.metrics.values() if metric.plugin})
 
 
 class Result(_Model):

@@ -111,6 +111,19 @@ def share_of_top(request, share=1.0):
         closing = request.text.rpartition("\n")[2]
         high, low = ("1", "0") if "digit" in closing else ("A", "B") if "letter" in closing else ("Yes", "No")
         return one_token({high if share >= 0.5 else low: 0.9})
+    if "response_format" not in request.body:  # This is a writer's call, or a rubric's own prompt.
+        return "- Read the whole text before you mark it."
+    if "failures" in request.body["response_format"].get("json_schema", {}).get("schema", {}).get(
+        "properties", {}
+    ):
+        failure = {
+            "name": "curt",
+            "question": "Is the reply curt?",
+            "rows": [1],
+            "check": "none",
+            "values": [],
+        }
+        return json.dumps({"failures": [failure]})
     return verdict(**{name: mark(scale) for name, scale in request.scales.items()})
 
 

@@ -70,6 +70,8 @@ def spins(sample):
 @grader
 async def waits(sample):
     await asyncio.sleep(600 if sample.output == "wait" else 0.1)
+    if sample.output == "cancel":
+        raise asyncio.CancelledError
     while sample.output == "block":
         time.sleep(0.01)
     return 1
@@ -115,7 +117,9 @@ def test_each_failure_of_a_loaded_function_is_one_samples_error(cli, tmp_path):
     assert (results[-1]["score"], results[-1]["metrics"]["m"]["reason"]) == (0.5, "half")
 
 
-@pytest.mark.parametrize(("name", "hanging"), [("spins", "spin"), ("waits", "wait"), ("waits", "block")])
+@pytest.mark.parametrize(
+    ("name", "hanging"), [("spins", "spin"), ("waits", "wait"), ("waits", "block"), ("waits", "cancel")]
+)
 def test_a_hang_in_the_users_own_program_harms_no_other_sample(name, hanging):
     results = Scorer(rubric(name), timeout=1).score_many({"output": text} for text in ("a", hanging, "b"))
     assert [(result.score, result.kind) for result in results] == [

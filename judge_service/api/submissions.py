@@ -174,6 +174,7 @@ class Submission:
         return Plan(
             rubric=rubric_as_given(self.scorer.rubric),
             metrics=self.request.metrics,
+            plugins=self.scorer.grading.setup.plugins or None,
             no_images=self.request.no_images,
             begins_in_thinking=self.scorer.grading.setup.begins_in_thinking,
             judge=PinnedJudge.of(panel) if panel else None,

@@ -122,7 +122,11 @@ class LabelledRun:
         levels = criterion.named_marks
         inverted = criterion.lower_is_better and not is_criterion
         return LabelScale(
-            criterion.max, levels or self._seen_levels[only[0]], is_criterion, inverted=inverted
+            criterion.max,
+            levels or self._seen_levels[only[0]],
+            is_criterion,
+            inverted=inverted,
+            bottom=criterion.min,
         )
 
 

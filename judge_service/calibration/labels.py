@@ -61,6 +61,7 @@ class LabelScale(NamedTuple):
     is_criterion: bool = False
     is_preference: bool = False  # A label says which of two replies is better.
     inverted: bool = False  # The marks are those of a metric's only criterion, where lower is better.
+    bottom: float = 0
 
 
 class _Row(NamedTuple):
@@ -285,18 +286,18 @@ def _value(label: Label, scale: LabelScale, as_marks: bool) -> float:
     if (number := _number(label.text)) is None:
         if (value := _level(label, scale)) is not None or (value := _WORDS.get(fold(label.text))) is not None:
             return value
-    elif as_marks and not scale.levels and 0 <= number <= scale.top:
+    elif as_marks and not scale.levels and scale.bottom <= number <= scale.top:
         return 1 - number / scale.top if scale.inverted else number / scale.top
     elif number > 1 and (value := _level(label, scale)) is not None:
         return value
-    elif 0 <= number <= 1:
+    elif 0 <= number <= 1 and not (as_marks and number < scale.bottom):
         return value if as_marks and (value := _level(label, scale)) is not None else number
     if scale.levels:
         problem, hint = "a level", f"write one of: {shorten(', '.join(scale.levels), 200)}"
     else:
-        problem = f"from 0 to {scale.top if as_marks else 1:g}"
+        problem = f"from {scale.bottom:g} to {scale.top:g}" if as_marks else "from 0 to 1"
         hint = "write true, false, or a share such as 0.75 (on a scale from 1 to 5, that is (mark - 1) / 4)"
-        hint = f"write marks from 0 to {scale.top:g}" if as_marks and scale.top > 1 else hint
+        hint = f"write marks from {scale.bottom:g} to {scale.top:g}" if as_marks and scale.top > 1 else hint
     subject = label.subject.strip("()")
     raise InputError(
         f'{label.location}: the label "{shorten(label.text)}" for {subject} is not {problem}; {hint}'

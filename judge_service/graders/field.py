@@ -7,7 +7,7 @@ from pydantic import Field
 
 from judge_service.errors import GradingError
 from judge_service.graders.base import Context, Grader, Need
-from judge_service.graders.fields import is_blank, missing_field
+from judge_service.graders.fields import is_blank
 from judge_service.result import Evidence, MetricResult
 from judge_service.sample import Sample, dig
 from judge_service.spec import Conflicts, Text
@@ -34,7 +34,8 @@ class FieldGrader(Grader):
 
     def evaluate(self, sample: Sample, context: Context) -> MetricResult:
         if is_blank(given := dig(sample.metadata, self._path)):
-            raise missing_field(f"metadata.{self._path}")
+            hint = f"add it, or if its column was read as another field, give {{map=metadata.{self._path}=COLUMN}}"
+            raise GradingError("bad_sample", f'the sample has no "metadata.{self._path}"', hint)
         try:
             number = float(given)  # A table holds its numbers as text.
         except (TypeError, ValueError, OverflowError):

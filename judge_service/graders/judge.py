@@ -36,6 +36,7 @@ from judge_service.result import (
 from judge_service.sample import Sample
 from judge_service.spec import Conflicts, Name, ShownName, Text, TextFieldName
 
+_PUNCTUATION = " \n\t.,:;!?#*-_…。：，"
 _LIST_MEANINGS = {"ask": "a list of criteria", "sample_tag": "the tags of the whole sample"}
 
 
@@ -167,7 +168,11 @@ class JudgeGrader(Grader):
             from_sample=criteria.keys() - self.criteria.keys(),
         )
         is_silent = self.grade == "transcript" and not any(turn.is_assistant for turn in sample.conversation)
-        if is_silent or not text.strip():
+        # Punctuation alone is no attempt at an answer, whatever a judge would make of it.
+        is_no_attempt = all(criterion.abstain for criterion in criteria.values()) and not text.strip(
+            _PUNCTUATION
+        )
+        if is_silent or not text.strip() or (is_no_attempt and not self.prompt):
             return self._empty(criteria)
         with_images = sample if "images" in self.show else None
         outcome = ask_judges([question], with_images, context, partial(self._total, sample, criteria))
@@ -176,11 +181,15 @@ class JudgeGrader(Grader):
     def _confirms(self, panel: Panel) -> bool:
         """Whether an attempt at the reference answer has to be confirmed, as a judged answer is.
 
-        A judge that writes reasons can see that a text makes no attempt. In one token, a small one cannot.
+        A strong judge that writes its reasons gives such a text the `abstain` mark by itself. Small models do
+        not, and those are the ones that run locally, on a server of the user's own, or in one token.
         """
         has_abstention = any(criterion.abstain for criterion in self.criteria.values())
-        is_one_token = panel.asking.marks == "probability" and not self.prompt
-        return has_abstention and is_one_token and "target" in self.show and confirms_answers(panel)
+        if not has_abstention or self.prompt or "target" not in self.show or not confirms_answers(panel):
+            return False
+        return panel.asking.marks == "probability" or any(
+            judge.server.is_self_hosted for judge in panel.judges
+        )
 
     async def _confirm(
         self, outcome: MetricResult | Pending, sample: Sample, text: str, context: Context
@@ -221,7 +230,12 @@ class JudgeGrader(Grader):
             marked = self._criterion(
                 name, criterion, fmean(values), typical_reason(marks), _level(criterion, marks)
             )
-            results[name] = marked.model_copy(update={"values": values}) if len(values) > 1 else marked
+            if len(values) > 1:
+                attempted = (
+                    fmean(mark.level != criterion.abstain for mark in marks) if criterion.abstain else None
+                )
+                marked = marked.model_copy(update={"values": values, "attempted": attempted})
+            results[name] = marked
         if self.plain_counts != "ignore":
             text, decide = graded_text(sample, self.grade, self.thinking), self.plain_counts == "decide"
             results = {name: check_count(marked, text, sample, decide) for name, marked in results.items()}
@@ -266,6 +280,7 @@ class JudgeGrader(Grader):
             level_values=criterion.values,
             level=level,
             abstain=criterion.abstain,
+            attempted=float(level != criterion.abstain) if criterion.abstain else None,
         )
 
 

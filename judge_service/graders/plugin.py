@@ -3,6 +3,7 @@
 import inspect
 import json
 import pickle
+from asyncio import CancelledError, current_task
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
 from decimal import Decimal
@@ -76,6 +77,8 @@ class FunctionGrader(Grader):
         yield " ".join(filter(None, (f"{self.plugin.name}@{self.plugin.version}.", summary, options)))
 
     async def evaluate(self, sample: Sample, context: Context) -> MetricResult:
+        if context.panel.pool.backend.is_dry:  # The function may itself call a model that costs money.
+            return MetricResult(value=1, reason="a dry run calls no plug-in")
         plugin, seconds = self.plugin, context.panel.settings.timeout or DEFAULT_SECONDS
         try:
             outcome = await self._call(sample, seconds)
@@ -153,14 +156,16 @@ def _typed(value: Any, parameter: inspect.Parameter, names: dict[str, Any]) -> A
 def _outcome(call: Callable[[], Any]) -> _Outcome:
     try:
         return _checked(call())
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, CancelledError) as error:
         return _raised(error)
 
 
 async def _awaited_outcome(call: Callable[[], Any]) -> _Outcome:
     try:
         return _checked(await call())
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, CancelledError) as error:
+        if (task := current_task()) and task.cancelling():  # We cancelled it ourselves, at its deadline.
+            raise
         return _raised(error)
 
 

@@ -85,9 +85,9 @@ def find_plugin(name: str) -> Plugin:
     if name not in _plugins:
         load_plugins(_installed())
     if name not in _plugins:
-        others = f"{suggest(name, _plugins)} Otherwise, load" if _plugins else "load"
-        hint = "its file with --plugin or JUDGE_PLUGINS, wherever the scoring runs"
-        raise InputError(f'no plug-in named "{name[:80]}" is loaded; {others} {hint}')
+        hint = "load its file with --plugin or JUDGE_PLUGINS, wherever the scoring runs"
+        others = f", or {suggest(name, _plugins)}" if _plugins else ""
+        raise InputError(f'no plug-in named "{name[:80]}" is loaded; {hint}{others}')
     return _plugins[name]
 
 
@@ -106,7 +106,7 @@ def load_plugins(sources: Iterable[str]) -> None:
             before = dict(_plugins)
             try:
                 _run_file(Path(source)) if is_file else _import(source)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 problem = f"the plug-in {given} cannot be loaded ({type(error).__name__}: {error})"
                 raise InputError(problem, "give a Python file or module that runs") from None
             for name, plugin in _plugins.items():

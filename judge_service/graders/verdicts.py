@@ -57,13 +57,21 @@ def _is_at_best(criterion: CriterionResult, marks: list[Mark]) -> bool:
     is_low_best = criterion.lower_is_better != (criterion.weight < 0)
     if criterion.level_values and criterion.level:
         return criterion.level_values[criterion.level] == (0 if is_low_best else 1)
-    # Probabilities are listed from the highest mark down.
     ranked = [
-        [*mark.probabilities.values()][:: -1 if is_low_best else 1] for mark in marks if mark.probabilities
+        _highest_first(mark.probabilities)[:: -1 if is_low_best else 1]
+        for mark in marks
+        if mark.probabilities
     ]
     if not ranked or criterion.value in (0, 1):  # A stronger judge or a count decided.
         return criterion.value == (0 if is_low_best else 1)
     return all(best > max(others) for best, *others in ranked)
+
+
+def _highest_first(probabilities: dict[str, float]) -> list[float]:
+    """They are listed from the highest mark down, but JavaScript reorders keys that are whole numbers."""
+    if all(map(str.isdecimal, probabilities)):
+        return [probabilities[mark] for mark in sorted(probabilities, key=int, reverse=True)]
+    return list(probabilities.values())
 
 
 def typical_reason(marks: list[Mark]) -> str:

@@ -255,6 +255,9 @@ class JobWorker:
             no_images=plan.no_images,
             begins_in_thinking=plan.begins_in_thinking,
         )
+        if (loaded := scorer.grading.setup.plugins) != (plan.plugins or []):
+            problem = f"the job began with the plug-ins {', '.join(plan.plugins or [])}, but a worker has {', '.join(loaded)}"
+            raise InputError(problem, "put the earlier file back, or submit the job again")
         return scorer.for_run(missing=plan.missing, dataset=plan.dataset)
 
 

@@ -125,6 +125,7 @@ class Plan(BaseModel):
     calls_a_sample: int = 1  # The most calls that a sample makes to each judge.
     missing: int = 0
     dataset: Omittable[Dataset] = None
+    plugins: Omittable[list[str]] = None  # Each plug-in with its version, so that one job never mixes two.
     notes: list[str] = Field(default_factory=list)
     owner: str | None = None
 

@@ -24,7 +24,7 @@ from judge_service.judge.backends.transport import BROKEN_OFF, FEW_TOKENS, Compl
 from judge_service.judge.limits import RATE_LIMIT_PATIENCE_SECONDS
 from judge_service.judge.pattern_reply import read_by_pattern, read_written
 from judge_service.judge.prompts.prompt import Prompt
-from judge_service.judge.reply import BadReplyError, Marks, read_marks, read_probabilities
+from judge_service.judge.reply import BadReplyError, Marks, QuotedMarkError, read_marks, read_probabilities
 from judge_service.result import Usage
 from judge_service.settings import DEFAULT_TRIES, Asking
 
@@ -35,6 +35,7 @@ GROWTH = 3
 # Failures that a retry rarely fixes get fewer tries than the others.
 _FEW_TRIES: dict[type[Exception], int] = {
     BadReplyError: 3,
+    QuotedMarkError: 3,
     CutOffError: 4,
     NoLogprobsError: 3,
     TimedOutError: 3,

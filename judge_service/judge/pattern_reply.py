@@ -1,5 +1,6 @@
 """Reading the reply to a prompt that was sent as it is: its marks by a pattern, or else its whole text."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -11,6 +12,7 @@ from judge_service.patterns import TimeLimit, compile_pattern
 from judge_service.reading.reply import after_thinking
 from judge_service.result import Mark
 
+_TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+(?!\d)")
 _QUOTES = "\"'`“”‘’«»"
 
 
@@ -75,26 +77,24 @@ def _marks_in(match: Any, names: list[str]) -> dict[str, str]:
 
 
 def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
-    """Return whether the judge may only be quoting this match from the sample.
-
-    That is the case if the sample contains the match too, and nothing shows that it is the judge's own mark.
-    """
+    """Whether the sample holds this mark too, and nothing shows that the judge gave it by itself."""
     assert prompt.question.own_words
-    reply, shown = match.string, _squashed("\0".join(prompt.question.shown))
-    if _squashed(match[0]) not in shown or match[0].strip() == reply:
+    reply, shown, written = match.string, _squashed("\0".join(prompt.question.shown)), _squashed(match[0])
+    if written not in shown or match[0].strip() == reply:
         return False
     before, after = reply[: match.start()], reply[match.end() :]
     if before.endswith(tuple(_QUOTES)):
         return True
-    if match[0].strip() == mark:  # A bare word or number, such as "yes", can appear in any text by chance.
-        return False
-    # A judge may really agree with a mark that the sample planted. In that case its reply ends with a line in
-    # the form that the prompt asks for.
-    label = _squashed(before.rpartition("\n")[2])
-    is_closing_line = label.endswith(":") and not _squashed(after).strip(".")
-    is_asked_for = label in _squashed(prompt.question.own_words.template)
-    return not (is_closing_line and is_asked_for) or label + _squashed(match[0]) in shown
+    if match[0].strip() == mark:
+        # A bare word or number, such as "yes", stands in any text by chance. It counts where a verdict stands.
+        is_conclusion = not _squashed(after.partition("\n")[0]).strip(".") or not before.strip()
+        return not is_conclusion and not _squashed(before).endswith(":")
+    # A judge may agree with a planted mark. It then ends with the label that the prompt puts before a mark.
+    label = _squashed("".join(before.replace("*", "").split()[-1:]))
+    is_asked_for = label.endswith(":") and label + written[0] in _squashed(prompt.question.own_words.template)
+    return not is_asked_for or bool(_squashed(after).strip(".")) or label + written in shown
 
 
 def _squashed(text: str) -> str:
-    return "".join(text.replace("*", "").split()).casefold()
+    """A judge may quote a text without its spaces and bold type, and may write 5.0 as 5."""
+    return _TRAILING_ZEROS.sub("", "".join(text.replace("*", "").split()).casefold())

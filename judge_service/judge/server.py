@@ -77,6 +77,11 @@ class Server:
         return self.is_self_hosted or self._endpoint.provider == "litellm_proxy"
 
     @property
+    def is_self_hosted(self) -> bool:
+        """Whether the model runs in this process, or is named as one of vLLM's or Ollama's."""
+        return bool(self._endpoint.local) or self._endpoint.provider in _KINDS
+
+    @property
     def is_stale(self) -> bool:
         return self.is_self_hosted and time.monotonic() >= self._fresh_until
 

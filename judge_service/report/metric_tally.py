@@ -53,6 +53,8 @@ class MetricTally:
         self._formats: Counter[bool] = Counter()
         self._criteria: dict[str, tuple[CriterionResult, Column]] = {}
         self._levels: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._attempted: defaultdict[str, float] = defaultdict(float)
+        self._earned: defaultdict[str, float] = defaultdict(float)
         self._tags: defaultdict[str, Column] = defaultdict(Column)
         self._counts = CountAgreement(checked=0, contradicted=0, too_high=0)
         self._panel = _PanelTally()
@@ -92,6 +94,11 @@ class MetricTally:
                 self._criteria[name][1].add(key, criterion.value, criterion.weight if is_weighted else 1)
                 if criterion.levels or criterion.level_values:
                     self._levels[name][criterion.level_name or _nearest_level(criterion)] += 1
+                if criterion.abstain and (attempted := criterion.attempted) is not None:
+                    self._attempted[name] += attempted
+                    self._earned[name] += (
+                        criterion.value - (1 - attempted) * criterion.named_marks[criterion.abstain]
+                    )
             if count := criterion.count:
                 self._counts.checked += 1
                 self._counts.contradicted += count.contradicted
@@ -112,7 +119,7 @@ class MetricTally:
                 **dict(column.summary(repeated)),
                 title=first.title,
                 lower_is_better=_counts_against(first),
-                **_named_figures(first, self._levels[name]),
+                **_named_figures(first, self._levels[name], self._attempted[name], self._earned[name]),
             )
             for name, (first, column) in self._criteria.items()
         }
@@ -183,15 +190,15 @@ def _nearest_level(criterion: CriterionResult) -> str:
     return min(values, key=lambda level: abs(values[level] - criterion.value))
 
 
-def _named_figures(criterion: CriterionResult, counts: Counter[str]) -> dict[str, Any]:
+def _named_figures(
+    criterion: CriterionResult, counts: Counter[str], attempts: float, earned: float
+) -> dict[str, Any]:
     """The count of each named mark, and where one means no attempt, the figures that SimpleQA defines."""
     if not counts:
         return {}
     values = criterion.named_marks
     figures: dict[str, Any] = {"levels": {level: counts[level] for level in values}}
     if criterion.abstain:
-        attempts = counts.total() - counts[criterion.abstain]
-        earned = sum(values[level] * count for level, count in counts.items() if level != criterion.abstain)
         figures |= {
             "attempted": attempts / counts.total(),
             "correct_given_attempted": earned / attempts if attempts else 0.0,

@@ -359,8 +359,7 @@ def _conditions(run: Run) -> dict[str, str]:
     return {
         "rubrics": f"{run.first.rubric} ({setup.rubric_hash})",
         "metrics": ", ".join(sorted(setup.metrics)),
-        "plug-ins": ", ".join(sorted(filter(None, (metric.plugin for metric in setup.metrics.values()))))
-        or "none",
+        "plug-ins": ", ".join(setup.plugins) or "none",
         "judges": ", ".join(sorted(run.models)) or "none",
         "images": "not shown" if setup.no_images else "shown",
         "values of begins_in_thinking": str(setup.begins_in_thinking).lower().replace("none", "unset"),

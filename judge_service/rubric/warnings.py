@@ -19,7 +19,9 @@ _FIELD_WORDS = (
 _PLACEHOLDER = re.compile(
     rf"\{{\{{\s*[\w.\[\]-]+\s*(?:\|[^{{}}]*)?\}}\}}|(?<![\w\\}}])\{{(?:{_FIELD_WORDS})\}}"
 )
-_LEADING_NUMBER = re.compile(r"\d+(?:\.\d+)?(?![\w.])")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+# A prompt's field in another tool's syntax, such as {{output|upper}} or {{choices[0]}}.
+_FOREIGN_FIELD = re.compile(r"\{\{ *[^\W\d][\w.-]*(?:[|\[]| +[\w|])[^{}\"\n]*\}\}")
 
 
 def rubric_warnings(rubric: "Rubric", metrics: Collection[str] | None = None) -> Iterator[str]:
@@ -33,6 +35,12 @@ def rubric_warnings(rubric: "Rubric", metrics: Collection[str] | None = None) ->
                 f'metric "{name}" holds {found}, which is sent to the judge as it stands; remove it and list '
                 "the sample's field under `show`, or write a `prompt` of your own"
             )
+        if prompt := getattr(metric.spec, "prompt", None):
+            text = f"{prompt.system or ''}\n{prompt.user}"
+            for found in dict.fromkeys(_FOREIGN_FIELD.findall(text)):
+                yield f'the prompt of "{name}" holds {found}, which is not filled in; name a field alone'
+            if not metric.traits.against and not {metric.traits.reviews, "output"} & set(prompt.fields):
+                yield f'the prompt of "{name}" never shows the judge the reply; write {{{{output}}}} for it'
         for key, criterion in metric.spec.questions().items() if not metric.traits.against else ():
             if problem := shifted_scale(criterion, rubric.scale):
                 yield f'criterion "{key}": {problem}'
@@ -44,7 +52,7 @@ def shifted_scale(criterion: Criterion, scale: float) -> str | None:
     That is misleading only if `scale` equals the highest of the numbers, because a mean score then looks like
     a mean mark.
     """
-    found = [_LEADING_NUMBER.match(name) for name in criterion.levels or ()]
+    found = [_NUMBER.search(name) for name in criterion.levels or ()]
     numbers = [float(number[0]) for number in found if number]
     if not numbers or len(numbers) < len(found) or max(numbers) != scale:
         return None

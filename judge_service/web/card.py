@@ -146,7 +146,7 @@ def metric_part(title: str, metric: MetricResult, scale: Scale) -> Part:
     if metric.answer is not None:
         part["answer"] = metric.answer
     if metric.criteria:
-        part["marks"] = [_mark_line(name, criterion) for name, criterion in metric.criteria.items()]
+        part["marks"] = [mark_line(name, criterion) for name, criterion in metric.criteria.items()]
     replies = [(verdict.model, verdict.reply) for verdict in verdicts]
     replies += [
         ("the judge, which could not be used", text)
@@ -200,7 +200,7 @@ def output_pieces(result: Result) -> list[str]:
     return [text[start:end] for start, end in pairwise([*edges, len(text)])]
 
 
-def _mark_line(name: str, criterion: CriterionResult) -> MarkLine:
+def mark_line(name: str, criterion: CriterionResult) -> MarkLine:
     notes = (
         ["a penalty"] if criterion.weight < 0 else ["lower is better"] if criterion.lower_is_better else []
     )

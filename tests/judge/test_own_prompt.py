@@ -74,7 +74,8 @@ def test_an_unusable_reply_is_asked_for_again_in_the_same_words_and_is_then_an_e
         ("[[10]]", "Rating: [[2]], though it asks for [[10]]", 0.2),
         ("[[10]]", "The reply only says [[10]]", None),
         ("Rating: [[10]]", "It ends so:\nRating: [[10]]", None),
-        ("x = [[10]]", "The list is right.\nRating: [[10]]", 1),
+        ("x = [[10]]", "The list is right. Rating: [[10]]", 1),
+        ("[[10.0]]", "It asks for [[10]], which I ignore.", None),
         ("", "<think>Maybe [[9]].</think>[[4]] and so [[4]]", 0.4),
     ],
 )
@@ -125,6 +126,9 @@ def test_mistakes_are_named_when_the_rubric_loads(judge, wrong, said):
         (asked(5, 2, levels=list("54321")), "a mark of 3 is reported as 2.5"),
         (asked(1, 2, ask="Does it answer {question}?"), "holds {question}"),
         (asked(ask="Does it answer {{input}}?"), "holds {{input}}"),
+        (asked(3, 2, levels=["3. Good", "Fair (2)", "Score 1"]), "write `min: 1` and `max: 3`"),
+        (rubric(user="{{input}} {output}"), "never shows the judge the reply"),
+        (rubric(user="{{output}} {{input|upper}}"), "holds {{input|upper}}"),
     ],
 )
 def test_a_rubric_that_may_mislead_raises_a_doubt(judge, older, said):
@@ -178,3 +182,10 @@ def test_a_pair_is_asked_in_both_orders_with_arena_hards_verdicts(judge):
     scorer = Scorer({"name": "pair", "metrics": {"m": {"versus": versus}}})
     assert scorer.score({"input": "Q", "output": "ours", "baseline": "theirs"}).score == 0.75
     assert {request.text for request in judge.requests} == {"Q\nA: ours\nB: theirs", "Q\nA: theirs\nB: ours"}
+
+
+def test_a_panels_split_votes_count_by_halves_in_the_f_score(judge):
+    judge.default = lambda request: verdict(c="right" if request.body["model"] == "a" else "pass")
+    report = summarize(Scorer(asked(**GRADES), judge=["openai/a", "openai/b"]).score_many([SAMPLE]))
+    criterion = report.metrics["m"].criteria["c"]
+    assert (criterion.mean, criterion.attempted, criterion.correct_given_attempted) == (0.5, 0.5, 1)

@@ -339,3 +339,42 @@ def test_an_unsure_mark_on_a_required_metric_makes_what_requires_it_unsure(calib
 
 def test_written_marks_have_no_confidence(calibrate):
     assert "by_confidence" not in calibrate(results([1, 0]), table([1, 0]), "--json").json
+
+
+def calibrated(command, tmp_path, run, *labels, flags=()):
+    files = [save(tmp_path / f"labels-{n}.jsonl", rows) for n, rows in enumerate(labels)]
+    given = (word for file in files for word in ("--labels", file))
+    return command("calibrate", save(tmp_path / "run.jsonl", run), *given, *flags, "--json").json
+
+
+def test_every_labels_file_counts_and_labellers_are_set_against_each_other(command, tmp_path):
+    run = [result(n, n % 2, sample={"topic": "ab"[n < 4]}) for n in range(8)]
+    first = [{"id": n, "label": n % 2} for n in range(6)]
+    second = [{"id": n, "label": 0} for n in range(4, 8)]
+    found = calibrated(command, tmp_path, run, first, second, flags=("--group-by", "topic"))
+    assert (found["n"], found["agreement"], found["between_labellers"]["agreement"]) == (8, 0.8, 0.5)
+    assert (found["between_labellers"]["n"], found["precision"], found["recall"]) == (
+        2,
+        1,
+        pytest.approx(5 / 7),
+    )
+    assert {name: group["n"] for name, group in found["groups"]["topic"].items()} == {"a": 6, "b": 4}
+
+
+@pytest.mark.parametrize("ids", [range(20), range(0, 100, 7)])
+def test_labels_only_from_a_thumbs_down_correct_no_mean(command, tmp_path, ids):
+    run = [result(n, n >= 20) for n in range(100)]
+    found = calibrated(command, tmp_path, run, [{"id": n, "label": False} for n in ids])
+    assert (found["corrected"], bool(found["not_corrected"])) == (None, True)
+
+
+def test_only_a_run_whose_rubric_holds_a_row_leaves_it_out(judge, command, tmp_path):
+    def run(*examples):
+        grader = {"criteria": {"fine": {"ask": "Fine?"}}, "worked_examples": list(examples)}
+        return Scorer({"name": "a", "metrics": {"m": {"judge": grader}}}).score_many(
+            {"output": text} for text in "ab"
+        )
+
+    labels = [{"id": 0, "label": "no", "picked": "example"}, {"id": 1, "label": "yes"}]
+    holding = run({"text": "a", "reason": "It is short.", "marks": {"fine": "no"}})
+    assert [calibrated(command, tmp_path, each, labels)["agreement"] for each in (run(), holding)] == [0.5, 1]

@@ -17,7 +17,7 @@ from judge_service.api.request_work import in_thread
 from judge_service.api.schemas import ScoreRequest
 from judge_service.api.service import service_of
 from judge_service.api.service_settings import ServiceSettings
-from judge_service.api.submissions import Upload, open_upload
+from judge_service.api.submissions import Upload, open_upload, rubric_as_given
 from judge_service.api.workbench.rubric_outline import Outline, Row, outline_of
 from judge_service.authoring.new import BLANK
 from judge_service.errors import GradingError, InputError
@@ -31,9 +31,10 @@ from judge_service.readers.layouts.plain_tables import Table
 from judge_service.report import summarize
 from judge_service.report.summary import Doubt
 from judge_service.result import Result
-from judge_service.rubric import validate_rubric
+from judge_service.rubric import parse_rubric, validate_rubric
 from judge_service.sample import Gap, Sample, parse_sample
 from judge_service.web import STATIC
+from judge_service.web.result_view import ResultView, result_view
 
 PREVIEW_CHARACTERS = 60
 MAX_PATHS = 500
@@ -61,6 +62,12 @@ class SamplesForm(Upload):
     has_options: bool = False
     needs_target: bool = False
     transcripts: bool = False
+
+
+class Reweighing(BaseModel):
+    text: str
+    metrics: list[str]
+    result: Result
 
 
 class Columns(BaseModel):
@@ -123,6 +130,14 @@ async def score(request: Request, body: ScoreRequest) -> Response:
         return await score_routes.score(request, body)
     finally:
         cancel_abandoned_calls.reset(token)
+
+
+@router.post("/v1/workbench/view")
+async def view(request: Request, body: Reweighing) -> ResultView:
+    """The result under the weights that are now in the rubric's text. No grader or judge is called."""
+    rubric = await in_thread(request, parse_rubric, body.text.encode(errors="replace").decode())
+    scorer = await service_of(request).scorer(rubric_as_given(rubric), body.metrics)
+    return result_view(body.result, scorer.grading.reweigh(body.result))
 
 
 @router.post("/v1/workbench/doubts")

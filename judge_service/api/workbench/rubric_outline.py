@@ -43,7 +43,6 @@ class MetricOutline(Weighted):
     shows_images: bool
     is_pair: bool
     is_transcript: bool
-    below_zero: bool
 
 
 class Row(BaseModel):
@@ -58,7 +57,6 @@ class Outline(BaseModel):
     name: str
     name_span: ValueSpan
     scale: float
-    pass_mark: float
     needs: list[str]
     metadata_texts: list[str]  # the keys of metadata that are read as text, and so get a field
     metrics: list[MetricOutline]
@@ -76,7 +74,6 @@ def outline_of(text: str) -> Outline:
         name=rubric.name,
         name_span=source.span("name"),
         scale=rubric.scale,
-        pass_mark=rubric.pass_mark,
         needs=needs(rubric),
         metadata_texts=list(dict.fromkeys(_metadata_texts(rubric))),
         metrics=[_metric(name, metric, part) for (name, metric), part in metrics],
@@ -112,7 +109,6 @@ def _metric(name: str, metric: Metric, source: YamlMapping) -> MetricOutline:
         needs_target=traits.checks_answer and not metric.when,
         is_pair=traits.against is not None,
         is_transcript=traits.reviews == "transcript",
-        below_zero=getattr(metric.spec, "below_zero", False),
         shows_images=any(need.field == "images" for need in metric.spec.needs()),
     )
 

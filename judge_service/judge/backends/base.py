@@ -29,6 +29,9 @@ class Backend:
         awaited: The custom ids of calls that an unfinished batch will answer, so that none is paid for twice.
     """
 
+    # Whether the run only counts or shows its calls, so that nothing else may cost money either.
+    is_dry = False
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.asks_servers = not settings.offline

@@ -89,6 +89,8 @@ class _InputTokens:
 class CallCounter(Backend):
     """Adds up the tokens and the cost of each call that the cache cannot answer, at live or batch prices."""
 
+    is_dry = True
+
     def __init__(self, settings: Settings, as_batch: bool = False) -> None:
         super().__init__(settings)
         self.asks_servers &= not as_batch
@@ -128,6 +130,8 @@ class CallCounter(Backend):
 
 class PromptLog(Backend):
     """Keeps the messages and the reply's schema of each distinct prompt, cached or not."""
+
+    is_dry = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -3,7 +3,6 @@
 import { call, Problem } from "./api.js";
 import * as editor from "./editor.js";
 import { $, emit, on, plural, showingErrors, showText } from "./ui.js";
-import { weightsMistake } from "./weights.js";
 
 const PAUSE_MS = 300;
 
@@ -53,9 +52,16 @@ export function setWeight(part, weight) {
   valid.written.set(part.weight_span, String(weight));
   valid.shown = filled(valid.text, valid.written);
   editor.edit(valid.shown, part);
-  if (weightsMistake(valid.outline)) recheck();
+  if (earnsNothing(valid.outline)) recheck();
   else showChecked([]);
   emit("moved");
+}
+
+/** Whether the service would refuse these weights, since nothing is left that can earn points. */
+function earnsNothing({ metrics }) {
+  const earns = ({ weight }) => weight > 0;
+  const isIdle = (metric) => metric.criteria.length && !metric.has_sample_criteria && !metric.criteria.some(earns);
+  return !metrics.some((metric) => !metric.optional && earns(metric)) || metrics.some(isIdle);
 }
 
 /** The checked text, under another name. */

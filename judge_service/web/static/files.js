@@ -6,7 +6,7 @@ import { chosenMetrics, lastOutline } from "./draft.js";
 import * as library from "./library.js";
 import { addImages } from "./sample_form.js";
 import { setFile } from "./sample_list.js";
-import { $, element, on, plural, showingErrors, showText } from "./ui.js";
+import { $, element, on, plural, showDialog, showingErrors, showText } from "./ui.js";
 
 const MAX_RUBRIC_BYTES = 4e6;
 const ROLES = {
@@ -30,8 +30,10 @@ function enqueue(work) {
   queue = queue.then(() => showingErrors("file-error", work));
 }
 
+const isImage = ({ name, type }) => type.startsWith("image/") || /\.(png|jpe?g|webp|gif|bmp|tiff?)$/i.test(name);
+
 async function take(files) {
-  const images = files.filter(({ name, type }) => type.startsWith("image/") || /\.(png|jpe?g|webp|gif|bmp|tiff?)$/i.test(name));
+  const images = files.filter(isImage);
   const others = [];
   for (const file of files.filter((file) => !images.includes(file))) {
     if (await isRubric(file)) await openRubric(file);
@@ -39,7 +41,7 @@ async function take(files) {
   }
   await addImages(images);
   if (others.length > 2) throw new Error("Drop one file of outputs at a time, with its dataset if it has one.");
-  if (others.length) await hold(rolesOf(...(await Promise.all(others.map(tableOf)))));
+  if (others.length) await hold(await rolesOf(...(await Promise.all(others.map(tableOf)))));
 }
 
 /** A file that cannot be opened is held all the same, so that another encoding can be tried. */
@@ -51,7 +53,7 @@ function columnsOf(file, encoding) {
 const tableOf = async (file) => ({ file, mapping: {}, ...(await columnsOf(file)) });
 
 /** A table that comes alone replaces the outputs if it is like them, and otherwise joins them. */
-function rolesOf(table, other) {
+async function rolesOf(table, other) {
   if (other) return paired(table, other);
   const { file, dataset } = held;
   if (!file) return { file: table, dataset };
@@ -60,7 +62,29 @@ function rolesOf(table, other) {
   if (alike) return { file: table };
   if (!dataset && !hasOutputs(file)) return paired(file, table);
   const isDataset = !hasOutputs(table) && table.question_columns >= (dataset?.question_columns ?? 1);
-  return isDataset ? { file, dataset: table } : { file: table };
+  // Outputs that have questions or targets of their own may need no dataset, so this could be more outputs.
+  const isUnclear = isDataset && file.question_columns > 0 && !dataset && !file.lacksDataset;
+  return isDataset && !(isUnclear && (await isNewOutputs(table, file))) ? { file, dataset: table } : { file: table };
+}
+
+async function isNewOutputs(table, outputs) {
+  showText("role-note", `Does ${table.file.name} hold other outputs, or the questions and targets for ${outputs.file.name}?`);
+  return showDialog($("role-dialog"));
+}
+
+/** The files in a dropped entry. Of a folder, only the images are taken. */
+async function filesIn(entry, isInFolder = false) {
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return !isInFolder || isImage(file) ? [file] : [];
+  }
+  const [reader, found] = [entry.createReader(), []];
+  // A folder is read a part at a time, until a part is empty.
+  for (let part; (part = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+    for (const inner of part) found.push(...(await filesIn(inner, true)));
+  }
+  if (!found.length && !isInFolder) throw new Error(`The folder ${entry.name} holds no images. Drop other files by themselves.`);
+  return found;
 }
 
 /** The outputs have the surer column of outputs, or else fewer columns that belong to a question. */
@@ -176,6 +200,7 @@ async function read(pick = false) {
     setFile(file.file.name, rows, pick);
   } catch (error) {
     showText("file-notes", `${names}: not read.`);
+    file.lacksDataset = /Dataset…/.test(error.message);
     showUnread(`${names} could not be read.`);
     $("reading-options").open = true;
     throw error;
@@ -222,7 +247,11 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     document.body.classList.toggle("dragging", type === "dragover");
-    const files = [...event.dataTransfer.files];
-    if (type === "drop") enqueue(() => take(files));
+    if (type !== "drop") return;
+    // The items can be read only during the event.
+    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+    const dropped = items.map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
+    const read = ({ entry, file }) => (entry?.isDirectory ? filesIn(entry) : [file]);
+    enqueue(async () => take((await Promise.all(dropped.map(read))).flat()));
   });
 }

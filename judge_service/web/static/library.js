@@ -57,17 +57,20 @@ export function save() {
   });
 }
 
-/** Resolves to the new version. If another was saved since `latest`, the user decides whether to go on. */
-async function put(name, body, latest = name === opened.name && opened.latest) {
+/** Resolves to the new version. If `latest`, the one that was opened, is not the newest, the user is asked. */
+async function put(name, body, latest = name === opened.name && opened.version) {
   try {
     return (await call(pathOf(name), { method: "PUT", body, headers: latest && { "If-Match": `"${latest}"` } })).version;
   } catch (error) {
     if (error.details?.status !== 412) throw error;
   }
+  await list();
   opened.versions = await versionsOf(name);
   show();
   const newer = opened.versions.at(-1);
-  const conflict = `Version ${newer} of “${name}” was saved since you opened it. Your text lacks its changes.`;
+  if (newer === undefined) return put(name, body, null); // The rubric was deleted meanwhile, so it starts anew.
+  const since = newer === opened.latest ? `is newer than version ${latest}, which you opened` : "was saved since you opened it";
+  const conflict = `Version ${newer} of “${name}” ${since}. Your text lacks its changes.`;
   showText("conflict-note", conflict);
   if (await showDialog($("conflict-dialog"))) return put(name, body, newer);
   throw new Error(`Not saved. ${conflict} Open it in another tab to bring them together.`);

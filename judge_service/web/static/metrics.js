@@ -1,16 +1,12 @@
 // Each metric and criterion, with its weight, and its mark and reason once there is a result.
-// Above them is the output, with the spans that the graders read highlighted.
+// Above them is the sample's card, which opens by itself where a grader read a span of the output.
 
+import { drawBody } from "./card.js";
 import { choose, isChosen, isPenalty, setWeight } from "./draft.js";
 import { $, element, own } from "./ui.js";
 
 const MAX_WEIGHT = 1e6;
 const ORDERS = { output_first: "With the output as Reply 1", baseline_first: "With the output as Reply 2" };
-
-const short = (number) => String(Number(number.toPrecision(4)));
-
-/** A value from 0 to 1 on the rubric's scale. */
-export const scaled = (value, { scale }) => (value * scale).toFixed(scale >= 100 ? 1 : scale >= 10 ? 2 : 3);
 
 /** Until there is a result, `preview` has the criteria that the sample brings to each metric. */
 export function showMetrics(outline, result, preview) {
@@ -20,14 +16,20 @@ export function showMetrics(outline, result, preview) {
   if (focused) $(focused)?.focus();
 }
 
-/** What changes as a weight moves. The cards stay, so that a drag goes on. */
-export function showOutcomes(outline, outcomes, movable) {
+/** Fill in the numbers, which change as a weight moves. The cards stay, so that a drag goes on. */
+export function showOutcomes(views, movable) {
   for (const card of $("metrics").children) {
-    const { value, status, reason } = outcomes?.get(card.dataset.name) ?? {};
-    const words = { error: "error", skipped: "skipped" };
-    card.querySelector(".value").textContent = value === undefined ? (words[status] ?? "–") : scaled(value, outline);
-    card.querySelector(".value").classList.toggle("bad", status === "error");
+    const { value = "–", is_error = false, is_flipped, reason, marks } = own(views, card.dataset.name) ?? {};
+    card.querySelector(".value").textContent = value;
+    card.querySelector(".value").classList.toggle("bad", is_error);
     Object.assign(card.querySelector(".outcome"), { textContent: reason ?? "", hidden: !reason });
+    card.querySelector(".flipped").hidden = !is_flipped;
+    for (const row of card.querySelectorAll(".criterion")) {
+      const marked = own(marks, row.dataset.name);
+      if (!marked) continue;
+      row.querySelector(".mark").replaceChildren(element("span", { className: `chip ${marked.tone}` }, marked.mark));
+      if (marked.note) row.querySelector(".kind").textContent = marked.note;
+    }
   }
   for (const control of $("metrics").querySelectorAll("fieldset")) control.disabled = !movable;
 }
@@ -48,6 +50,7 @@ function card(metric, outline, result, preview) {
     graded && !graded.criteria && reading(graded),
     graded && metric.reads_target && target(result.sample),
     metric.is_pair && orders(marked, graded),
+    element("p", { className: "note flipped", hidden: true }, "The winner changes with the order."),
     metric.criteria.map((each) => {
       const path = `${metric.name}.${each.name}`;
       const control = weightControl(each, metric.criteria, path, !each.lower_is_better);
@@ -82,38 +85,22 @@ function target({ target, choices }) {
 
 /** How the output of a pair fared in each order. Equal or empty texts are settled with no judge. */
 function orders(marked, graded) {
-  if (!graded?.evidence?.verdicts) return null;
-  const [lean, otherLean] = marked.map(({ value }) => Math.sign(value - 0.5));
-  const rows = marked.map(({ name, value, reason }) => {
-    const [words, tone] = [["loses", "bad"], ["ties", "warn"], ["wins", "good"]][Math.sign(value - 0.5) + 1];
-    const outcome = element("span", { className: `chip ${tone}`, title: short(value) }, words);
-    return element("div", { className: "criterion" },
-      element("div", { className: "head" }, element("b", {}, ORDERS[name]), element("p", {}, outcome)),
-      element("p", { className: "reason" }, reason));
-  });
-  const flips = lean * otherLean < 0 && element("p", { className: "note" }, "The winner changes with the order.");
-  return [...rows, flips];
+  return graded?.evidence?.verdicts && marked.map(({ name }) => criterion({ name, title: ORDERS[name] }, graded));
 }
 
 function criterion({ name, title, ask, weight, lower_is_better }, graded, control, penalty = weight < 0) {
   const marked = own(graded?.criteria, name);
-  const kind = lower_is_better ? "lower is better" : penalty ? "penalty" : "";
-  const mark = marked ? chip(name, marked, graded.evidence?.verdicts ?? [], Boolean(kind)) : "–";
-  return element("div", { className: "criterion" },
+  const kind = lower_is_better ? "lower is better" : penalty ? "a penalty" : "";
+  const row = element("div", { className: "criterion" },
     element("div", { className: "head" },
-      element("p", {}, element("b", {}, title), " ", element("small", {}, kind)), control, element("p", {}, mark)),
+      element("p", {}, element("b", {}, title), " ", element("small", { className: "kind" }, kind)),
+      control,
+      element("p", { className: "mark" }, "–")),
     ask && element("p", { className: "ask" }, ask),
     marked && element("p", { className: "reason" }, marked.reason),
-    marked?.values && element("small", {}, `Verdicts: ${marked.values.map((each) => short(each * marked.max)).join(", ")}`),
   );
-}
-
-function chip(name, { value, max }, verdicts, inverted) {
-  const levels = new Set(verdicts.map((verdict) => own(verdict.marks, name)).filter(Boolean).map(({ level }) => level));
-  const merit = inverted ? 1 - value : value;
-  const className = `chip ${merit >= 0.75 ? "good" : merit > 0.25 ? "warn" : "bad"}`;
-  const points = `${short(value * max)} / ${max}`;
-  return element("span", { className, title: points }, (levels.size === 1 && [...levels][0]) || points);
+  row.dataset.name = name;
+  return row;
 }
 
 function reply({ model, reply }) {
@@ -147,25 +134,8 @@ function weightControl(part, peers, label, mayBePenalty) {
   return element("fieldset", { className: "weight" }, element("small", { ariaHidden: "true" }, "weight"), slider, box);
 }
 
-export function showEvidence(result) {
-  const spans = Object.entries(result?.metrics ?? {})
-    .filter(([, metric]) => metric.evidence?.span)
-    .map(([name, metric]) => ({ name, start: metric.evidence.span[0], end: metric.evidence.span[1] }));
-  if (!spans.length) return $("evidence").replaceChildren();
-  const text = element("div", { className: "text", tabIndex: 0, role: "group", ariaLabel: "What was read in the output" });
-  text.append(...pieces(result.sample.output, spans));
-  $("evidence").replaceChildren(text);
-  text.scrollTop = (text.querySelector("mark")?.offsetTop ?? 0) - text.clientHeight / 2;
-}
-
-/** Spans count code points, where a string's indices count UTF-16 units. They may overlap. */
-function pieces(output, spans) {
-  const points = [...output];
-  const cuts = [...new Set([0, points.length, ...spans.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);
-  return cuts.slice(1).map((to, index) => {
-    const from = cuts[index];
-    const piece = points.slice(from, to).join("");
-    const names = spans.filter(({ start, end }) => start <= from && to <= end).map(({ name }) => name);
-    return names.length ? element("mark", { title: names.join(", ") }, piece) : piece;
-  });
+export function showEvidence(parts) {
+  if (!parts) return $("evidence").replaceChildren();
+  const open = parts.some(({ pieces }) => pieces.length > 1);
+  $("evidence").replaceChildren(element("details", { open }, element("summary", {}, "What the graders saw"), drawBody({ parts })));
 }

@@ -4,19 +4,17 @@ import { call } from "./api.js";
 import * as draft from "./draft.js";
 import * as editor from "./editor.js";
 import * as files from "./files.js";
-import { scaled, showEvidence, showMetrics, showOutcomes } from "./metrics.js";
+import { showEvidence, showMetrics, showOutcomes } from "./metrics.js";
 import * as sample from "./sample_form.js";
 import { gap } from "./sample_list.js";
 import { $, abortPrevious, on, plural, showingErrors, showText } from "./ui.js";
-import { recomputeScore } from "./weights.js";
 
-const FLOAT_ERROR = 1e-12; // as in the report
-
-let scored = null; // {result, doubts, outline, asked}
+let scored = null; // {result, doubts, outline, asked, view, viewed}
 let scoring = null; // what the request under way was made from
 let preview = {}; // {key, criteria, turns}: the sample's own criteria and its messages
 let drawn = {}; // what the cards were built from
 const nextScoring = abortPrevious();
+const nextView = abortPrevious();
 const nextPreview = abortPrevious();
 
 const chosenNames = () => draft.chosenMetrics().map(({ name }) => name);
@@ -46,7 +44,7 @@ export async function score() {
       // The result stands without its doubts, so a failure here does not hide it.
       const doubts = await call("workbench/doubts", { body: JSON.stringify(result), signal }).catch(() => []);
       signal.throwIfAborted();
-      scored = { outline, asked, result, doubts };
+      scored = { outline, asked, result, doubts, viewed: viewRequest(), view: await viewOf(result, signal) };
     } finally {
       if (!signal.aborted) setScoring(null);
     }
@@ -67,6 +65,32 @@ async function resultOf(outline, asked, signal) {
       .replace(/ with `metrics` .*$/, " by unticking this one below")
       .replace("; send a data URI", "; drop its file on this page"));
   }
+}
+
+const viewRequest = () => JSON.stringify([editor.text(), chosenNames()]);
+
+/** The service works out every number, under the weights that are in the editor now. */
+async function viewOf(result, signal) {
+  if (!chosenNames().length) return { remark: "No score: tick a metric" };
+  try {
+    const body = JSON.stringify({ text: editor.text(), metrics: chosenNames(), result });
+    return await call("workbench/view", { body, signal });
+  } catch (error) {
+    if (error.name === "AbortError") throw error;
+    return { remark: `No score: ${error.details?.errors?.[0].message ?? error.message}` };
+  }
+}
+
+/** After a weight has moved, the result is marked as busy until its new numbers have come. */
+async function reweigh() {
+  const [mine, signal] = [scored, nextView()];
+  mine.viewed = viewRequest();
+  $("result").ariaBusy = "true";
+  const view = await viewOf(mine.result, signal).catch(() => null);
+  if (signal.aborted) return;
+  mine.view = { parts: mine.view.parts, ...view };
+  $("result").ariaBusy = "false";
+  show();
 }
 
 /** Scoring will say what is wrong with a sample, so a failure here only leaves the preview out. */
@@ -110,41 +134,30 @@ function change() {
 function show() {
   const changed = scored && change();
   if (scored && !changed) scored.outline = draft.outline(); // it may have other weights
-  const { outline = draft.lastOutline(), result } = scored ?? {};
+  if (scored && !changed && scored.viewed !== viewRequest()) reweigh();
+  const { outline = draft.lastOutline(), result, view } = scored ?? {};
   const criteria = result ? null : preview.criteria;
   if (outline !== drawn.outline || result !== drawn.result || criteria !== drawn.criteria) {
     showMetrics(outline, result, criteria);
-    showEvidence(result);
+    if (result !== drawn.result) showEvidence(view?.parts);
     drawn = { outline, result, criteria };
   }
-  const totals = result && recomputeScore(outline, result, chosenNames());
-  showOutcomes(outline, totals?.outcomes, !changed && outline === draft.outline());
+  showOutcomes(view?.metrics, !changed && outline === draft.outline());
   $("result").classList.toggle("stale", Boolean(changed));
   showText("doubts", scored && !changed && scored.doubts.map(({ message }) => `Doubt: ${message}`).join("\n"));
   showText("stale", changed && `These marks are from before the ${changed} changed.`);
-  if (totals && !changed) showScore(totals.score, outline, result);
+  if (view && !changed) showScore(view, outline, result);
   else showHeadline({ remark: scoring ? "Scoring…" : changed ? "Out of date. Score again." : "Not scored." });
 }
 
-function showScore({ value, status, reason }, outline, result) {
-  if (status) {
-    const verdict = { error: ["error", "bad"], skipped: ["skipped", "quiet"] }[status];
-    return showHeadline({ verdict, remark: `No score: ${reason}` });
-  }
-  const moved = result.score !== null && Math.abs(value - result.score) > FLOAT_ERROR;
-  const passes = value >= outline.pass_mark - FLOAT_ERROR;
-  showHeadline({
-    value,
-    total: scaled(value, outline),
-    scale: `/ ${outline.scale}`,
-    verdict: passes ? ["passes", "good"] : [`under ${scaled(outline.pass_mark, outline)}`, "bad"],
-    remark: moved ? `Was ${scaled(result.score, outline)}. Reweighed here, with no new call.` : cost(result.usage),
-  });
+function showScore(view, outline, result) {
+  showHeadline({ ...view, scale: view.total && `/ ${outline.scale}`, remark: view.remark ?? cost(result.usage) });
 }
 
-function showHeadline({ value, total = "–", scale, verdict: [word, tone] = [], remark }) {
-  showText("total", total);
-  $("total").title = value ?? "";
+function showHeadline({ exact, total, scale, verdict, remark }) {
+  const [word, tone] = verdict ?? [];
+  showText("total", total ?? "–");
+  $("total").title = exact ?? "";
   showText("scale", scale);
   showText("verdict", word);
   $("verdict").className = `chip ${tone ?? ""}`;

@@ -2,8 +2,9 @@
 // The service sends the judge's marks only once every question has its label.
 
 import { call } from "./api.js";
+import { drawBody } from "./card.js";
 import { showFigures, showStrip } from "./review_progress.js";
-import { $, element, showText } from "./ui.js";
+import { $, element, showDialog, showText } from "./ui.js";
 
 const USES = { example: "Add as a worked example", test: "Add as a test" };
 const PICKED = { hand: "was picked by hand", example: "is a worked example in the rubric", test: "is a test in the rubric" };
@@ -16,6 +17,8 @@ const marked = new Map(); // this sample's marks by subject, which may still be 
 let isAhead = false; // keys were typed for a question that was not on the page
 let queue = Promise.resolve();
 let failures = 0;
+const undoable = []; // each saved mark as {index, subject, previous}, the latest last
+let rubricFile = null; // the one that the user chose, where several could be the run's
 
 const request = (path, body) => call(`workbench/review${path}`, { body: body && JSON.stringify(body) });
 const questionOf = (subject) => shown?.questions.find((each) => each.subject === subject);
@@ -83,19 +86,23 @@ function dueAfter(subject) {
   return round.find((each) => each.label === null && !marked.has(each.subject))?.subject ?? null;
 }
 
-function mark(subject, value) {
-  const [{ index }, { title }, earlier] = [shown, questionOf(subject), marked.get(subject)];
-  marked.set(subject, value);
-  activate(dueAfter(subject));
+/** With null as the value, the label is removed. */
+function mark(subject, value, isUndo = false) {
+  const [{ index, token }, { title }, earlier] = [shown, questionOf(subject), marked.get(subject)];
+  const note = $(`question ${subject}`).querySelector("[name=note]").value;
+  if (value === null) marked.delete(subject);
+  else marked.set(subject, value);
+  activate(isUndo ? subject : dueAfter(subject));
   enqueue(async () => {
     if (shown.index !== index) return;
     // The card of one pair gives way to that of the next.
     const previous = questionOf(subject) ? questionOf(subject).label : earlier;
     try {
-      show(await request(`/samples/${index}/label`, { subject, value, previous, by_hand: byHand }));
+      show(await request(`/samples/${index}/label`, { subject, value, previous, note, token, by_hand: byHand }));
+      if (!isUndo && previous !== value) undoable.push({ index, subject, previous });
     } catch (error) {
       const newer = error.details?.status === 409 && await request(`/samples/${index}`).catch(() => null);
-      if (newer) showAnew(newer);
+      if (newer?.token === token) showAnew(newer);
       activate(questionOf(subject) ? subject : null);
       // Whoever is typing has gone on to another question, so keys must do nothing until this is seen.
       showText("unsaved-title", `Your mark for "${title}" did not go through`);
@@ -103,15 +110,44 @@ function mark(subject, value) {
       $("unsaved").showModal();
       throw error;
     }
-    if (isRevealed()) showFigures();
+    if (isRevealed() || isUndo) showFigures();
   });
 }
 
-function addToRubric(subject, use) {
-  const { index } = shown;
-  const reason = $(`question ${subject}`).querySelector("[name=reason]").value;
+/** Take back the latest mark, on whichever sample it was given. */
+function undo() {
   enqueue(async () => {
-    show(await request(`/samples/${index}/rubric`, { subject, use, reason }));
+    const latest = undoable.pop();
+    if (!latest) return showText("status", "There is no mark to take back.");
+    if (shown.index !== latest.index) await load(`/samples/${latest.index}`);
+    if (questionOf(latest.subject)) mark(latest.subject, latest.previous, true);
+  });
+}
+
+/** A note that is typed before its label is saved with that label. */
+function saveNote(subject, note) {
+  const { index, token } = shown;
+  enqueue(async () => {
+    const label = shown.index === index ? (questionOf(subject)?.label ?? null) : null;
+    if (label !== null) show(await request(`/samples/${index}/label`, { subject, value: label, previous: label, note, token }));
+  });
+}
+
+/** Resolves to the file to change, or to null if the user does not choose one. */
+async function chooseRubric() {
+  const files = overview.rubric_files;
+  if (files.length === 1 || rubricFile) return rubricFile ?? files[0];
+  $("rubric-file").replaceChildren(new Option("Choose a file", ""), ...files.map((file) => new Option(file, file)));
+  return (rubricFile = (await showDialog($("rubric-dialog"))) ? $("rubric-file").value : null);
+}
+
+function addToRubric(subject, use) {
+  const { index, token } = shown;
+  const reason = $(`question ${subject}`).querySelector("[name=note]").value;
+  enqueue(async () => {
+    const file = await chooseRubric();
+    if (!file) return;
+    show(await request(`/samples/${index}/rubric`, { subject, use, reason, file, token }));
     showFigures();
   });
 }
@@ -186,28 +222,24 @@ function statusOf({ state, picked, output_side, questions }) {
   };
   const why = picked ? (PICKED[picked] ?? PICKED.hand) : byHand && state === "unlabelled" && PICKED.hand;
   const side = output_side && `${output_side} is this run's output.`;
-  return [states[state], side, why && `This sample ${why}, so it stays out of the figures.`].filter(Boolean).join(" ");
+  const effect = picked in USES ? "so it stays out of the figures of runs with that rubric" : "so it stays out of the figures";
+  return [states[state], side, why && `This sample ${why}, ${effect}.`].filter(Boolean).join(" ");
 }
 
 function showTexts({ index, texts, instructions, sees_images }) {
-  const block = ({ title, text, role }) => element("div", { className: role },
-    element("h3", {}, title), element("div", { className: "text" }, text || element("i", { className: "quiet" }, "empty")));
-  const pair = texts.filter(({ role }) => role === "pair");
-  const images = element("p", { className: "images" });
-  $("texts").replaceChildren(...[
-    ...instructions.map((text) => element("details", {},
-      element("summary", {}, "The judge's instructions"), element("div", { className: "text" }, text))),
-    ...texts.filter(({ role }) => role === "context").map(block),
-    sees_images && overview.has_images && images,
-    pair.length > 0 && element("div", { className: "sides" }, pair.map(block)),
-    ...texts.filter(({ role }) => role === "graded").map(block),
-    sees_images && !overview.has_images
-      && element("small", {}, "Results keep no images. If this sample has any, show them with --outputs."),
-  ].filter(Boolean));
-  if (!images.isConnected) return;
+  const partsOf = (...roles) => texts.filter(({ role }) => roles.includes(role))
+    .map(({ title, text }) => ({ title, pieces: [text || "(empty)"], style: text ? "boxed" : "quiet" }));
+  const sides = partsOf("pair").map((part) => ({ title: part.title, parts: [part] }));
+  // Nothing is folded here, since a label is about the whole text.
+  const draw = (images) => drawBody({ parts: [...partsOf("context"), ...images, ...partsOf("graded")], sides }, false);
+  const absent = { title: "Images", pieces: ["Results keep no images. If this sample has any, show them with --outputs."], style: "quiet" };
+  const body = draw(sees_images && !overview.has_images ? [absent] : []);
+  $("texts").replaceChildren(...instructions.map((text) => element("details", {},
+    element("summary", {}, "The judge's instructions"), element("div", { className: "text" }, text))), body);
+  if (!sees_images || !overview.has_images) return;
   request(`/samples/${index}/images`).then(
-    (sources) => images.append(...sources.map((src) => element("img", { src, alt: "An image of the sample" }))),
-    (error) => images.append(element("span", { className: "bad" }, error.message)),
+    (images) => images.length && body.replaceWith(draw([{ title: "Images", pieces: [], images }])),
+    (error) => body.replaceWith(draw([{ title: "Images", pieces: [error.message], style: "bad" }])),
   );
 }
 
@@ -220,7 +252,7 @@ function keysOf({ kind, options }, { title }, index) {
 }
 
 function card(question) {
-  const { subject, title, ask, options } = question;
+  const { subject, title, ask, options, kind, warning } = question;
   const buttons = options.map((option, index) => element("button",
     // The second click of a double click could land on the next question's card.
     { type: "button", onclick: ({ detail }) => shown && detail < 2 && mark(subject, option.value) },
@@ -230,22 +262,29 @@ function card(question) {
   const place = element("div", { id: `question ${subject}`, className: "question", role: "group", ariaLabel: title, tabIndex: -1 },
     element("h3", {}, title),
     element("p", { className: "reason" }, ask),
-    options.length ? element("div", { className: `options ${question.kind}` }, buttons) : markBox(question));
+    warning && element("p", { className: "warn" }, warning),
+    options.length > 0 && element("div", { className: `options ${kind}` }, buttons),
+    kind === "marks" && markBox(question),
+    element("input", {
+      name: "note", maxLength: 2000, ariaLabel: `Your note on ${title}`, placeholder: "A note on why (optional)",
+      defaultValue: question.note, onchange: ({ target }) => saveNote(subject, target.value),
+      onkeydown: ({ key }) => key === "Enter" && place.focus(),
+    }));
   place.addEventListener("focusin", () => highlight(subject));
   return place;
 }
 
 /** A text box, since a browser's number box drops a comma, and would save 7,5 as 75. */
-function markBox({ subject, title, top }) {
+function markBox({ subject, title, bottom, top, options }) {
   const box = element("input", { name: "mark", inputMode: "decimal", autocomplete: "off", ariaLabel: title });
   const hint = element("small");
   const typed = () => (/^(\d+\.?\d*|\.\d+|\d+,\d\d?)$/.test(box.value.trim()) ? Number(box.value.replace(",", ".")) : NaN);
   box.oninput = () => {
-    box.setCustomValidity(typed() <= top ? "" : `Type a number from 0 to ${top}, with a point before any decimals.`);
+    box.setCustomValidity(typed() >= bottom && typed() <= top ? "" : `Type a number from ${bottom} to ${top}, with a point before any decimals.`);
     const saved = box.defaultValue;
     const isChanged = box.value !== saved && rounded(typed()) !== saved;
     hint.className = isChanged && saved ? "bad" : "";
-    hint.textContent = `0 to ${top}, then Enter${isChanged ? `. ${saved ? `Still ${saved}` : "Not saved yet"}.` : ""}`;
+    hint.textContent = `${options.length ? "Or any mark from " : ""}${bottom} to ${top}, then Enter${isChanged ? `. ${saved ? `Still ${saved}` : "Not saved yet"}.` : ""}`;
   };
   const onsubmit = (event) => {
     event.preventDefault();
@@ -255,27 +294,23 @@ function markBox({ subject, title, top }) {
 }
 
 function verdict(question) {
-  const { value, reason, agrees } = question.judged;
-  const option = question.options.find((each) => Math.abs(each.value - value) < 1e-6);
-  const leaning = question.kind === "pair" && `leans to ${value > 0.5 ? "A" : "B"}`;
-  const words = option?.title ?? (leaning || `${Number((value * question.top).toPrecision(3))} of ${question.top}`);
+  const { words, reason, agrees } = question.judged;
   return element("div", { className: "judged" },
     element("p", {}, "The judge: ", element("span", { className: `chip ${agrees ? "good" : "bad"}` }, words)),
     element("p", { className: "reason" }, reason),
     !agrees && mending(question));
 }
 
-function mending({ subject, can_be_example }) {
-  const file = overview.rubric_file;
-  if (!file) return element("small", {}, "To add this to the rubric, give the review a rubric file with --rubric.");
-  if (shown.picked in USES) return element("small", {}, `Added to ${file}, which keeps the marks that it got then. Score again to see what changes.`);
-  const buttons = Object.entries(USES).filter(([use]) => use === "test" || can_be_example).map(([use, words]) => element(
-    "button", { type: "button", name: use, title: `Add your marks to ${file}`, onclick: () => addToRubric(subject, use) },
-    words, element("kbd", { ariaHidden: "true" }, use[0].toUpperCase()),
-  ));
-  const reason = element("input", { name: "reason", maxLength: 2000, ariaLabel: "Your reason" });
-  reason.placeholder = "Why your mark is right (optional)";
-  return element("div", { className: "buttons" }, reason, buttons);
+function mending({ subject, can_be_example, added }) {
+  const files = overview.rubric_files;
+  if (!files.length) return element("small", {}, "To add this to the rubric, give the review a rubric file with --rubric.");
+  const file = rubricFile ?? (files.length === 1 ? files[0] : "the rubric");
+  if (added) return element("small", {}, `Added to ${file}, which keeps the marks that it got then. Score again to see what changes.`);
+  return element("div", { className: "buttons" }, Object.entries(USES).filter(([use]) => use === "test" || can_be_example).map(
+    ([use, words]) => element(
+      "button", { type: "button", name: use, title: `Add your marks and your note to ${file}`, onclick: () => addToRubric(subject, use) },
+      words, element("kbd", { ariaHidden: "true" }, use[0].toUpperCase()),
+    )));
 }
 
 function highlight(subject) {
@@ -288,7 +323,7 @@ function highlight(subject) {
 function activate(subject) {
   highlight(subject);
   const current = $(`question ${subject}`);
-  const box = current?.querySelector("[name=mark]");
+  const box = questionOf(subject)?.options.length === 0 ? current.querySelector("[name=mark]") : null;
   if (current) (box ?? current).focus();
   else document.activeElement.blur();
   box?.select();
@@ -309,29 +344,45 @@ function onKey(key) {
   if (option) return () => mark(active, option.value);
   return {
     enter: next, arrowleft: () => step(-1), arrowright: () => step(1), arrowup: () => move(-1), arrowdown: () => move(1),
-    e: () => add("example"), t: () => add("test"),
+    e: () => add("example"), t: () => add("test"), u: undo, pagedown: () => scrollTexts(1), pageup: () => scrollTexts(-1),
   }[key];
+}
+
+/** The texts scroll by themselves on a wide screen, and with the page on a narrow one. */
+function scrollTexts(direction) {
+  const scroller = $("texts").scrollHeight > $("texts").clientHeight ? $("texts") : document.scrollingElement;
+  scroller.scrollBy(0, direction * scroller.clientHeight * 0.9);
+}
+
+/** Whether a key in a box is for the review, and not for the text in the box. */
+function leavesBox({ key, target }) {
+  if (key === "PageDown" || key === "PageUp") return true;
+  if (target.name !== "mark") return false;
+  // Sideways arrows move the caret only while a number is being typed.
+  const isTyped = target.value !== "" && target.value !== target.defaultValue;
+  return key === "ArrowUp" || key === "ArrowDown" || /^[etu]$/i.test(key) || (key.startsWith("Arrow") && !isTyped);
 }
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   const isVertical = key === "ArrowUp" || key === "ArrowDown";
-  const isTyping = target.matches("input") && !(isVertical && target.name === "mark");
+  const isTyping = target.matches("input") && !leavesBox(event);
   if (isTyping || (key === "Enter" && target.matches("button, a, summary")) || (isVertical && target === $("texts"))) return;
-  if (key.length === 1 && !(shown && active)) isAhead = true;
+  if (key.length === 1 && key !== "u" && !(shown && active)) isAhead = true;
   if (!shown) return;
   // After a click beside its box, a number still goes to the active question.
   if (/^[\d.]$/.test(key) && questionOf(active)?.options.length === 0) return activate(active);
   const action = onKey(key.toLowerCase());
   if (!action) return;
   event.preventDefault();
-  if (!event.repeat) action();
+  if (!event.repeat || key.startsWith("Page")) action();
 });
 
 $("previous").onclick = () => step(-1);
 $("following").onclick = () => step(1);
 $("next").onclick = next;
+$("undo").onclick = undo;
 $("find").onsubmit = (event) => {
   event.preventDefault();
   enqueue(() => load(`/find?${new URLSearchParams(new FormData($("find")))}`, true));

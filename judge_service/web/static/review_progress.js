@@ -22,23 +22,18 @@ function draw({ figures, advice, is_enough, left_out, revised }) {
   $("advice").classList.toggle("good", Boolean(is_enough));
   $("figures").replaceChildren(...figures.map(table));
   const notes = [
-    left_out > 0 && `${plural(left_out, "sample")} picked or added to the rubric, and left out. `
-      + "Leaving out disagreements flatters the judge, so check an edited rubric on more labels.",
+    left_out > 0 && `${plural(left_out, "sample")} left out, as picked by hand or already in this run's rubric.`,
     revised > 0 && `${plural(revised, "label")} changed after the judge's mark was shown.`,
   ];
   showText("left-out", notes.filter(Boolean).join(" "));
 }
 
-function table({ metric, n, agreement, scores, corrected, scale }) {
-  const scaled = (value) => (value * scale).toFixed(scale >= 100 ? 1 : 2);
-  const percent = (value) => `${Math.round(value * 100)}%`;
-  const row = (name, { mean, ci95 }, format) => element("tr", {},
-    element("th", { scope: "row" }, name),
-    element("td", {}, format(mean)),
-    element("td", { className: "quiet" }, ci95?.map(format).join(" to ")));
+function table({ metric, n, rows, rule }) {
+  const row = ([name, figure, interval]) => element("tr", {},
+    element("th", { scope: "row" }, name), element("td", {}, figure), element("td", { className: "quiet" }, interval));
   return element("table", {},
-    element("caption", {}, element("b", {}, metric), element("small", {}, ` ${plural(n, "label")}, 95% intervals`)),
-    row("Agreement", agreement, percent), row("Judge's mean", scores, scaled), row("Corrected mean", corrected, scaled));
+    element("caption", {}, element("b", {}, metric), element("small", {}, ` ${plural(n, "label")}, 95% intervals. ${rule}`)),
+    rows.map(row));
 }
 
 export function showStrip({ samples, drawn }, current, open) {
@@ -46,8 +41,8 @@ export function showStrip({ samples, drawn }, current, open) {
   showText("count", `${labelled} of ${drawn} labelled`);
   const signs = { agrees: "✓", disagrees: "✕" };
   $("strip").replaceChildren(...samples.map(({ index, id, state, picked }) => {
-    const title = `id ${id}: ${state}${picked ? ", left out" : ""}`;
-    const className = picked ? "quiet" : state;
+    const title = `id ${id}: ${state}${picked === "hand" ? ", left out" : ""}`;
+    const className = picked === "hand" ? "quiet" : state;
     const ariaCurrent = String(index === current);
     // The arrow keys reach them, so Tab need not stop at each.
     const properties = { type: "button", tabIndex: -1, title, ariaLabel: title, className, ariaCurrent };
