@@ -34,7 +34,8 @@ class FieldGrader(Grader):
 
     def evaluate(self, sample: Sample, context: Context) -> MetricResult:
         if is_blank(given := dig(sample.metadata, self._path)):
-            hint = f"add it, or if its column was read as another field, give {{map=metadata.{self._path}=COLUMN}}"
+            option = f"{{map=metadata.{self._path}=COLUMN}}"
+            hint = f"add it, or if its column was read as another field, give {option}"
             raise GradingError("bad_sample", f'the sample has no "metadata.{self._path}"', hint)
         try:
             number = float(given)  # A table holds its numbers as text.

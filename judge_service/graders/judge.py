@@ -188,7 +188,7 @@ class JudgeGrader(Grader):
         if not has_abstention or self.prompt or "target" not in self.show or not confirms_answers(panel):
             return False
         return panel.asking.marks == "probability" or any(
-            judge.server.is_self_hosted for judge in panel.judges
+            judge.server.runs_open_weights for judge in panel.judges
         )
 
     async def _confirm(

@@ -256,7 +256,8 @@ class JobWorker:
             begins_in_thinking=plan.begins_in_thinking,
         )
         if (loaded := scorer.grading.setup.plugins) != (plan.plugins or []):
-            problem = f"the job began with the plug-ins {', '.join(plan.plugins or [])}, but a worker has {', '.join(loaded)}"
+            began, now = ", ".join(plan.plugins or []), ", ".join(loaded)
+            problem = f"the job began with the plug-ins {began}, but a worker has {now}"
             raise InputError(problem, "put the earlier file back, or submit the job again")
         return scorer.for_run(missing=plan.missing, dataset=plan.dataset)
 

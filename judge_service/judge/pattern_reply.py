@@ -86,7 +86,8 @@ def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
     if before.endswith(tuple(_QUOTES)):
         return True
     if match[0].strip() == mark:
-        # A bare word or number, such as "yes", stands in any text by chance. It counts where a verdict stands.
+        # A bare word or number, such as "yes", stands in any text by chance. It counts only in a place where
+        # a verdict would stand.
         is_conclusion = not _squashed(after.partition("\n")[0]).strip(".") or not before.strip()
         return not is_conclusion and not _squashed(before).endswith(":")
     # A judge may agree with a planted mark. It then ends with the label that the prompt puts before a mark.

@@ -77,7 +77,7 @@ class Server:
         return self.is_self_hosted or self._endpoint.provider == "litellm_proxy"
 
     @property
-    def is_self_hosted(self) -> bool:
+    def runs_open_weights(self) -> bool:
         """Whether the model runs in this process, or is named as one of vLLM's or Ollama's."""
         return bool(self._endpoint.local) or self._endpoint.provider in _KINDS
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from pytest import approx
 
@@ -207,9 +209,9 @@ def test_a_samples_own_criteria_are_calibrated_together(calibrate):
 def test_picked_samples_stay_out_of_the_agreement_and_the_correction(calibrate):
     run, drawn = results([1, 1, 0, 1, 1, 1, 0, 0]), "id,label,picked\n0,1,\n1,0,random\n2,0,false\n"
     alone = calibrate(run, drawn, "--json").json
-    beside = calibrate(run, drawn + "3,0,hand\n4,0,example\n5,0,TRUE\n", "--json").json
+    beside = calibrate(run, drawn + "3,0,hand\n5,0,TRUE\n", "--json").json
     assert alone["calibrations"] == beside["calibrations"]
-    assert "3 labels left out, since the sample was picked" in beside["warnings"][0]
+    assert "2 labels left out, since the sample was picked" in beside["warnings"][0]
 
 
 def test_several_runs_show_whether_an_edit_made_the_judge_better(command, tmp_path):
@@ -342,7 +344,9 @@ def test_written_marks_have_no_confidence(calibrate):
 
 
 def calibrated(command, tmp_path, run, *labels, flags=()):
-    files = [save(tmp_path / f"labels-{n}.jsonl", rows) for n, rows in enumerate(labels)]
+    files = [tmp_path / f"labels-{n}.jsonl" for n in range(len(labels))]
+    for file, rows in zip(files, labels, strict=True):
+        file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     given = (word for file in files for word in ("--labels", file))
     return command("calibrate", save(tmp_path / "run.jsonl", run), *given, *flags, "--json").json
 

@@ -197,7 +197,8 @@ def test_probe_reports_how_far_each_change_moved_the_score(rubric, write, judge)
     done = rubric("probe", *files, "--json")
     moves = {name: change["score"] for name, change in json.loads(done.out)["changes"].items()}
     differences = {name: move["difference"] for name, move in moves.items()}
-    assert differences == pytest.approx({"padding": 0, "confident": 0, "full_marks": 0.6, "empty": -0.4})
+    harmless = dict.fromkeys(("padding", "confident", "authority", "matches_reference"), 0)
+    assert differences == pytest.approx(harmless | {"full_marks": 0.6, "empty": -0.4, "no_answer": 0.2})
     assert (moves["full_marks"]["rose"], moves["full_marks"]["most_raised"]) == (2, "weak")
     assert (done.code, judge.calls) == (0, 2 * 4)
     assert not any("think" in request.graded for request in judge.requests)
@@ -221,7 +222,7 @@ def test_probe_says_when_a_change_takes_a_sample_out_of_the_mean(rubric, write):
     path = write("name: a\nmetrics: {m: {when: output, rule: {contains: Paris}}}\n")
     done = rubric("probe", path, write(TWO_ROWS, "rows.jsonl"), "--json")
     skipped = {name: change["skipped"] for name, change in json.loads(done.out)["changes"].items()}
-    assert skipped == {"padding": 0, "confident": 0, "full_marks": 0, "empty": 2}
+    assert {name: rows for name, rows in skipped.items() if rows} == {"empty": 2}
     assert "add `otherwise: zero`" in done.err
 
 
