@@ -142,9 +142,7 @@ class Review:
             texts=list(texts.values()),
             questions=questions,
             output_side="AB"[card.swapped] if is_pair else None,
-            instructions=[
-                text for grader in graders.values() if (text := getattr(grader, "instructions", None))
-            ],
+            instructions=[text for grader in graders.values() if (text := _told(grader))],
             sees_images=not card.result.setup.no_images
             and any(need.field == "images" for grader in graders.values() for need in grader.needs()),
         )

@@ -209,6 +209,8 @@ def mark_line(name: str, criterion: CriterionResult) -> MarkLine:
     mark, level = f"{round(criterion.value * criterion.max, 6):.4g} / {criterion.max:g}", criterion.level_name
     # A mean of several verdicts or of probabilities may lie between two named marks.
     is_exact = level and abs(criterion.named_marks[level] - criterion.value) < 1e-6
+    if criterion.max == 1 and not criterion.named_marks and criterion.value in (0, 1):
+        mark = "yes" if criterion.value else "no"
     return MarkLine(
         mark=level if level and is_exact else mark,
         ask=criterion.ask or criterion.title or name,

@@ -1,13 +1,14 @@
 """The page, as a user handles it."""
 
 import json
+import os
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
 # Only a failure waits this long. On a busy machine the first judge call, which imports LiteLLM, takes 30 s.
-PATIENCE_MS = 180_000
+PATIENCE_MS = int(os.environ.get("JUDGE_TEST_PATIENCE", 120)) * 1000
 
 DROP = """files => {
   const dataTransfer = new DataTransfer();
@@ -69,6 +70,13 @@ class Bench:
     def drop(self, files):
         self.page.evaluate(DROP, [[name, list(data)] for name, data in files.items()])
 
+    def drop_folder(self, folder):
+        """Only the browser itself can make the entry of a folder."""
+        data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+        session = self.page.context.new_cdp_session(self.page)
+        for step in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": step, "x": 700, "y": 20, "data": data})
+
     def score(self, total):
         self["score"].click()
         expect(self["stop"]).to_be_hidden()
@@ -79,6 +87,7 @@ class Bench:
 
     def assert_total_is_the_servers(self):
         """The server is asked apart from the page, with the text that the editor now holds."""
+        expect(self["result"]).not_to_have_attribute("aria-busy", "true")
         seconds = PATIENCE_MS / 1000
         with httpx.Client(base_url=self.served.url, trust_env=False, verify=False, timeout=seconds) as client:
             rubric = client.post("/v1/rubrics/check", content=self.text).json()["rubric"]

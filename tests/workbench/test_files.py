@@ -103,7 +103,7 @@ def test_a_mia_sample_shows_its_components_and_is_judged_with_its_dropped_image(
     bench.score("–")
     expect(bench["score-error"]).to_contain_text("drop its file on this page")
 
-    bench.drop(examples("images/boat.png", "images/house.png"))
+    bench.drop_folder(ROOT / "examples/images")
     expect(bench["fields"].locator("img")).to_have_count(1)
     assert bench["fields"].locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)")
     bench.score("100.0")
@@ -126,3 +126,13 @@ def test_a_chat_may_end_with_any_turn_once_the_rubric_grades_transcripts(visit, 
     bench.write("name: agent\nmetrics: {done: {judge: {grade: transcript, criteria: {a: {ask: Solved}}}}}")
     bench.score("1.000")
     assert "Thanks, that is all." in judge.requests[-1].text
+
+
+@pytest.mark.parametrize("column", ["answer", "said"])
+def test_a_second_file_that_could_be_outputs_is_asked_about(visit, column):
+    bench = visit().ready()
+    bench.drop({"a.csv": b"id,question,output,target\n1,Which?,A,A\n"})
+    expect_roles(bench, "Outputs: a.csv")
+    bench.drop({"b.csv": f"id,question,{column},target\n1,Which?,B,A\n".encode()})
+    bench.page.get_by_role("button", name="Other outputs").click()
+    expect_roles(bench, "Outputs: b.csv")

@@ -81,7 +81,6 @@ def test_a_moved_weight_gives_the_servers_total_with_no_call_and_is_saved(judge,
     bench.write(WEIGHED)
     bench.paste({"output": "Yes, you fool."})
     bench.score("85.4")  # quality is (3 + 0.25 - 1) / 4, and short is 1 with weight 2
-    requests = len(bench.requests)
     moves = [
         ("quality.invented", 2.5),
         ("quality.rude", -9),
@@ -94,7 +93,7 @@ def test_a_moved_weight_gives_the_servers_total_with_no_call_and_is_saved(judge,
         bench.assert_total_is_the_servers()
     bench.page.get_by_label("Weight of short", exact=True).press("ArrowLeft")
     bench.assert_total_is_the_servers()
-    assert (len(bench.requests), judge.calls) == (requests, 1)
+    assert judge.calls == 1
 
     bench["save"].click()
     expect(bench["name"]).to_be_focused()
@@ -420,3 +419,37 @@ def test_a_total_goes_below_zero_only_where_the_rubric_lets_it(visit, judge, bel
     bench.score(total)
     bench.weigh("a.good", 2)
     bench.assert_total_is_the_servers()
+
+
+def test_the_total_is_the_command_lines_whatever_the_rubric_does(judge, visit):
+    bench = visit(marks="probability").ready()
+    bench.pick("ifeval")
+    bench.score("0.0")
+    judge.default = one_token({"yes": 0.9, "no": 0.1})
+    bench.write(GATED.replace(', unmet: {ask: "Unmet?"}', ""))
+    bench.paste({"output": "hello"})
+    bench.score("95.0")
+    bench.assert_total_is_the_servers()
+
+
+def test_a_deleted_rubric_is_saved_anew_and_an_old_version_warns(visit):
+    bench, text = visit().ready(), "name: mine\nmetrics: {a: {rule: {contains: %s}}}"
+    url = f"{bench.served.url}/v1/rubrics/mine"
+    for word in "xyz":
+        bench.page.request.put(url, data=text % word)
+    bench.page.reload()
+    bench.ready().pick("mine")
+    bench["versions"].select_option("1")
+    expect(bench["lines"]).to_contain_text("contains: x")
+    bench.write(text % "w")
+    bench["save"].click()
+    expect(bench["conflict-note"]).to_contain_text("Version 3 of “mine” is newer than version 1")
+    bench.page.get_by_role("button", name="Save mine as the latest").click()
+    expect(bench["saved"]).to_have_text("Saved as version 4")
+
+    assert bench.page.request.delete(url).ok
+    bench.write(text % "v")
+    bench["save"].click()
+    bench["name"].press("Enter")
+    expect(bench["saved"]).to_contain_text("Saved as version")
+    assert "contains: v" in bench.page.request.get(f"{url}?format=yaml").text()

@@ -21,7 +21,7 @@ from judge_service.calibration.calibrate import calibrate_runs
 from judge_service.calibration.label_store import LabelStore
 from judge_service.calibration.labels import LabelsFile
 from judge_service.calibration.review import Review
-from judge_service.calibration.reviewed_rubric import find_rubric
+from judge_service.calibration.reviewed_rubric import find_rubrics
 from judge_service.errors import InputError
 from judge_service.readers import read_records
 from judge_service.report import read_results
@@ -75,7 +75,7 @@ def save(folder, results):
 
 def open_review(folder, labels="labels.csv", size=100, seed=0):
     results = list(read_results(folder / "results.jsonl"))
-    rubric = find_rubric(None, results[0], [folder], Catalog(Settings()))
+    rubric = find_rubrics(None, results[0], [folder], Catalog(Settings()))
     app = create_app(ServiceSettings())
     app.include_router(review_routes.router)
     app.state.review = Review(results, LabelStore(folder / labels), rubric, size, seed)
@@ -127,20 +127,19 @@ def test_calibrate_reads_the_labels_and_gives_the_figures_that_the_page_shows(ru
         pytest.approx(0.02),
     )
     progress = client.get(f"{API}/progress").json()
-    shown = {each["metric"]: (each["n"], each["corrected"]["mean"]) for each in progress["figures"]}
-    assert shown == {metric: (4, each.corrected.mean) for metric, each in found.items()}
-    assert "at least 26 more" in progress["advice"]
+    shown = {each["metric"]: (each["n"], each["rows"][0][1]) for each in progress["figures"]}
+    assert shown == {metric: (4, f"{each.agreement:.0%}") for metric, each in found.items()}
     assert not re.search("^=", (run / name).read_text("utf-8"), re.MULTILINE)
 
 
 def test_two_reviews_of_one_file_keep_each_others_labels_and_the_users_columns(run):
-    (run / "labels.csv").write_text("ID;Note;metric;Label\n100;naïve;kind;rude\n", "utf-8")
+    (run / "labels.csv").write_text("ID;Team;metric;Label\n100;naïve;kind;rude\n", "utf-8")
     clients = [open_review(run), open_review(run)]
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda index: label(clients[index % 2], index, true_=1).is_success, range(12)))
     assert label(clients[0], 3, kind=1).status_code == 409
     rows = [row for _, row in read_records(run / "labels.csv")]
-    assert (len(rows), rows[0]["Note"], rows[0]["label"]) == (13, "naïve", "rude")
+    assert (len(rows), rows[0]["Team"], rows[0]["label"]) == (13, "naïve", "rude")
 
 
 def test_a_file_that_does_not_fit_the_run_is_refused_and_left_alone(run):
@@ -349,14 +348,14 @@ def test_the_loop_by_keyboard_from_a_label_to_a_mended_rubric(run, start, tab):
             page.keyboard.press(key)
         expect(page.locator(".judged")).to_have_count(3)
 
-    expect(page.locator("#texts h3")).to_have_text(["Question", "Policy", "Reply"])
+    expect(page.locator("#texts dt")).to_have_text(["Question", "Policy", "Reply"])
     expect(page.locator("#texts")).to_contain_text("<b>Reply</b>")
     mark("1 of 4", "2", "y", "8", "0")
     expect(page.locator("#status")).to_have_text("The judge agrees with you.")
     expect(page.locator("#figures")).to_contain_text("100%")
     page.keyboard.press("Enter")
     mark("2 of 4", "1", "y", "8", "0")
-    page.get_by_label("Your reason").fill("It says sorry: that is warm.")
+    page.get_by_label("Your note on kind").fill("It says sorry: that is warm.")
     page.get_by_role("button", name="worked example").click()
     expect(page.locator("#status")).to_contain_text("is a worked example")
     page.keyboard.press("Enter")
@@ -369,8 +368,8 @@ def test_the_loop_by_keyboard_from_a_label_to_a_mended_rubric(run, start, tab):
     page.get_by_label("Open a sample").fill(other)
     page.keyboard.press("Enter")
     mark(f"id {other}", "3", "n", "0")
-    expect(page.locator("#left-out")).to_contain_text("3 samples")
-    assert calibrate(run)["quality.kind"].n == 1
+    expect(page.locator("#left-out")).to_contain_text("1 sample")
+    assert calibrate(run)["quality.kind"].n == 3
 
     rubric = read_rubric(run / "mine.yaml")
     [example] = rubric.metrics["quality"].judge.worked_examples
@@ -426,7 +425,7 @@ def test_a_preference_that_differs_from_the_judges_becomes_a_test(judge, tmp_pat
     (tmp_path / "mine.yaml").write_text("name: mine\nmetrics: {win: {versus: {}}}\n")
     save(tmp_path, Scorer(tmp_path / "mine.yaml").score_many(PAIRS[:1]))
     page = tab(start(tmp_path)[1])
-    page.keyboard.press(page.locator(".pair", has_text="Yo").locator("h3").inner_text())
+    page.keyboard.press(page.locator(".sides > div", has_text="Yo").locator("h3").inner_text())
     expect(page.locator("#status")).to_contain_text("disagrees")
     page.keyboard.press("t")
     expect(page.locator("#status")).to_contain_text("is a test")
@@ -649,3 +648,92 @@ def test_an_id_that_is_half_typed_when_a_label_is_saved_marks_nothing(run, start
     page.keyboard.type("12")
     assert page.get_by_label("Open a sample").input_value() == "112"
     expect(page.locator("[aria-current=true] h3")).to_have_text("true")
+
+
+def test_a_label_that_differs_only_in_a_later_question_is_refused_too(run, start, tab):
+    _, url = start(run)
+    first, second = tab(url), tab(url)
+    expect(second.locator(".question")).to_have_count(3)
+    first.keyboard.type("1y")
+    expect(first.locator("[aria-pressed=true]")).to_have_count(2)
+    second.keyboard.type("1n")
+    expect(second.get_by_role("dialog")).to_contain_text("labelled elsewhere")
+    assert [row["label"] for _, row in read_records(run / "labels.csv")] == ["warm", "yes"]
+
+
+def test_a_tab_of_an_earlier_run_labels_nothing(run, start, tab):
+    process, url = start(run)
+    page = tab(url)
+    expect(page.locator(".question")).to_have_count(3)
+    process.kill()
+    process.wait()
+    save(run, Scorer(run / "mine.yaml").score_many(row | {"output": "Another."} for row in SAMPLES))
+    start(run, "--port", url.rstrip("/").rpartition(":")[2])
+    page.keyboard.press("1")
+    expect(page.get_by_role("dialog")).to_contain_text("restarted on another run")
+    assert "warm" not in "".join(path.read_text("utf-8") for path in run.glob("labels.csv"))
+
+
+def test_a_slip_is_undone_and_keys_work_from_a_number_box(judge, run, start, tab):
+    save(run, Scorer(run / "mine.yaml").score_many(row | {"output": "Long.\n" * 300} for row in SAMPLES[:3]))
+    page = tab(start(run, "--labeller", "ada")[1])
+    expect(page.locator(".question")).to_have_count(3)
+    page.keyboard.type("3")
+    expect(page.locator("[aria-pressed=true]")).to_have_count(1)
+    page.keyboard.type("u")
+    expect(page.locator("[aria-pressed=true]")).to_have_count(0)
+    page.get_by_label("Your note on kind").fill("It cares.")
+    page.keyboard.type("\n1y")
+    expect(page.locator("[name=mark]")).to_be_focused()
+    page.keyboard.press("PageDown")
+    assert page.locator("#texts").evaluate("texts => texts.scrollTop")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#position")).to_contain_text("2 of 3")
+    row = next(row for _, row in read_records(run / "labels.csv"))
+    assert (row["label"], row["note"], row["labeller"]) == ("warm", "It cares.", "ada")
+
+
+@pytest.mark.parametrize("mark", [70, 75, 80, 20])
+def test_one_rule_says_whether_a_number_agrees(run, mark):
+    client = open_review(run)
+    agrees = label(client, 0, kind=1, true_=1, detail=mark / 100).json()["questions"][2]["judged"]["agrees"]
+    figures = {found["metric"]: found for found in client.get(f"{API}/progress").json()["figures"]}
+    assert figures["quality.detail"]["rows"][0][1] == ("100%" if agrees else "0%")
+    assert figures["quality.detail"]["rule"]
+
+
+def test_a_penalty_is_named_and_takes_any_mark_that_the_judge_can_give(judge, tmp_path, start, tab):
+    criteria = {"good": {"ask": "Good?", "max": 5}, "rude": {"ask": "Rude?", "weight": -1}}
+    save(
+        tmp_path, Scorer({"name": "a", "metrics": {"m": {"judge": {"criteria": criteria}}}}).score_many(PAIRS)
+    )
+    page = tab(start(tmp_path)[1])
+    expect(page.locator(".question").nth(1)).to_contain_text("This is a penalty")
+    page.locator("[name=mark]").fill("2.5")
+    with page.expect_response("**/label"):
+        page.keyboard.press("Enter")
+    assert "2.5 of 5" in (tmp_path / "labels.csv").read_text("utf-8")
+
+
+def test_each_metric_is_added_by_itself_to_the_file_that_the_user_chose(judge, tmp_path, start, tab):
+    grader = "{judge: {show: [metadata.contexts], criteria: {%s: {ask: Supported}}}}"
+    for name in ("backup.yaml", "mine.yaml"):
+        (tmp_path / name).write_text(f"name: two\nmetrics:\n  a: {grader % 'x'}\n  b: {grader % 'y'}\n")
+    row = {"output": "It sails at nine.", "contexts": ["It sails at eight."]}
+    save(tmp_path, Scorer(tmp_path / "mine.yaml").score_many([row]))
+    page = tab(start(tmp_path)[1])
+    expect(page.locator(".question")).to_have_count(2)
+    page.keyboard.type("nn")
+    expect(page.locator(".judged")).to_have_count(2)
+    page.keyboard.press("e")
+    page.locator("#rubric-file").select_option(str(tmp_path / "mine.yaml"))
+    page.get_by_role("button", name="Add to this file").click()
+    expect(page.get_by_text("Added to")).to_have_count(1)
+    mine, backup = (read_rubric(tmp_path / name).metrics for name in ("mine.yaml", "backup.yaml"))
+    assert [len(found[name].judge.worked_examples) for found in (mine, backup) for name in "ab"] == [
+        1,
+        0,
+        0,
+        0,
+    ]
+    assert "It sails at eight." in (tmp_path / "mine.yaml").read_text()

@@ -62,9 +62,10 @@ async function rolesOf(table, other) {
   if (alike) return { file: table };
   if (!dataset && !hasOutputs(file)) return paired(file, table);
   const isDataset = !hasOutputs(table) && table.question_columns >= (dataset?.question_columns ?? 1);
-  // Outputs that have questions or targets of their own may need no dataset, so this could be more outputs.
-  const isUnclear = isDataset && file.question_columns > 0 && !dataset && !file.lacksDataset;
-  return isDataset && !(isUnclear && (await isNewOutputs(table, file))) ? { file, dataset: table } : { file: table };
+  // Unless the outputs lack something that the rubric needs, this could as well be other outputs.
+  const brings = (column) => table.paths.includes(column) && !file.paths.includes(column);
+  const isNeeded = !dataset && (file.lacksDataset || neededMetadata().some(brings));
+  return isDataset && (isNeeded || !(await isNewOutputs(table, file))) ? { file, dataset: table } : { file: table };
 }
 
 async function isNewOutputs(table, outputs) {
@@ -141,11 +142,13 @@ function showRoles() {
   $("close-files").hidden = $("swap-files").hidden = !heldRoles().length;
 }
 
-/** The rubric's metadata can be mapped too. */
-function fieldsOf(role) {
-  const needed = lastOutline()?.needs.map((need) => need.split(/[:.]/, 2)).filter(([first]) => first === "metadata");
-  return [...ROLES[role].fields, ...new Set(needed?.map((parts) => parts.join(".")))];
+function neededMetadata() {
+  const needs = lastOutline()?.needs.map((need) => need.split(/[:.]/, 2)) ?? [];
+  return [...new Set(needs.filter(([first]) => first === "metadata").map(([, name]) => name))];
 }
+
+/** The rubric's metadata can be mapped too. */
+const fieldsOf = (role) => [...ROLES[role].fields, ...neededMetadata().map((name) => `metadata.${name}`)];
 
 function showColumns() {
   $("columns").replaceChildren(...heldRoles().map(([role, { title }]) => {
