@@ -98,6 +98,14 @@ class Message(BaseModel):
         return list(map(_named, [*parts, *filterfalse(repeat_test(parts), listed)]))
 
     @property
+    def results(self) -> list[tuple[str | None, str]]:
+        """The tools' results among its parts, each as its call's id and its text."""
+        parts = (part for part in _parts(self.content) if isinstance(part, dict) and _is_result(part))
+        return [
+            (part.get("tool_use_id") or part.get("call_id") or None, _result_text(part)) for part in parts
+        ]
+
+    @property
     def unreadable(self) -> list[str]:
         """A description of each thing in it that is not understood, and so could be a tool call."""
         if self.role in TOOL_ROLES:
@@ -276,12 +284,16 @@ def _show(part: ContentPart, quote: Callable[[str], str] = str) -> str | None:
     if isinstance(part, dict) and _is_call(part):
         return _show_call(read_call(part), quote)
     if isinstance(part, dict) and _is_result(part):
-        result = part.get("content", part.get("output"))
-        is_plain = _type(part) in ("tool_result", "function_call_output") and _is_text_or_parts(result)
-        text = "\n".join(filter(None, map(_show, _parts(result)))) if is_plain else _json(result)
+        text = _result_text(part)
         label = _label(part.get("name"), part.get("tool_use_id") or part.get("call_id")) or "a tool"
         return f"[{'error' if part.get('is_error') else 'result'} of {label}]\n{quote(text)}"
     return (words := _words(part)) and quote(words)
+
+
+def _result_text(part: dict[str, Any]) -> str:
+    result = part.get("content", part.get("output"))
+    is_plain = _type(part) in ("tool_result", "function_call_output") and _is_text_or_parts(result)
+    return "\n".join(filter(None, map(_show, _parts(result)))) if is_plain else _json(result)
 
 
 def _named(call: ToolCall) -> ToolCall:

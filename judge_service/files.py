@@ -3,6 +3,7 @@
 import codecs
 import logging
 import os
+import re
 import shutil
 import tempfile
 import weakref
@@ -15,6 +16,8 @@ from typing import BinaryIO, TextIO
 
 from judge_service.errors import InputError
 
+# A dot may also be part of a name, as in `qwen2.5.jsonl`, so only these are taken for its endings.
+DATA_ENDINGS = re.compile(r"(?:\.(?:jsonl?|ndjson|[ct]sv|xlsx|parquet|eval|zip|gz))+$", re.IGNORECASE)
 UTF_8 = "utf_8"
 
 # The candidates, each with the least confidence that it needs. UTF-8 can hold zero bytes after a crash.
@@ -176,3 +179,33 @@ def remove_temporary_files() -> None:
 
 def _same(one: Path, other: Path) -> bool:
     return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
+
+
+def data_files(given: Iterable[Path], skipped: Iterable[Path | None] = ()) -> list[Path]:
+    """The files that were given, and the data files in the folders among them, each once.
+
+    Args:
+        given: Files and folders.
+        skipped: Files and folders to pass over inside a folder, such as the one for results.
+
+    Raises:
+        InputError: If a folder holds no data file.
+    """
+    left_out = {path.resolve() for path in skipped if path}
+    found: dict[Path, Path] = {}
+    for path in given:
+        inside = [
+            file
+            for file in (sorted(path.rglob("*")) if path.is_dir() else ())
+            if DATA_ENDINGS.search(file.name)
+            and not file.is_dir()
+            and not any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(path).parts)
+            and left_out.isdisjoint([file.resolve(), *file.resolve().parents])
+        ]
+        if path.is_dir() and not inside:
+            raise InputError(
+                f"the folder {path} holds no data file", "give JSON, JSON Lines, CSV, xlsx or Parquet"
+            )
+        for file in inside or [path]:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())

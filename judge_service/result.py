@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from math import fsum
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from judge_service.conversation import Omittable as Omittable
 from judge_service.errors import STOPS_A_RUN, ErrorKind
+from judge_service.files import DATA_ENDINGS
 from judge_service.sample import Id, Sample, model_in
 from judge_service.settings import Asking
 
@@ -224,6 +226,30 @@ class Dataset(_Model):
     questions: int = Field(ge=0)
 
 
+class Origin(_Model):
+    """What the command line knew of the file that a result came from.
+
+    Attributes:
+        model: The model that the user or the file's layout named. It wins over a column.
+        benchmark: The benchmark that the file's layout named.
+        folder: The name of the file's folder, which is the model if nothing else names one.
+        stem: The file's name without its endings, which is the benchmark if nothing else names one.
+        is_part: Whether only some of the file's rows were scored.
+    """
+
+    model: Omittable[str] = None
+    benchmark: Omittable[str] = None
+    folder: Omittable[str] = None
+    stem: Omittable[str] = None
+    is_part: _Flag = False
+
+    @classmethod
+    def of(cls, path: Path, **known: Any) -> "Origin":
+        name = path.name.encode(errors="replace").decode()
+        folder = path.parent.resolve().name.encode(errors="replace").decode()
+        return cls(folder=folder or None, stem=DATA_ENDINGS.sub("", name) or name, **known)
+
+
 class Setup(_Model):
     """How a result was scored: what a report needs to know of the rubric, the judges and the run."""
 
@@ -241,6 +267,7 @@ class Setup(_Model):
     # How many of the run's questions have no output, and no result either.
     missing: int = Field(0, ge=0, exclude_if=lambda count: not count)
     dataset: Omittable[Dataset] = None
+    origin: Omittable[Origin] = None
     holds: Omittable[list[str]] = None  # Hashes of the rubric's own samples. Results before 0.3.0 lack it.
     warnings: Omittable[list[str]] = None  # What in the rubric may not do what its author meant.
 

@@ -26,6 +26,9 @@ the judge lets pass, and what the judge already gets right and must keep. Then w
 bring the judge's marks to the labels on new rows.
 
 - Write general rules, each on a line that starts with "- ". Make no rule from one odd row.
+- Count the judge's mistakes in each direction, and correct it as far as the counts show and no further. \
+Before you keep a rule, check that it would not break rows that the judge now gets right.
+- End with what to do in a borderline case, going by how the labellers decided most such cases.
 - Describe kinds of case in your own words. Quote no row or note, and name no person, place or number in them.
 - Say which mark each kind of case gets, using only the marks that the judge can give.
 - Do not change the questions, the scale or the form of the judge's reply.

@@ -12,8 +12,8 @@ from judge_service.judge.criterion import Criterion
 from judge_service.judge.prompts.prompt import OwnWords, defuse, fence
 from judge_service.result import Usage
 
-# About 60,000 tokens, which every hosted model takes.
-MAX_CHARACTERS = 240_000
+# About 100,000 tokens, which fit in the context of most hosted models.
+MAX_CHARACTERS = 400_000
 MAX_FIELD = 8_000
 # A local model's context also has to hold our instructions and its reply.
 _RESERVED_TOKENS, _CHARACTERS_A_TOKEN = 2_500, 3

@@ -176,11 +176,12 @@ def read_values(labels: Sequence[tuple[Label, LabelScale]], warnings: list[str])
 
 def is_mark(label: Label, scale: LabelScale) -> bool:
     """Whether a label is a level or a mark of a criterion that has more than two, and so no yes or no."""
-    if not scale.is_criterion or scale.top <= 1:
+    if scale.top <= 1:
         return False
     if (number := _number(label.text)) is None:
-        return _level(label, scale) is not None
-    return number > 1 or not label.is_plain
+        # On a score, a "no" means a fail, even if its only criterion has a level of that name.
+        return _level(label, scale) is not None and (scale.is_criterion or fold(label.text) not in _WORDS)
+    return scale.is_criterion and (number > 1 or not label.is_plain)
 
 
 def id_text(value: Any) -> str:

@@ -14,6 +14,7 @@ from judge_service.cli.reporting import report
 from judge_service.cli.review import review
 from judge_service.cli.score import score
 from judge_service.cli.serve import serve, worker
+from judge_service.cli.tables_and_rows import select, table
 from judge_service.cli.terminal import BAD_INPUT, STOPPED, explain, is_disk_full, note, say
 from judge_service.cli.versus_command import versus
 from judge_service.errors import InputError, StoreError
@@ -26,8 +27,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (score, versus, serve, worker, report, compare, review, calibrate, doctor):
-    reads_rubrics = command not in (report, compare, calibrate)
+for command in (score, versus, serve, worker, report, compare, table, select, review, calibrate, doctor):
+    reads_rubrics = command not in (report, compare, table, select, calibrate)
     app.command()(with_plugins(command) if reads_rubrics else command)
 app.add_typer(rubric_commands.app, name="rubric")
 app.add_typer(cache_commands.app, name="cache")

@@ -8,11 +8,13 @@ from pathlib import Path
 from judge_service.cli.options import Given, name_option
 from judge_service.cli.terminal import note
 from judge_service.errors import InputError
+from judge_service.files import is_stream
 from judge_service.judge import ImageAccess, Panel
 from judge_service.questions import MatchBy
 from judge_service.readers import Source, read_samples
 from judge_service.readers.mapping import parse_mapping
 from judge_service.readers.targets import Numbering
+from judge_service.result import Origin
 from judge_service.rubric import Rubric
 from judge_service.sample import Gap, Sample
 from judge_service.scorer import Scorer
@@ -64,6 +66,7 @@ def open_inputs(
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
+    model: str | None = None,
 ) -> Inputs:
     if limit and sample:
         raise InputError("--limit takes the first rows and --sample draws at random", "give one of them")
@@ -86,6 +89,16 @@ def open_inputs(
         transcripts=scorer.needs.transcript,
     )
     note(f"Reading {'standard input' if str(file) == '-' else file} as {source.layout}.")
+    known = {
+        "model": model or source.names[0],
+        "benchmark": source.names[1],
+        "is_part": bool(limit or sample),
+    }
+    scorer = scorer.for_run(
+        origin=Origin.model_validate(known)
+        if is_stream(file) or str(file) == "-"
+        else Origin.of(file, **known)
+    )
     if sample:
         source = source.draw(sample, seed, with_missing=scorer.rubric.missing == "zero")
     if limit is None and scorer.rubric.missing == "count":

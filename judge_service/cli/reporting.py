@@ -108,7 +108,7 @@ class Reporting:
         from judge_service.report import Tally
         from judge_service.report.groups import parse_grouping
 
-        self._minimums = [_parse_minimum(text) for text in min_score or ()]
+        self._minimums = [parse_minimum(text) for text in min_score or ()]
         self._as_json, self._html, self._csv, self._junit = as_json, html, csv, junit
         self._group_by = [parse_grouping(text) for text in group_by or ()]
         self._tally = Tally(self._group_by)
@@ -224,7 +224,7 @@ def check_share(flag: str, value: float) -> float:
     return value
 
 
-def _parse_minimum(text: str) -> tuple[str | None, float]:
+def parse_minimum(text: str) -> tuple[str | None, float]:
     metric, _, number = text.rpartition("=")
     try:
         least = float(number)

@@ -42,13 +42,14 @@ def run_and_exit(
         calls.check_pending_batches()
     try:
         if calls.counter:
-            raise typer.Exit(_dry_run(inputs, calls.counter.estimate, as_json))
+            show_estimate(calls.counter.estimate, count_calls(inputs, calls.counter.estimate), as_json)
+            raise typer.Exit
         with (
             calls.answering(lambda: inputs.scorer.stream(inputs.rows()), as_json),
             suggest_doctor(calls.panel, inputs.scorer.rubric, rubric),
             reporting,
         ):
-            code = _run(inputs, out, reporting)
+            code = score_rows(inputs, out, reporting) or reporting.finish()
     except KeyboardInterrupt:
         code = INTERRUPTED
     if code == INTERRUPTED:
@@ -56,8 +57,8 @@ def run_and_exit(
     raise typer.Exit(code)
 
 
-def _run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
-    """Score every row, and return the exit code."""
+def score_rows(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
+    """Score every row. Return the exit code if the run stopped early, and otherwise 0."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     file = ResultsFile(out) if out else None
     stops: list[str] = []
@@ -99,11 +100,11 @@ def _run(inputs: Inputs, out: Path | None, reporting: Reporting) -> int:
         raise
     for line in inputs.source.notes:
         note(line.describe(name_option))
-    return reporting.finish()
+    return 0
 
 
-def _dry_run(inputs: Inputs, estimate: Estimate, as_json: bool) -> int:
-    """Print what a run would still ask of the judge."""
+def count_calls(inputs: Inputs, estimate: Estimate) -> int:
+    """Add to the estimate what a run would still ask of the judge, and return the number of samples."""
     samples, errors = 0, []
     for result in inputs.scorer.stream(inputs.rows()):
         if reason := stop_reason(result):
@@ -116,8 +117,7 @@ def _dry_run(inputs: Inputs, estimate: Estimate, as_json: bool) -> int:
         note(line.describe(name_option))
     if errors:
         note(f"{len(errors):,} of {samples:,} samples cannot be scored. The first: {errors[0]}")
-    show_estimate(estimate, samples, as_json)
-    return 0
+    return samples
 
 
 def show_estimate(estimate: Estimate, samples: int, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from judge_service.cli import options
 from judge_service.cli.reporting import (
@@ -14,18 +14,38 @@ from judge_service.cli.reporting import (
     JunitOption,
     MinScoreOption,
     Reporting,
+    parse_minimum,
 )
+from judge_service.errors import InputError
+from judge_service.files import DATA_ENDINGS, data_files
 
 
 @options.option_group("route", options.ROUTE)
 @options.option_group("judge", options.JUDGE)
 @options.option_group("reading", options.INPUT)
 def score(
-    file: Annotated[
-        Path, Argument(metavar="FILE", allow_dash=True, help="Saved outputs, or - for standard input.")
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE_OR_FOLDER...", allow_dash=True, help="Saved outputs, or - for standard input."
+        ),
     ],
-    rubric: options.Rubric,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write one result a line.")] = None,
+    rubric: Annotated[
+        list[str] | None,
+        Option(
+            "--rubric",
+            "-r",
+            metavar="[BENCHMARK=]NAME|PATH",
+            help="A built-in name, or a YAML file. Repeat it to give benchmarks their own.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE_OR_FOLDER", help="Write one result a line, and one file for each file."),
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The model that wrote the outputs, for `table`.")
+    ] = None,
     as_json: JsonFlag = False,
     html: HtmlOption = None,
     csv: CsvOption = None,
@@ -43,20 +63,47 @@ def score(
     judge: options.Given,
     route: options.Given,
 ) -> None:
-    """Score a file of saved outputs.
+    """Score saved outputs or traces: a file, several, or a folder.
 
     \b
     judge-service score outputs.jsonl --rubric mcq
     judge-service score answers.json --dataset key.json --rubric turkish-reasoning --judge openai/gpt-6-sol
+    judge-service score runs/ --rubric mcq --rubric gsm8k=math --out results/
     """
     from judge_service.cli.call_route import CallRoute
-    from judge_service.cli.inputs import open_inputs
+    from judge_service.cli.inputs import Inputs, open_inputs
+    from judge_service.cli.per_benchmark import Rubrics, dataset_for
     from judge_service.cli.run import run_and_exit
+    from judge_service.rubric import Catalog
     from judge_service.settings import Settings, load_settings
 
-    calls = CallRoute(load_settings(Settings, **judge), dry_run, **route)
-    reporting = Reporting(as_json, html, csv, group_by, min_score, junit)
-    inputs = open_inputs(file, rubric, calls.panel, limit=limit, sample=sample, seed=seed, **reading)
-    run_and_exit(
-        inputs, calls, reporting, rubric=rubric, out=out, reports=[html, csv, junit], as_json=as_json
-    )
+    calls = CallRoute(settings := load_settings(Settings, **judge), dry_run, **route)
+    rubrics, dataset = Rubrics(rubric or (), Catalog(settings)), reading.pop("dataset", None)
+
+    def opened(file: Path, its_rubric: str) -> Inputs:
+        own = {"model": model, "dataset": dataset_for(file, dataset), **reading}
+        return open_inputs(file, its_rubric, calls.panel, limit=limit, sample=sample, seed=seed, **own)
+
+    if len(files) == 1 and not files[0].is_dir():
+        reporting, its_rubric = (
+            Reporting(as_json, html, csv, group_by, min_score, junit),
+            rubrics.of(files[0]),
+        )
+        rubrics.check_all_used()
+        if out and out.is_dir():
+            out /= f"{DATA_ENDINGS.sub('', files[0].name)}.jsonl"
+        inputs = opened(files[0], its_rubric)
+        run_and_exit(
+            inputs, calls, reporting, rubric=its_rubric, out=out, reports=[html, csv, junit], as_json=as_json
+        )
+    if csv or group_by or (junit and not min_score):
+        flag = "--csv" if csv else "--group-by" if group_by else "--junit without --min-score"
+        raise InputError(
+            f"{flag} is about one run", "score with {out}, and give it to `report` with one of the files"
+        )
+    from judge_service.cli.many_files import Wanted, score_files
+
+    # The results of an earlier run may lie inside a folder that is scored.
+    skipped = [None if out in files else out, dataset, *map(Path, rubrics.all)]
+    wanted = Wanted(out, as_json, html, list(map(parse_minimum, min_score or ())), junit)
+    raise Exit(score_files(data_files(files, skipped), rubrics, opened, calls, wanted))

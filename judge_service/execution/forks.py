@@ -37,7 +37,8 @@ def working_ahead(
         A function that takes items and yields them in order, each with the result of `work` for it, or with
         None if no fork worked on it.
     """
-    if not processes or (pool := _fork(work, processes)) is None:
+    # An earlier file of the same command may have started the judge's thread.
+    if not processes or threading.active_count() > 1 or (pool := _fork(work, processes)) is None:
         yield lambda items: zip(items, repeat(None))
         return
     yield partial(_with_outcomes, pool, 2 * processes)

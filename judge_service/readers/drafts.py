@@ -9,7 +9,15 @@ from copy import copy
 from functools import cache
 from itertools import islice
 
-from judge_service.readers.file_rows import MAX_EXPANSION, MB, BadRow, Note, Record, repeat_budget
+from judge_service.readers.file_rows import (
+    MAX_EXPANSION,
+    MB,
+    WRONG_SHAPE,
+    BadRow,
+    Note,
+    Record,
+    repeat_budget,
+)
 from judge_service.readers.layouts.baselines import align_baseline
 from judge_service.readers.layouts.cells import as_id
 from judge_service.readers.layouts.layout import Draft, Layout, bad_sample, failed_generation, value_at
@@ -22,7 +30,6 @@ Located = tuple[str, int, Draft]  # The row's location and index, and one sample
 Drafts = Callable[[], Iterator[Located]]  # Each call starts a new pass.
 
 _MAX_COUNTED = 20_000
-_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 
 _WATCHED_IDS = 1000  # Ids that start again for each subject repeat the first ones.
 # How VLMEvalKit, the clients of OpenAI and Anthropic, and LiteLLM begin an error.
@@ -59,7 +66,7 @@ def read_drafts(layout: Layout, mapping: Mapping[str, str]) -> Iterator[Located]
                 drafts = [remap(draft, row, mapping, layout) for draft in drafts]
             if has_baselines:
                 drafts = list(map(align_baseline, drafts))
-        except _WRONG_SHAPE as error:
+        except WRONG_SHAPE as error:
             drafts = [bad_sample(_explain(error)) | {"id": _id_of(row, layout)}]
         for draft in drafts:
             yield location, index, draft

@@ -21,6 +21,8 @@ SAFE_REPEATS = 32 * MB  # Up to this size, attempts may repeat their questions b
 HEAD_ROWS = 200
 
 Record = dict[str, Any]
+# Reading a record of an unexpected shape can raise any of these.
+WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 
 
 def repeat_budget(file_size: int) -> int:

@@ -24,12 +24,13 @@ from judge_service.readers.drafts import (
     read_drafts,
     with_own_ids,
 )
-from judge_service.readers.file_rows import HEAD_ROWS, Document, Note
+from judge_service.readers.file_rows import HEAD_ROWS, Document, Note, Record
 from judge_service.readers.formats import open_document
 from judge_service.readers.formats.input_file import STANDARD_INPUT
 from judge_service.readers.join import Join
 from judge_service.readers.layouts import find_layout, find_questions
 from judge_service.readers.layouts.layout import Draft, Layout, bad_sample
+from judge_service.readers.layouts.own_files import Traces
 from judge_service.readers.mapping import split_mapping
 from judge_service.readers.targets import (
     Numbering,
@@ -39,6 +40,7 @@ from judge_service.readers.targets import (
     renumber,
     require_targets,
 )
+from judge_service.readers.traces import with_traces_as_rows
 from judge_service.result import Dataset
 from judge_service.sample import Gap, Sample, parse_sample
 
@@ -54,6 +56,8 @@ class Source:
     _count: Callable[[], int | None]
     _count_missing: Callable[[], int]
     _numbering: Numbering | None
+    _document: Document
+    names: tuple[str | None, str | None]  # The model and the benchmark, where the layout gives them.
     dataset: Dataset | None = None  # The one whose every question is part of the run.
 
     @cached_property
@@ -79,6 +83,22 @@ class Source:
                 checks.see(location, draft, row)
             yield row
         checks.finish()
+
+    def with_records(self) -> Iterator[tuple[Sample, Record | None]]:
+        """Each sample, with the file's own row. It has None where no row holds that sample alone."""
+        samples = [
+            (index, self._parse(location, index, draft))
+            for location, index, draft in self._drafts()
+            if "gap" not in draft
+        ]
+        in_row = Counter(index for index, _ in samples)
+        records = (
+            [row for _, row in self._document.rows()] if self._document.format != Traces.format else None
+        )
+        for index, sample in samples:
+            if isinstance(sample, Sample):
+                record = records[index] if records and in_row[index] == 1 else None
+                yield sample, record if isinstance(record, dict) else None
 
     def present(self) -> Iterator[Sample | Gap]:
         """The samples and gaps, without the questions that have no output."""
@@ -173,7 +193,7 @@ def read_samples(
     open_table = partial(
         open_document, encoding=encoding, force_encoding=not dataset, columns=list(mapping.values())
     )
-    document = open_table(path, name=name)
+    document = with_traces_as_rows(open_table(path, name=name))
     questions = open_table(dataset, name=dataset_name) if dataset else None
     for_outputs, for_dataset = split_mapping(mapping, document, questions)
     if questions:
@@ -211,6 +231,8 @@ def read_samples(
         _count=lambda: join.total if join else count_drafts(layout, for_outputs),
         _count_missing=partial(_count_missing, layout, drafts, join),
         _numbering=number_targets if has_options else None,
+        _document=document,
+        names=layout.names(path),
         dataset=join.identity if join else None,
     )
 

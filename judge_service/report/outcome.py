@@ -69,11 +69,13 @@ class AttemptTally:
 
     def __init__(self) -> None:
         self._right = Column()
+        self._scores = array("d")
         self._votes = array("q")
         self._answers: dict[int, str] = {}  # The text of each vote that may yet prove equal to another.
 
-    def add(self, key: int, outcome: Outcome) -> None:
+    def add(self, key: int, outcome: Outcome, score: float) -> None:
         self._right.add(key, outcome.right)
+        self._scores.append(score)
         self._votes.append(self._vote(outcome))
 
     def _vote(self, outcome: Outcome) -> int:
@@ -116,7 +118,14 @@ class AttemptTally:
             for k in sorted({most, *(2**power for power in range(most.bit_length()))})
         }
         majority = Column(zip(keys, (earned for _, _, earned in outcomes), strict=True)).summary()
-        return Attempts(most=most, pass_at=pass_at, majority=majority if voting else None)
+        scores = [[self._scores[row] for row in own] for own in rows.values() if len(own) > 1]
+        return Attempts(
+            most=most,
+            pass_at=pass_at,
+            majority=majority if voting else None,
+            repeated=len(scores),
+            all_alike=sum(max(own) - min(own) < 1e-9 for own in scores),
+        )
 
     def _outcome(self, rows: list[int]) -> tuple[int, int, float]:
         right = self._right.values

@@ -97,8 +97,8 @@ def compare_runs(
         InputError: If a run is empty, holds several models, shares no scored question with the baseline,
             or may give its ids to other questions.
     """
-    baseline, *later = (_LoadedRun(name, results, group_by, changes) for name, results in runs)
-    warnings = [warning for run in later if (warning := _match_questions(baseline, run, match_by))]
+    baseline, *later = (LoadedRun(name, results, group_by, changes) for name, results in runs)
+    warnings = [warning for run in later if (warning := match_questions(baseline, run, match_by))]
     tests = [_tests(baseline, run) for run in later]
     comparisons = [
         _comparison(baseline, run, rows) for run, rows in zip(later, _corrected(tests), strict=True)
@@ -120,7 +120,9 @@ def compare_runs(
     return Comparisons(doubts=doubts, comparisons=comparisons, scale=baseline.setup.scale, warnings=warnings)
 
 
-class _LoadedRun:
+class LoadedRun:
+    """One run's numbers and questions, ready to be paired with another's."""
+
     def __init__(
         self, name: str, results: Iterable[Result], group_by: Sequence[Grouping], keep: bool
     ) -> None:
@@ -183,7 +185,7 @@ class _LoadedRun:
         }
 
 
-def _match_questions(baseline: _LoadedRun, run: _LoadedRun, match_by: MatchBy | None) -> str | None:
+def match_questions(baseline: LoadedRun, run: LoadedRun, match_by: MatchBy | None) -> str | None:
     """Pair the run's questions with the baseline's by their texts if the ids are wrong, and say so."""
     if match_by == "id":
         return None
@@ -217,7 +219,7 @@ def _match_questions(baseline: _LoadedRun, run: _LoadedRun, match_by: MatchBy | 
     return finding.example and f"{both} were paired by their questions, since {finding.example.describe()}"
 
 
-def _tests(baseline: _LoadedRun, run: _LoadedRun) -> dict[_Row, PairedTest]:
+def _tests(baseline: LoadedRun, run: LoadedRun) -> dict[_Row, PairedTest]:
     tests: dict[_Row, PairedTest | None] = {("score",): paired_test(baseline.whole, run.whole)}
     if tests["score",] is None:
         first, other = (f'{each.name} starts with "{shorten(each.run.first.id)}"' for each in (baseline, run))
@@ -247,7 +249,7 @@ def _corrected(tests: list[dict[_Row, PairedTest]]) -> list[dict[_Row, Differenc
     return [{row: test.result(factors[test]) for row, test in own.items()} for own in tests]
 
 
-def _comparison(baseline: _LoadedRun, run: _LoadedRun, rows: dict[_Row, Difference]) -> Comparison:
+def _comparison(baseline: LoadedRun, run: LoadedRun, rows: dict[_Row, Difference]) -> Comparison:
     score = rows["score",]
     groups: dict[str, dict[str, Difference]] = {row[1]: {} for row in rows if row[0] == "group"}
     for row in sorted(rows, key=lambda row: (rows[row].difference, row)):
@@ -278,7 +280,7 @@ def _comparison(baseline: _LoadedRun, run: _LoadedRun, rows: dict[_Row, Differen
     )
 
 
-def _why_baseline_is_unfit(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
+def _why_baseline_is_unfit(baseline: LoadedRun, run: LoadedRun) -> str | None:
     """A baseline that failed on most of the run's questions is no bar to clear."""
     failed = {key for name in baseline.whole.weights for key in baseline.run.scores.failed[name]}
     lost = len((failed - baseline.whole.scored) & set(run.run.keys))
@@ -287,7 +289,7 @@ def _why_baseline_is_unfit(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
     return f"{baseline.name} has errors on {count(lost, 'question')}, which is most of them; score it again"
 
 
-def _why_untested(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
+def _why_untested(baseline: LoadedRun, run: LoadedRun) -> str | None:
     """The test leaves out what the run did not score, which may be just where it is worse."""
     keys, before, after = _with_failures_as_zero(baseline, run)
     asked = baseline.whole.scored
@@ -301,12 +303,12 @@ def _why_untested(baseline: _LoadedRun, run: _LoadedRun) -> str | None:
     return None
 
 
-def _drop(baseline: _LoadedRun, run: _LoadedRun) -> float:
+def _drop(baseline: LoadedRun, run: LoadedRun) -> float:
     _, before, after = _with_failures_as_zero(baseline, run)
     return total(before) - total(after)
 
 
-def _with_failures_as_zero(baseline: _LoadedRun, run: _LoadedRun) -> tuple[set[int], list[Term], list[Term]]:
+def _with_failures_as_zero(baseline: LoadedRun, run: LoadedRun) -> tuple[set[int], list[Term], list[Term]]:
     """The baseline's questions, and both runs' values on them, where the run's new failures are 0.
 
     A question that the run lacks is a failure if the run records missing outputs. Otherwise the run
@@ -325,9 +327,9 @@ def _with_failures_as_zero(baseline: _LoadedRun, run: _LoadedRun) -> tuple[set[i
     return keys, baseline.whole.terms(baseline.whole.weights, list(keys)), normalize_weights(terms)
 
 
-def _warnings(baseline: _LoadedRun, run: _LoadedRun, comparison: Comparison) -> Iterator[str]:
+def _warnings(baseline: LoadedRun, run: LoadedRun, comparison: Comparison) -> Iterator[str]:
     both = f"{baseline.name} and {run.name}"
-    ours, theirs = _conditions(baseline.run), _conditions(run.run)
+    ours, theirs = conditions(baseline.run), conditions(run.run)
     for what in ours:
         if ours[what] != theirs.get(what, ours[what]):
             yield f"{both} have different {what}: {ours[what]}, against {theirs[what]}"
@@ -348,7 +350,7 @@ def _warnings(baseline: _LoadedRun, run: _LoadedRun, comparison: Comparison) -> 
             )
 
 
-def _conditions(run: Run) -> dict[str, str]:
+def conditions(run: Run) -> dict[str, str]:
     """All that can move a score other than the outputs. Older results do not say how the judge was asked."""
     setup = run.first.setup
     asked = defaultdict(set)

@@ -170,7 +170,8 @@ def _attempts(attempts: Attempts, scale: Scale) -> Table:
     rows = [_row(f"pass@{k}", mean, scale) for k, mean in attempts.pass_at.items()]
     if attempts.majority:
         rows.append(_row("majority vote", attempts.majority, scale))
-    return Table(f"Up to {attempts.most} attempts", [*_HEADINGS[:-1], "questions"], rows)
+    alike = f"All attempts scored alike on {attempts.all_alike:,} of {count(attempts.repeated, 'question')}."
+    return Table(f"Up to {attempts.most} attempts", [*_HEADINGS[:-1], "questions"], rows, [alike])
 
 
 def _groups(name: str, groups: dict[str, Group], report: Report) -> Table:

@@ -129,6 +129,8 @@ class Attempts(BaseModel):
     most: int
     pass_at: dict[int, Mean]
     majority: Mean | None = None
+    repeated: int = Field(0, description="Questions that have more than one scored attempt.")
+    all_alike: int = Field(0, description="Those of them on which every attempt has the same score.")
 
 
 class Dispute(BaseModel):

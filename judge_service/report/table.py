@@ -94,7 +94,9 @@ def as_text(*tables: Table) -> str:
         for row in table.rows:
             label = "  " * (bool(table.title) + row.depth) + shorten(row.label, 80)
             lines.append([label, *(_marked(cell, cell.text, _TEXT_MARKS) for cell in row.styled_cells)])
-        lines += [[footnote] for footnote in table.footnotes]
+        lines += [
+            [footnote if footnote.isprintable() else _one_line(footnote)] for footnote in table.footnotes
+        ]
     return "\n".join(align(lines[1:]))
 
 

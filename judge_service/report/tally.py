@@ -158,7 +158,7 @@ class Run:
         for name, metric in result.metrics.items():
             self._metrics[name].add(key, metric, result)
         if outcome:
-            self._attempts.add(key, outcome)
+            self._attempts.add(key, outcome, result.score or 0)
             self._saved.add(key, result, outcome)
         elif result.status == "error":
             self._add_error(result)

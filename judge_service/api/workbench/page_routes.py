@@ -28,6 +28,7 @@ from judge_service.readers.file_rows import Document
 from judge_service.readers.formats import open_document
 from judge_service.readers.layouts import find_layout
 from judge_service.readers.layouts.plain_tables import Table
+from judge_service.readers.traces import with_traces_as_rows
 from judge_service.report import summarize
 from judge_service.report.summary import Doubt
 from judge_service.result import Result
@@ -168,7 +169,7 @@ def preview(body: ScoreRequest) -> Preview:
 def columns(form: Annotated[Upload, Form()]) -> Columns:
     with TemporaryDirectory(prefix="judge-upload-") as folder:
         (copy := Path(folder, "file")).write_bytes(form.file.file.read())
-        document = open_document(copy, encoding=form.encoding, name=form.file.filename)
+        document = with_traces_as_rows(open_document(copy, encoding=form.encoding, name=form.file.filename))
         paths = (path for record in document.head for path in _paths(record, MAX_PATH_DEPTH))
         names = set(map(normalize_name, document.columns))
         ranks = (rank for field in ("input", "choices", "target", "images") for rank in FIELD_NAMES[field])

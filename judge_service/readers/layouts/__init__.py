@@ -12,16 +12,18 @@ from judge_service.readers.layouts import (
     benchmarks,
     evalscope,
     lm_eval,
+    logs,
     open_ended,
     opencompass,
 )
 from judge_service.readers.layouts.extracts import refuse_extract
 from judge_service.readers.layouts.inspect_log import InspectLog
 from judge_service.readers.layouts.layout import NO_TEXT, Layout
-from judge_service.readers.layouts.own_files import Results, Samples
+from judge_service.readers.layouts.own_files import Results, Samples, Traces
 from judge_service.readers.layouts.plain_tables import Chat, QuestionTable, Table
 
 _OUTPUTS: tuple[type[Layout], ...] = (
+    Traces,
     Results,
     InspectLog,
     evalscope.Reviews,
@@ -33,6 +35,8 @@ _OUTPUTS: tuple[type[Layout], ...] = (
     batch_apis.OpenAiBatchOutput,
     batch_apis.AnthropicBatchOutput,
     batch_apis.GeminiBatchOutput,
+    logs.Responses,
+    logs.VerlDump,
     opencompass.Predictions,
     opencompass.Details,
     opencompass.EvaluatorDetails,

@@ -1,8 +1,10 @@
 """The files that single benchmarks publish. Each is a table with some columns fixed or ignored."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 from judge_service.readers.column_names import FIELD_NAMES, normalize_name
@@ -36,6 +38,10 @@ class MmluPro(Table):
     @classmethod
     def matches(cls, document: Document) -> bool:
         return cls.signature <= set(document.columns)
+
+    def names(self, path: Path) -> tuple[str | None, str | None]:
+        found = re.match(r"model_outputs_(.+)_(\d+)-?shots?\b", path.name)
+        return (found[1], "mmlu-pro") if found else (None, None)
 
     def output(self, record: Record) -> Any:
         for name in self.outputs:

@@ -87,9 +87,17 @@ def as_input(value: Any) -> Any:
     """Text stays text. Messages are kept up to the last that is not a reply."""
     if not isinstance(value, list) or not all(isinstance(message, dict) for message in value):
         return str(value) if isinstance(value, int | float) else value
-    messages = list(map(_as_message, value))
+    messages = list(map(as_message, value))
     while messages and messages[-1]["role"] == "assistant":
         messages.pop()
+    return messages or None
+
+
+def plain_input(messages: list[Record] | None) -> str | list[Record] | None:
+    """One message of the user's as its text, and any other messages as they are."""
+    match messages:
+        case [{"role": "user", "content": str(text)}]:
+            return text
     return messages or None
 
 
@@ -99,7 +107,7 @@ def read_conversation(turns: list[Record], any_ending: bool = False) -> Draft:
     A chat that goes on after that turn lacks its last reply. An agent's transcript may end with any turn,
     and so may any conversation with `any_ending`; the later turns are then part of the output.
     """
-    messages = list(map(_as_message, turns))
+    messages = list(map(as_message, turns))
     last = max((at for at, message in enumerate(messages) if message["role"] == "assistant"), default=-1)
     draft = {"input": messages[:last] or None}
     if last == len(messages) - 1:
@@ -121,8 +129,10 @@ def read_replies(value: Any) -> list[Draft]:
         return _from_object(value)
     if not isinstance(value, list):
         return [{"output": str(value)}]
+    if _are_items(value):
+        return [_from_items(value)]
     if is_chat(value):
-        messages = list(map(_as_message, value))
+        messages = list(map(as_message, value))
         roles = {message["role"] for message in messages}
         if not roles <= {"assistant", "tool", "function"}:
             return [read_conversation(value)]
@@ -143,17 +153,52 @@ def _from_object(reply: Record) -> list[Draft]:
     if "candidates" in reply or "promptFeedback" in reply:  # This is Gemini's response.
         return read_replies(list(map(_candidate, reply.get("candidates") or [])))
     if isinstance(items := reply.get("output"), list):  # This is from OpenAI's Responses API.
-        message = {
-            "content": [part for item in items if item.get("type") == "message" for part in item["content"]],
-            "tool_calls": [item for item in items if str(item.get("type")).endswith("_call")],
-        }
+        if reply.get("status") in ("failed", "cancelled", "queued", "in_progress"):
+            return [failed_generation(f"its status is {reply['status']}")]
         cut = (reply.get("incomplete_details") or {}).get("reason")
-        return [_from_message(message) | {"finish_reason": cut or "stop"}]
+        return [_from_items(items) | {"finish_reason": cut or "stop"}]
     message = reply["message"] if isinstance(reply.get("message"), dict) else reply
     if message is reply and not _is_message(reply):
         return [{"output": reply}]  # The model's reply is this JSON object.
     finish = reply.get("finish_reason") or reply.get("stop_reason")
     return [_from_message(message) | {"finish_reason": finish if isinstance(finish, str) else None}]
+
+
+def _from_items(items: list[Record]) -> Draft:
+    """The `output` of a Responses object. What is said before a tool is used is not the final reply."""
+    turns: list[Record] = []
+    for item in items:
+        kind = str(item.get("type"))
+        is_new = not turns or (kind == "message" and (turns[-1]["tool_calls"] or turns[-1]["is_aside"]))
+        if is_new:
+            turns.append(
+                {"role": "assistant", "content": [], "tool_calls": [], "is_aside": False, "after": []}
+            )
+        turn = turns[-1]
+        if kind == "message":
+            content = item["content"]
+            turn["content"] += [{"type": "text", "text": content}] if isinstance(content, str) else content
+            turn["is_aside"] = item.get("phase") == "commentary"
+        elif kind.endswith("_call"):
+            turn["tool_calls"].append(item)
+            if kind == "mcp_call" and (result := item.get("output") or item.get("error")):
+                turn["after"].append({"role": "tool", "content": result, "tool_call_id": item.get("id")})
+    thoughts = (item for item in items if item.get("type") == "reasoning")
+    parts = (part for item in thoughts for part in item.get("content") or item.get("summary") or ())
+    reasoning = {"reasoning": "\n".join(part["text"] for part in parts) or None}
+    if len(turns) > 1 or (turns and turns[0]["after"]):
+        return {
+            "output": [message for turn in turns for message in (as_message(turn), *turn["after"])]
+        } | reasoning
+    return _from_message(turns[0] if turns else {"content": []}) | reasoning
+
+
+def _are_items(value: list[Any]) -> bool:
+    """Whether a list is the `output` of a Responses object, and no list of attempts or of parts."""
+    kinds = [str(item.get("type")) if isinstance(item, dict) else "" for item in value]
+    is_item = (kind in ("message", "reasoning", "mcp_list_tools") or kind.endswith("_call") for kind in kinds)
+    replies = (item.get("role", "assistant") == "assistant" for item in value)
+    return all(is_item) and all(replies) and "message" in kinds and set(kinds) != {"message"}
 
 
 def _is_message(value: Record) -> bool:
@@ -173,7 +218,7 @@ def _candidate(candidate: Record) -> Record:
 
 def _from_message(given: Record) -> Draft:
     """The output is text where the message holds nothing else, and otherwise the message itself."""
-    message = _as_message(given | {"role": "assistant"})
+    message = as_message(given | {"role": "assistant"})
     content, thinking = message["content"], [given.get(key) for key in _THINKING]
     if isinstance(given.get("content"), dict):
         thinking.append(given["content"].get("thought"))
@@ -213,7 +258,7 @@ def _is_text(part: Record) -> bool:
     return "text" in part or part.keys() <= {"thoughtSignature", "thought_signature"}
 
 
-def _as_message(given: Record) -> Record:
+def as_message(given: Record) -> Record:
     """Any tool's message, with `role` and `content` by those names. `Message` reads its tool use."""
     given = dict(standard_message(given))
     role = role_of(given)

@@ -1,6 +1,7 @@
 """Inspect's logs, as `.json` or `.eval`. A sample's epochs are attempts."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from judge_service.readers.file_rows import MAX_ROW, MB, Document, Note, Record, repeat_budget
@@ -13,6 +14,7 @@ from judge_service.readers.layouts.layout import (
     failed_generation,
     saved_score,
     short_values,
+    value_at,
 )
 from judge_service.sample import SavedScore
 
@@ -32,6 +34,10 @@ class InspectLog(Layout):
     @classmethod
     def matches(cls, document: Document) -> bool:
         return super().matches(document) and any(isinstance(row.get("output"), dict) for row in document.head)
+
+    def names(self, path: Path) -> tuple[str | None, str | None]:
+        model, task = (value_at(self.document.wrapper, f"eval.{key}") for key in ("model", "task"))
+        return model and str(model), task and str(task).rpartition("/")[2]
 
     def start(self) -> None:
         self._repeats_left = repeat_budget(self.document.size)

@@ -28,6 +28,7 @@ class Layout:
 
     Attributes:
         title: Completes "Read FILE as ...".
+        benchmark: The one benchmark whose files have this layout, if their names do not give it.
         signature: The columns by which the layout is recognised.
         id_column: Gives the id of a row that cannot be read.
         one_sample_per_row: Whether counting the rows counts the samples.
@@ -40,6 +41,7 @@ class Layout:
     """
 
     title: str
+    benchmark: str | None = None
     signature: frozenset[str] = frozenset()
     id_column = "id"
     one_sample_per_row = True
@@ -58,6 +60,10 @@ class Layout:
     def matches(cls, document: Document) -> bool:
         """Whether the document has this layout."""
         return cls.signature <= set(document.columns)
+
+    def names(self, path: Path) -> tuple[str | None, str | None]:
+        """The model and the benchmark, where the tool that saved the file gives them in it or in its name."""
+        return None, self.benchmark
 
     def companion(self, path: Path) -> Path | None:
         """Where the tool keeps the rest of what belongs to this file."""

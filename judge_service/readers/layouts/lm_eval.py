@@ -1,7 +1,9 @@
 """The samples that lm-evaluation-harness logs, and those of lmms-eval and lighteval, which grew out of it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from judge_service.errors import InputError
@@ -35,6 +37,12 @@ class LmEval(Layout):
         super().__init__(document, mapping)
         if all(is_likelihood(record.get("resps")) or _is_rolling(record) for record in document.head):
             raise InputError(f"{document.name} holds {NO_TEXT}")
+
+    def names(self, path: Path) -> tuple[str | None, str | None]:
+        """It saves a task's samples in a folder that is named for the model, with `__` for a slash."""
+        if not (found := re.match(r"samples_(.+)_\d{4}-\d\d-\d\dT", path.name)):
+            return None, None
+        return path.absolute().parent.name.replace("__", "/"), found[1]
 
     def start(self) -> None:
         self.first: dict[Any, tuple[Any, Any]] = {}  # Each id's first filter and question.

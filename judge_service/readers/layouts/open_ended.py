@@ -16,6 +16,7 @@ class MtBenchAnswers(Layout):
     """Each turn is a sample, and each of `choices` an attempt. Arena-Hard 0.1 saves its answers so too."""
 
     title = "MT-Bench answers, with a sample for each turn"
+    benchmark = "mt-bench"
     id_column = "question_id"
     one_sample_per_row = False
 
@@ -77,6 +78,7 @@ def _turn_texts(turns: Any) -> list[Any]:
 
 class ArenaHardAnswers(Chat):
     title = "Arena-Hard answers"
+    benchmark = "arena-hard"
     ignored_columns = frozenset({"ans_id", "tstamp"})
 
     @classmethod

@@ -1,6 +1,7 @@
 """Our own samples, which are passed on as they are, and our own results, to be scored again."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from judge_service.readers.column_names import FIELD_NAMES, normalize_name, option_columns
 from judge_service.readers.file_rows import Document, Note, Record
@@ -80,6 +81,10 @@ class Results(Layout):
                 Note("Some questions had no output, so have no result", "only {dataset} counts them")
             )
 
+    def names(self, path: Path) -> tuple[str | None, str | None]:
+        origin = value_at(self.document.head[0], "setup.origin") or {}
+        return origin.get("model"), origin.get("benchmark")
+
     def read(self, record: Record) -> Iterator[Draft]:
         draft = record["sample"] | {"id": record["id"]}
         if record.get("missing"):
@@ -87,3 +92,18 @@ class Results(Layout):
         elif record.get("kind") in ("bad_sample", "generation_failed") and not draft.get("output"):
             draft["gap"] = (record["kind"], str(record.get("reason")))
         yield draft
+
+
+class Traces(Layout):
+    """The rows that `readers.traces` makes of a file's spans, which are drafts already."""
+
+    title = "traces, one sample each"
+    format = "traces"
+    ambiguous_numbers = False
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        return document.format == cls.format
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        yield record | {"metadata": dict(record.get("metadata", {}))}

@@ -1,0 +1,122 @@
+"""What an application or a trainer logs as it runs: OpenAI's Responses objects, and verl's rollouts."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+from judge_service.readers.file_rows import Document, Record
+from judge_service.readers.layouts.cells import as_target
+from judge_service.readers.layouts.chat_replies import as_input, plain_input, read_replies
+from judge_service.readers.layouts.layout import (
+    Draft,
+    Layout,
+    alternatives,
+    failed_generation,
+    saved_score,
+    short_values,
+    value_at,
+)
+from judge_service.readers.layouts.plain_tables import Table
+
+# These items of a request mean something only to the provider.
+_OPAQUE = ("reasoning", "compaction", "item_reference", "mcp_list_tools")
+
+
+class Responses(Table):
+    """Responses objects, each alone or beside its `request`. Any other column is read as a table's is."""
+
+    title = "OpenAI Responses"
+    ignored_columns = frozenset({"request"})
+
+    def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
+        self._is_bare = "request" not in document.columns
+        super().__init__(document, {"output": "output" if self._is_bare else "response", **mapping})
+        self._is_mapped = "output" in mapping
+
+    @classmethod
+    def matches(cls, document: Document) -> bool:
+        path = "response.object" if "request" in document.columns else "object"
+        return document.typed and any(value_at(row, path) == "response" for row in document.head[:20])
+
+    def question(self, record: Record) -> Draft:
+        response = record if self._is_bare else record.get("response") or {}
+        draft, request = super().question(record), record.get("request") or {}
+        usage, took = (
+            response.get("usage") or {},
+            (response.get("completed_at") or 0) - response.get("created_at", 0),
+        )
+        searches = (item.get("results") or () for item in response.get("output") or ())
+        found = {
+            "model": response.get("model") or request.get("model"),
+            "user_id": response.get("user"),
+            "latency": took if took >= 0 and response.get("completed_at") else None,
+            "input_tokens": usage.get("input_tokens"),
+            "output_tokens": usage.get("output_tokens"),
+            "tokens": usage.get("total_tokens"),
+            "system": request.get("instructions") or response.get("instructions"),
+            "contexts": [hit["text"] for hits in searches for hit in hits if hit.get("text")] or None,
+        }
+        own = {} if self._is_bare else draft["metadata"]
+        metadata = short_values(response.get("metadata")) | {
+            key: found[key] for key in found if found[key] is not None
+        }
+        given = {key: value for key, value in draft.items() if value is not None}
+        return (
+            {"id": response.get("id"), "input": _asked(request.get("input"))}
+            | given
+            | {"metadata": metadata | own}
+        )
+
+    def replies(self, record: Record) -> list[Draft]:
+        if self._is_mapped:
+            return super().replies(record)
+        response = record if self._is_bare else record.get("response")
+        return (
+            read_replies(response)
+            if response
+            else [failed_generation(record.get("error") or "no reply is saved")]
+        )
+
+
+def _asked(given: Any) -> Any:
+    if not isinstance(given, list):
+        return given
+    return plain_input(as_input([item for item in given if item.get("type") not in _OPAQUE]))
+
+
+class VerlDump(Layout):
+    """The rollouts that verl saves under `rollout_data_dir` or `validation_data_dir`.
+
+    A row has no id, so its prompt gives it one. That is the same in every step's file, so that steps can be
+    compared. Where one file holds several steps, the id also names the step.
+    """
+
+    title = "verl rollouts"
+    signature = frozenset({"input", "output", "gts", "step"})
+    ambiguous_numbers = False
+    _OWN: ClassVar = ("input", "output", "gts", "score")
+
+    def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
+        super().__init__(document, mapping)
+        rows = (row for _, row in document.rows() if isinstance(row, dict))
+        steps, scores = set(), set()
+        for row in rows:
+            steps.add(str(row.get("step")))
+            scores.add(str(row.get("score")).removesuffix(".0"))
+        self._has_several_steps = len(steps) > 1
+        self._is_signed = scores <= {"-1", "1"}  # DAPO's reward for a wrong answer is -1.
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        target, score = record["gts"], record.get("score")
+        if isinstance(target, dict):  # Search-R1's data keeps the accepted answers under a key.
+            target = target.get("target", target.get("ground_truth"))
+        asked = json.dumps([record["input"], target], default=str).encode()
+        id_ = "q" + hashlib.sha256(asked).hexdigest()[:12]
+        yield read_replies(record["output"])[0] | {
+            "id": f"{id_}-step-{record['step']}" if self._has_several_steps else id_,
+            "input": as_input(record["input"]),
+            "target": alternatives(as_target(target)),
+            "metadata": short_values({key: value for key, value in record.items() if key not in self._OWN}),
+            "saved_score": saved_score("verl", max(0, float(score or 0)) if self._is_signed else score),
+        }

@@ -1,0 +1,148 @@
+"""What a span recorded as its input or output, as plain turns."""
+
+import json
+from typing import Any, NamedTuple
+
+from judge_service.conversation import Message, ToolCall, is_content, is_message
+from judge_service.readers.file_rows import Record
+from judge_service.readers.layouts.chat_replies import as_message, is_saved_reply, read_replies, role_of
+from judge_service.readers.traces.span import first, parsed
+
+_QUESTION_KEYS = (
+    "messages",
+    "question",
+    "query",
+    "input",
+    "inputs",
+    "prompt",
+    "user_input",
+    "message",
+    "args",
+    "kwargs",
+)
+_REPLY_KEYS = (
+    "final_output",
+    "final_answer",
+    "answer",
+    "output",
+    "outputs",
+    "response",
+    "reply",
+    "result",
+    "messages",
+)
+
+
+class Turn(NamedTuple):
+    """One message, or one tool's result. `given` is the message itself, which keeps any images."""
+
+    role: str
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str | None = None
+    given: Message | None = None
+    finish_reason: str | None = None
+
+
+class TurnReader:
+    """Reads the messages of one trace. Most come many times over, so each is parsed only once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, list[Turn]] = {}
+
+    def asked(self, recorded: Any) -> list[Turn]:
+        return self._turns(recorded, "user", _QUESTION_KEYS)
+
+    def replied(self, recorded: Any) -> list[Turn]:
+        return self._turns(recorded, "assistant", _REPLY_KEYS)
+
+    def model_replied(self, recorded: Any) -> list[Turn]:
+        """Like `replied`, except that JSON which holds no message is what the model wrote."""
+        value = parsed(recorded)
+        holds_messages = any(map(_is_a_message, value if isinstance(value, list) else [value]))
+        turns = self._turns(recorded, "assistant", ("generations", "message", "completion"))
+        if turns or holds_messages or not value:
+            return turns
+        return [Turn("assistant", result_text(value) or "")]
+
+    def _turns(self, recorded: Any, role: str, keys: tuple[str, ...]) -> list[Turn]:
+        """There are no turns in a structure of the application's own, which may be anything."""
+        value = parsed(recorded)
+        if isinstance(value, str | int | float):
+            return [Turn(role, str(value))] if str(value).strip() else []
+        if isinstance(value, dict) and role == "assistant" and _is_response(value):
+            reply = read_replies(value)[0]
+            output = reply.get("output")
+            turns = [Turn(role, output)] if isinstance(output, str) else self._turns(output, role, keys)
+            return [turn._replace(finish_reason=reply.get("finish_reason")) for turn in turns]
+        if _is_a_message(value):
+            return self._message(value)
+        if isinstance(value, dict):
+            found = (self._turns(value[key], role, keys) for key in keys if key in value)
+            return next(filter(None, found), [])
+        if is_content(value):
+            return self._message({"role": role, "content": value})
+        if isinstance(value, list) and any(map(_is_a_message, value)):
+            return [turn for item in value if _is_a_message(item) for turn in self._message(item)]
+        if isinstance(value, list) and len(value) == 2 and value[0] in ("user", "human"):
+            return self._turns(value[1], role, keys)  # LangChain also takes a message as a role and a text.
+        return self._turns(value[0], role, keys) if isinstance(value, list) and len(value) == 1 else []
+
+    def _message(self, given: Record) -> list[Turn]:
+        if (key := repr(given)) not in self._known:
+            self._known[key] = _as_turns(given)
+        return self._known[key]
+
+
+def result_text(recorded: Any) -> str | None:
+    """A tool's result. LangChain records it inside the message that carries it to the model."""
+    value = parsed(recorded)
+    for holder in (value, first(value, "kwargs", "data")):
+        if isinstance(holder, dict) and {"tool_call_id", "content"} <= holder.keys():
+            value = holder["content"]
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _is_a_message(value: Any) -> bool:
+    return isinstance(value, dict) and is_message(_unwrapped(value))
+
+
+def _is_response(value: Record) -> bool:
+    return "role" not in value and (
+        is_saved_reply(value) or (isinstance(value.get("output"), list) and "usage" in value)
+    )
+
+
+def _unwrapped(given: Record) -> Record:
+    inner = given.get("kwargs")
+    return inner if isinstance(inner, dict) and {"type", "content"} <= inner.keys() else given
+
+
+def _as_turns(given: Record) -> list[Turn]:
+    given = _unwrapped(given)
+    role, content = role_of(given), given.get("content")
+    # Langfuse lists the definitions of the tools among the messages.
+    is_definition = (
+        role == "tool" and isinstance(content, dict) and content.keys() & {"function", "input_schema"}
+    )
+    if is_definition or given.get("type") == "reasoning":
+        return []
+    if isinstance(parts := given.get("parts"), list):
+        given = given | {"parts": list(map(_with_image, parts))}
+    message = Message.model_validate(as_message(given))
+    turns = [Turn("tool", text, call_id=id_) for id_, text in message.results]
+    if role in ("tool", "function"):
+        return turns or [Turn("tool", message.text, call_id=message.tool_call_id)]
+    if not (message.text.strip() or message.calls or message.images):
+        return turns
+    role = "system" if role == "developer" else role
+    own = Turn(role, message.text, tuple(message.calls), None, message, given.get("finish_reason"))
+    return [own, *turns] if role == "assistant" else [*turns, own]
+
+
+def _with_image(part: Any) -> Any:
+    """The GenAI convention gives an image as a part of the type `uri` or `blob`."""
+    if not (isinstance(part, dict) and part.get("modality") == "image"):
+        return part
+    url = part.get("uri") or f"data:{part.get('mime_type')};base64,{part.get('content')}"
+    return {"type": "image_url", "image_url": {"url": url}}

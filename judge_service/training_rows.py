@@ -1,0 +1,134 @@
+"""Choosing rows to train on, by the scores that their outputs got."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from judge_service.conversation import Message
+from judge_service.errors import InputError
+from judge_service.readers import Source
+from judge_service.readers.file_rows import Record
+from judge_service.report.display import count, shorten
+from judge_service.report.outcome import passes
+from judge_service.result import Result
+from judge_service.sample import Sample
+
+# Where one id stood for several questions, scoring gave the later ones an ending.
+_ENDING = re.compile(r"[#~]\d+\Z")
+_HINT = "give {from} the file that was scored, with the same {dataset}, {map} and {encoding}"
+
+
+class Scored(NamedTuple):
+    """A row of the user's file, with its score. `record` is None where a row holds several samples."""
+
+    score: float
+    result: Result
+    sample: Sample
+    record: Record | None
+
+    @property
+    def row(self) -> Record:
+        return self.record or self.sample.model_dump(mode="json", exclude_defaults=True)
+
+
+def join_scores(results: Iterable[Result], source: Source, name: str) -> list[Scored]:
+    """The scored rows of a file, in the results' order. An error or a skipped sample is not among them.
+
+    Raises:
+        InputError: If the file is not the one that was scored.
+    """
+    waiting: defaultdict[tuple[str, str], deque[tuple[Sample, Record | None]]] = defaultdict(deque)
+    for sample, record in source.with_records():
+        waiting[_ENDING.sub("", str(sample.id)), sample.output].append((sample, record))
+    joined, is_whole = [], True
+    for result in results:
+        is_whole &= result.setup.origin is not None and not result.setup.origin.is_part
+        same = waiting[_ENDING.sub("", str(result.id)), result.sample.output]
+        if result.missing or (result.kind in ("bad_sample", "generation_failed") and not same):
+            continue
+        if not same or _is_another_question(same[0][0], result):
+            problem = (
+                f'{name} is not the file that was scored: id "{shorten(result.id)}" is not in it as it was'
+            )
+            raise InputError(problem, _HINT)
+        sample, record = same.popleft()
+        if result.score is not None:
+            joined.append(Scored(result.score, result, sample, record))
+    if is_whole and (more := sum(map(len, waiting.values()))):
+        raise InputError(
+            f"{name} is not the file that was scored: it has {count(more, 'more sample')}", _HINT
+        )
+    return joined
+
+
+def reaching(rows: Iterable[Scored], least: float) -> list[Scored]:
+    return [row for row in rows if passes(row.score, least)]
+
+
+def best_attempts(rows: Iterable[Scored]) -> list[Scored]:
+    """The attempt with the highest score at each question. Of equals, it is the first."""
+    return [max(attempts, key=lambda row: row.score) for attempts in _by_question(rows)]
+
+
+def preference_pairs(rows: Iterable[Scored], margin: float = 0, least: float | None = None) -> list[Record]:
+    """Each question's best and worst attempts, as TRL's `prompt`, `chosen` and `rejected`.
+
+    Args:
+        rows: The scored rows.
+        margin: How far apart the two scores must be at least. Equal scores never make a pair.
+        least: The score that the chosen attempt must reach.
+
+    Raises:
+        InputError: If a question that has a pair has no prompt.
+    """
+    pairs = []
+    for attempts in _by_question(rows):
+        chosen = max(attempts, key=lambda row: row.score)
+        # Attempts may have been given differently worded prompts, and a pair shares one.
+        rivals = (row for row in attempts if row.sample.input_text == chosen.sample.input_text)
+        rejected = min(rivals, key=lambda row: row.score)
+        is_apart = passes(chosen.score - rejected.score, max(margin, 1e-9))
+        if is_apart and (least is None or passes(chosen.score, least)):
+            if not (prompt := chosen.sample.input or chosen.result.sample.input):
+                hint = "name its column with {map=input=COLUMN}, or score with a {dataset} that has it"
+                raise InputError(f'id "{shorten(chosen.result.id)}" has no prompt', hint)
+            pairs.append((prompt, chosen.sample, rejected.sample))
+    # A dataset's column has one type, so if any pair is a chat, all are.
+    if not any(
+        isinstance(prompt, list) or one.output_messages or other.output_messages
+        for prompt, one, other in pairs
+    ):
+        return [
+            {"prompt": prompt, "chosen": one.output, "rejected": other.output} for prompt, one, other in pairs
+        ]
+    return [
+        {"prompt": _as_chat(prompt, "user"), "chosen": _reply(one), "rejected": _reply(other)}
+        for prompt, one, other in pairs
+    ]
+
+
+def _is_another_question(sample: Sample, result: Result) -> bool:
+    """Scoring may have taken the question from a dataset, or the final answer from a worked target."""
+    asked = sample.input_text, result.sample.input_text
+    if all(asked) and asked[0] != asked[1] and not result.setup.dataset:
+        return True
+    own, scored = sample.target, result.sample.target
+    return isinstance(own, str) and isinstance(scored, str) and scored not in own
+
+
+def _by_question(rows: Iterable[Scored]) -> Iterator[list[Scored]]:
+    questions = defaultdict(list)
+    for row in rows:
+        questions[str(row.result.id)].append(row)
+    return iter(questions.values())
+
+
+def _reply(sample: Sample) -> list[dict[str, Any]]:
+    return _as_chat(sample.output_messages or sample.output, "assistant")
+
+
+def _as_chat(said: str | Sequence[Message], role: str) -> list[dict[str, Any]]:
+    if isinstance(said, str):
+        return [{"role": role, "content": said}]
+    return [message.model_dump(mode="json") for message in said]

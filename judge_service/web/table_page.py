@@ -1,0 +1,28 @@
+"""The page of a table of models against benchmarks. Each cell leads to its samples."""
+
+from judge_service.report import tags
+from judge_service.report.display import count
+from judge_service.report.model_table import Cells, ModelTable
+from judge_service.report.model_table_view import for_reading
+from judge_service.web.card_store import CardStore
+from judge_service.web.page import Page
+from judge_service.web.report_page import RunCards, group_filters
+
+
+def table_page(table: ModelTable, cells: Cells) -> Page:
+    store = CardStore()
+    for place in cells.files:
+        cards, own = (
+            RunCards(store=store),
+            [tags.group("run", place.model), tags.group("benchmark", place.benchmark)],
+        )
+        for result in cells.results(place):
+            cards.add(result, more_tags=own)
+    return Page(
+        title="Models and benchmarks",
+        subtitle=f"{count(len(table.rows), 'model')} on {count(len(table.scales), 'benchmark')}",
+        tables=[for_reading(table, "page")],
+        cards=store,
+        filters=group_filters({"run": {row.model: row for row in table.rows}, "benchmark": table.scales}),
+        serve_command="judge-service table RESULTS --serve",
+    )
