@@ -33,6 +33,7 @@ with TemporaryDirectory() as folder:
                     print(json.dumps(span | {"trace_id": f"{span['trace_id']}-{copy}"}), file=file)
         (seconds, megabytes), (bare_seconds, bare_megabytes) = measure(READ, path), measure(PARSE, path)
         print(
-            f"{size:,} spans: {seconds:.1f} s and {megabytes:.0f} MB, which is {seconds / bare_seconds:.1f} times "
-            f"the time and {megabytes / bare_megabytes:.1f} times the memory of parsing them"
+            f"{size:,} spans: {seconds:.1f} s and {megabytes:.0f} MB, which is "
+            f"{seconds / bare_seconds:.1f} times the time "
+            f"and {megabytes / bare_megabytes:.1f} times the memory of parsing them"
         )

@@ -43,8 +43,8 @@ def score(
         Path | None,
         Option(metavar="FILE_OR_FOLDER", help="Write one result a line, and one file for each file."),
     ] = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="The model that wrote the outputs, for `table`.")
+    model_name: Annotated[
+        str | None, Option("--model", metavar="NAME", help="The model that wrote the outputs, for `table`.")
     ] = None,
     as_json: JsonFlag = False,
     html: HtmlOption = None,
@@ -81,7 +81,7 @@ def score(
     rubrics, dataset = Rubrics(rubric or (), Catalog(settings)), reading.pop("dataset", None)
 
     def opened(file: Path, its_rubric: str) -> Inputs:
-        own = {"model": model, "dataset": dataset_for(file, dataset), **reading}
+        own = {"model": model_name, "dataset": dataset_for(file, dataset), **reading}
         return open_inputs(file, its_rubric, calls.panel, limit=limit, sample=sample, seed=seed, **own)
 
     if len(files) == 1 and not files[0].is_dir():

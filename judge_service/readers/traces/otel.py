@@ -221,7 +221,11 @@ def _from_openinference(item: Record) -> Record:
     if name := message.get("function_call_name"):
         calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
     kept = {key: message[key] for key in ("role", "tool_call_id", "name") if key in message}
-    return kept | {"content": message.get("content") or content or None, "tool_calls": calls}
+    return (
+        kept
+        | {"content": message.get("content") or content or None}
+        | ({"tool_calls": calls} if calls else {})
+    )
 
 
 def _from_events(events: list[Record]) -> tuple[list[Record], list[Record], Record]:

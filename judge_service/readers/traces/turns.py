@@ -80,10 +80,12 @@ class TurnReader:
         if isinstance(value, dict):
             found = (self._turns(value[key], role, keys) for key in keys if key in value)
             return next(filter(None, found), [])
+        if isinstance(value, list) and (messages := list(filter(_is_a_message, value))):
+            is_one_message = len(messages) < len(value) and is_content(value)
+            if not is_one_message:
+                return [turn for message in messages for turn in self._message(message)]
         if is_content(value):
             return self._message({"role": role, "content": value})
-        if isinstance(value, list) and any(map(_is_a_message, value)):
-            return [turn for item in value if _is_a_message(item) for turn in self._message(item)]
         if isinstance(value, list) and len(value) == 2 and value[0] in ("user", "human"):
             return self._turns(value[1], role, keys)  # LangChain also takes a message as a role and a text.
         return self._turns(value[0], role, keys) if isinstance(value, list) and len(value) == 1 else []
@@ -104,7 +106,9 @@ def result_text(recorded: Any) -> str | None:
 
 
 def _is_a_message(value: Any) -> bool:
-    return isinstance(value, dict) and is_message(_unwrapped(value))
+    if not isinstance(value, dict):
+        return False
+    return ("role" in value and ("content" in value or "parts" in value)) or is_message(_unwrapped(value))
 
 
 def _is_response(value: Record) -> bool:
