@@ -1,3 +1,4 @@
+import compileall
 import os
 import signal
 import socket
@@ -19,6 +20,12 @@ settings.load_profile("seeded")
 
 # A script that starts pytest with `&` makes it ignore Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart(session):
+    """Where Python is told to write no bytecode, every process under test would compile the package anew."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(ROOT / "judge_service", quiet=2)
 
 
 @pytest.fixture(autouse=True)

@@ -43,7 +43,9 @@ def create_app(settings: ServiceSettings | None = None) -> FastAPI:
     app.state.service = service
     app.add_middleware(RequestMiddleware, service=service)
     answer_with_problems(app)
-    for routes in (score_routes, job_routes, openrlhf, promptfoo, rubric_routes, workbench):
+    # Routes are tried in order, and an included router costs a further step, so the busiest come first.
+    app.router.routes[:0] = score_routes.router.routes
+    for routes in (job_routes, openrlhf, promptfoo, rubric_routes, workbench):
         app.include_router(routes.router)
     app.include_router(router)
     return app

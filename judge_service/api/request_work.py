@@ -30,8 +30,13 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
         await request.receive()
         connected.reschedule(0)
 
+    def watch() -> None:
+        nonlocal watching
+        watching = asyncio.create_task(expire_on_disconnect())
+
     CALLER.set(service_of(request).owner or object())
-    watching = asyncio.create_task(expire_on_disconnect())
+    # Most work ends without ever waiting, and so before the task that would watch over it has to be made.
+    watching: asyncio.Handle | asyncio.Task[None] = asyncio.get_running_loop().call_soon(watch)
     try:
         async with asyncio.timeout(None) as connected:
             return await work

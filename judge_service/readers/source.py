@@ -212,7 +212,7 @@ def read_samples(
     drafts: Drafts = partial(_completed, join or outputs, has_options, needs_target, layout)
     notes = document.notes  # A pass over the rows may add to this list.
     notes += layout.notes + (join.notes if join else [])
-    if join.has_attempts if join else _starts_with_ids(outputs):
+    if join.has_attempts if join else _starts_with_ids(outputs) and layout.may_repeat_ids():
         kind = RowKind[Located](lambda row: row[2], _changed)
         settled = settle_ids(drafts, kind, document.name, match_by, quick=join or outputs)
         drafts = settled.rows if join else with_own_ids(settled.rows)

@@ -151,7 +151,7 @@ def _may_have_marks(output: str) -> bool:
     return (
         ("<" in output and (">" in output or "<!--" in output))
         or "◁" in output
-        or ("]" in output and "k]" in output.lower())
+        or ("]" in output and ("k]" in output or "K]" in output))
         or any(mark in output for mark in ("assistantfinal", "assistantanalysis", "[TOOL_RESULTS]"))
         or bool(_BARE_ANALYSIS.match(output))
     )

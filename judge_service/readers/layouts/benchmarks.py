@@ -240,6 +240,9 @@ class MiaResponses(Table):
         draft = super().question(record)
         return draft | {"id": value_at(record, "url") or draft.get("id")}
 
+    def may_repeat_ids(self) -> bool:
+        return True
+
     def replies(self, record: Record) -> list[Draft]:
         if self.output(record) == "error":
             return [failed_generation('its text is "error"')]

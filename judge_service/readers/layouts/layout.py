@@ -65,6 +65,10 @@ class Layout:
         """The model and the benchmark, where the tool that saved the file gives them in it or in its name."""
         return None, self.benchmark
 
+    def may_repeat_ids(self) -> bool:
+        """Whether two rows may have one id, or a row none. If not, no pass has to weigh their questions."""
+        return True
+
     def companion(self, path: Path) -> Path | None:
         """Where the tool keeps the rest of what belongs to this file."""
         return None

@@ -166,6 +166,15 @@ class Table(Layout):
         columns = [*self._task_columns.values(), self.found.get("input", "input")]
         return {f'cell "{column}"': record.get(column) for column in columns}
 
+    def may_repeat_ids(self) -> bool:
+        column, seen = self.found.get("id"), set()
+        for _, row in self.document.rows() if self.document.typed and column else ():
+            id_ = row.get(str(column)) if isinstance(row, dict) else None
+            if type(id_) not in (int, str) or (text := str(as_id(id_))) in seen or not text.strip():
+                return True
+            seen.add(text)
+        return not seen
+
     def question(self, record: Record) -> Draft:
         """Every field but the output."""
         draft = {"metadata": self._metadata(record)}
