@@ -101,6 +101,18 @@ def compare_checkers(name: str, rows: list[Row]) -> None:
         print(f"  {checker:14} credits {sum(credited):3} right and {credited.count(False):3} wrong")
 
 
+def compare_speed(name: str, rows: list[Row]) -> None:
+    """Seconds on the clock, since our formulas are compared in other processes."""
+    seconds = []
+    for accepts in (ours, math_verify):
+        accepts(r"\boxed{(x-1)(x+1)}", "x^2-1", None)  # This loads the parser and starts a worker.
+        start = time.perf_counter()
+        for row in rows:
+            accepts(*row[:3])
+        seconds.append(time.perf_counter() - start)
+    print(f"{name}: {len(rows)} replies, {seconds[1] / seconds[0]:.1f} times as fast as Math-Verify")
+
+
 def cpu_seconds(piece: str, length: int) -> float:
     output = piece * (length // len(piece))
     start = time.process_time()
@@ -120,12 +132,14 @@ def main() -> None:
     parser.add_argument("--pairs", type=Path, nargs="+", default=[], help="samples with metadata.equal")
     parser.add_argument("--saved", type=Path, help=f"a folder with any of {', '.join(SAVED)}")
     parser.add_argument("--growth", action="store_true", help="time replies of up to 1 MB")
+    parser.add_argument("--speed", action="store_true", help="time both checkers, in place of counting")
     given = parser.parse_args()
+    compare = compare_speed if given.speed else compare_checkers
     for path in given.pairs:
-        compare_checkers(path.name, list(pairs(path)))
+        compare(path.name, list(pairs(path)))
     for name, read in SAVED.items():
         if given.saved and (given.saved / name).exists():
-            compare_checkers(name, list(read(given.saved / name)))
+            compare(name, list(read(given.saved / name)))
     if given.growth:
         growth()
 

@@ -226,6 +226,18 @@ class Dataset(_Model):
     questions: int = Field(ge=0)
 
 
+_PLAIN_NAMES = (
+    "predictions",
+    "outputs",
+    "output",
+    "generations",
+    "responses",
+    "completions",
+    "samples",
+    "results",
+)
+
+
 class Origin(_Model):
     """What the command line knew of the file that a result came from.
 
@@ -233,6 +245,7 @@ class Origin(_Model):
         model: The model that the user or the file's layout named. It wins over a column.
         benchmark: The benchmark that the file's layout named.
         folder: The name of the file's folder, which is the model if nothing else names one.
+        above: The name of the folder above that, which tells apart two runs that have one name.
         stem: The file's name without its endings, which is the benchmark if nothing else names one.
         is_part: Whether only some of the file's rows were scored.
     """
@@ -240,14 +253,18 @@ class Origin(_Model):
     model: Omittable[str] = None
     benchmark: Omittable[str] = None
     folder: Omittable[str] = None
+    above: Omittable[str] = None
     stem: Omittable[str] = None
     is_part: _Flag = False
 
     @classmethod
     def of(cls, path: Path, **known: Any) -> "Origin":
-        name = path.name.encode(errors="replace").decode()
-        folder = path.parent.resolve().name.encode(errors="replace").decode()
-        return cls(folder=folder or None, stem=DATA_ENDINGS.sub("", name) or name, **known)
+        parts = [*path.parent.resolve().parts[1:], DATA_ENDINGS.sub("", path.name) or path.name]
+        # In `a/gsm8k/predictions.jsonl`, the file's own name says nothing.
+        if len(parts) > 2 and parts[-1].lower() in _PLAIN_NAMES:
+            parts.pop()
+        *_, above, folder, stem = None, None, *(part.encode(errors="replace").decode() for part in parts)
+        return cls(above=above, folder=folder, stem=stem, **known)
 
 
 class Setup(_Model):

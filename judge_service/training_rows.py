@@ -22,6 +22,7 @@ _HINT = "give {from} the file that was scored, with the same {dataset}, {map} an
 class Scored(NamedTuple):
     """A row of the user's file, with its score. `record` is None where a row holds several samples."""
 
+    question: str
     score: float
     result: Result
     sample: Sample
@@ -29,7 +30,13 @@ class Scored(NamedTuple):
 
     @property
     def row(self) -> Record:
-        return self.record or self.sample.model_dump(mode="json", exclude_defaults=True)
+        if self.record:
+            return self.record
+        return {
+            key: value
+            for key, value in self.sample.model_dump(mode="json").items()
+            if value not in (None, [], {})
+        }
 
 
 def join_scores(results: Iterable[Result], source: Source, name: str) -> list[Scored]:
@@ -54,7 +61,10 @@ def join_scores(results: Iterable[Result], source: Source, name: str) -> list[Sc
             raise InputError(problem, _HINT)
         sample, record = same.popleft()
         if result.score is not None:
-            joined.append(Scored(result.score, result, sample, record))
+            # Rows that have no ids are attempts at one question if they ask the same.
+            is_by_text = not source.has_ids and sample.input
+            question = repr((sample.input, sample.choices, sample.target)) if is_by_text else str(result.id)
+            joined.append(Scored(question, result.score, result, sample, record))
     if is_whole and (more := sum(map(len, waiting.values()))):
         raise InputError(
             f"{name} is not the file that was scored: it has {count(more, 'more sample')}", _HINT
@@ -90,7 +100,7 @@ def preference_pairs(rows: Iterable[Scored], margin: float = 0, least: float | N
         rejected = min(rivals, key=lambda row: row.score)
         is_apart = passes(chosen.score - rejected.score, max(margin, 1e-9))
         if is_apart and (least is None or passes(chosen.score, least)):
-            if not (prompt := chosen.sample.input or chosen.result.sample.input):
+            if not (prompt := _prompt(chosen.sample if chosen.sample.input else chosen.result.sample)):
                 hint = "name its column with {map=input=COLUMN}, or score with a {dataset} that has it"
                 raise InputError(f'id "{shorten(chosen.result.id)}" has no prompt', hint)
             pairs.append((prompt, chosen.sample, rejected.sample))
@@ -117,10 +127,21 @@ def _is_another_question(sample: Sample, result: Result) -> bool:
     return isinstance(own, str) and isinstance(scored, str) and scored not in own
 
 
+def _prompt(sample: Sample) -> str | list[Message] | None:
+    """All that the model was given, though the file keeps the options or the system prompt apart."""
+    prompt, options = sample.input, sample.choices or ()
+    if isinstance(prompt, str) and not all(option in prompt for option in options):
+        prompt += "".join(f"\n{chr(ord('A') + place)}. {option}" for place, option in enumerate(options))
+    if prompt and isinstance(system := sample.metadata.get("system"), str):
+        turns = [Message(content=prompt)] if isinstance(prompt, str) else prompt
+        return turns if turns[0].role == "system" else [Message(role="system", content=system), *turns]
+    return prompt
+
+
 def _by_question(rows: Iterable[Scored]) -> Iterator[list[Scored]]:
     questions = defaultdict(list)
     for row in rows:
-        questions[str(row.result.id)].append(row)
+        questions[row.question].append(row)
     return iter(questions.values())
 
 

@@ -1,5 +1,7 @@
 import compileall
+import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -7,6 +9,7 @@ import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
@@ -47,19 +50,45 @@ def judge(home, monkeypatch):
         yield scripted
 
 
+@pytest.fixture(scope="session")
+def warm_commands():
+    """The processes of `warm_command.py` that are free. Commands that run at the same time get one each."""
+    free = []
+    yield free
+    for process in free:
+        process.communicate()
+
+
 @pytest.fixture
-def cli(home):
+def cli(home, warm_commands):
     """Run the command line as a user would, from the repository's root."""
 
     def run(*arguments, stdin=""):
-        command = [sys.executable, "-m", "judge_service", *map(str, arguments)]
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, encoding="utf-8", cwd=ROOT, timeout=120
-        )
+        try:
+            process = warm_commands.pop()
+        except IndexError:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            process = subprocess.Popen([sys.executable, "-m", "tests.warm_command"], cwd=ROOT, **pipes)
+        with TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("in", "out", "err")]
+            for path, text in zip(streams, (stdin, "", ""), strict=True):
+                path.write_text(text, "utf-8")
+            request = {"arguments": list(map(str, arguments)), "environment": dict(os.environ)}
+            print(json.dumps(request | {"streams": list(map(str, streams))}), file=process.stdin, flush=True)
+            code = int(process.stdout.readline())
+            done = subprocess.CompletedProcess(
+                arguments, code, *(path.read_text("utf-8") for path in streams[1:])
+            )
+        warm_commands.append(process)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
     return run
+
+
+def without_origin(results):
+    """Only the command line knows where a file lay."""
+    return re.sub(r',"origin":\{[^{}]*\}', "", results)
 
 
 @pytest.fixture

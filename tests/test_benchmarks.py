@@ -71,7 +71,7 @@ def test_general365_sends_the_judge_only_what_rules_cannot_tell(judge):
     results = Scorer("general365").score_many(
         {"output": o, "target": t} for o, t in zip(outputs, targets, strict=True)
     )
-    assert ([result.score for result in results], judge.calls) == ([1, 0, 1], 1)
+    assert ([result.score for result in results], judge.calls) == ([1, 0, 1], 2)  # The second call confirms.
     assert judge.requests[0].graded == outputs[2]
 
 

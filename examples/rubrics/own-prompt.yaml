@@ -14,3 +14,10 @@ metrics:
         mark: '\[\[(\d+\.?\d*)\]\]'
       criteria:
         rating: {min: 1, max: 5}
+examples:
+  - name: a useful answer
+    sample: {input: "Which planet is the largest?", output: "Jupiter is the largest."}
+    expect: {rating: [0.7, 1]}
+  - name: a useless answer
+    sample: {input: "Which planet is the largest?", output: "I like turtles."}
+    expect: {rating: [0, 0.4]}

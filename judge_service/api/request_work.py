@@ -25,6 +25,8 @@ async def in_thread(request: Request, work: Callable[..., T], *arguments: object
 async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
     """Cancel `work` if the caller disconnects, so that nobody waits or pays for an unread answer."""
 
+    watching: asyncio.Handle | asyncio.Task[None]
+
     async def expire_on_disconnect() -> None:
         # Once the body has been read, the only message that can arrive is a disconnect.
         await request.receive()
@@ -36,7 +38,7 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
 
     CALLER.set(service_of(request).owner or object())
     # Most work ends without ever waiting, and so before the task that would watch over it has to be made.
-    watching: asyncio.Handle | asyncio.Task[None] = asyncio.get_running_loop().call_soon(watch)
+    watching = asyncio.get_running_loop().call_soon(watch)
     try:
         async with asyncio.timeout(None) as connected:
             return await work

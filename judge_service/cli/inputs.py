@@ -94,11 +94,10 @@ def open_inputs(
         "benchmark": source.names[1],
         "is_part": bool(limit or sample),
     }
-    scorer = scorer.for_run(
-        origin=Origin.model_validate(known)
-        if is_stream(file) or str(file) == "-"
-        else Origin.of(file, **known)
-    )
+    if str(file) != "-" and not is_stream(file):
+        scorer = scorer.for_run(origin=Origin.of(file, **known))
+    elif any(known.values()):
+        scorer = scorer.for_run(origin=Origin.model_validate(known))
     if sample:
         source = source.draw(sample, seed, with_missing=scorer.rubric.missing == "zero")
     if limit is None and scorer.rubric.missing == "count":

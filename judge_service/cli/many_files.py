@@ -20,8 +20,9 @@ from judge_service.cli.terminal import BAD_INPUT, INTERRUPTED, SOME_ERRORS, exit
 from judge_service.errors import InputError
 from judge_service.files import DATA_ENDINGS
 from judge_service.report.ci_gates import min_score_gates, write_junit
+from judge_service.report.display import shorten
 from judge_service.report.model_table import sort_results, tabulate
-from judge_service.result import Origin, Result
+from judge_service.result import Result
 
 T = TypeVar("T")
 
@@ -81,6 +82,8 @@ def score_files(
             if len(failed) < len(files)
             else 0
         )
+    if wanted.out:
+        _point_out_earlier_results(wanted.out, outs, failed)
     if failed:
         note(f"{len(failed):,} of {len(files):,} files could not be scored: {', '.join(map(str, failed))}")
     return BAD_INPUT if failed else code
@@ -110,7 +113,7 @@ def _result_paths(files: Sequence[Path], out: Path) -> dict[Path, Path]:
     whole = {file: file.parent.resolve() / file.name for file in files}
     top = Path(os.path.commonpath([path.parent for path in whole.values()]))
     stems = {
-        file: out / path.relative_to(top).with_name(Origin.of(path).stem or "")
+        file: out / path.relative_to(top).with_name(DATA_ENDINGS.sub("", path.name) or path.name)
         for file, path in whole.items()
     }
     times = Counter(stems.values())
@@ -121,6 +124,16 @@ def _result_paths(files: Sequence[Path], out: Path) -> dict[Path, Path]:
     for path in paths.values():
         path.parent.mkdir(parents=True, exist_ok=True)
     return paths
+
+
+def _point_out_earlier_results(out: Path, outs: dict[Path, Path], failed: dict[Path, None]) -> None:
+    """`table` reads the whole folder, and must not take what an earlier run left there for this one's."""
+    for path in (outs[file] for file in failed if outs[file].exists()):
+        path.replace(aside := path.with_name(f"{path.name}.old"))
+        note(f"The earlier results in {path} were moved to {aside}, since its file could not be scored now.")
+    if others := sorted(set(out.rglob("*.jsonl")) - set(outs.values())):
+        listed = shorten(", ".join(map(str, others)), 300)
+        note(f"Warning: {out} also holds results of another run, which `table` will include: {listed}")
 
 
 def _conclude(results: Sequence[Path], wanted: Wanted) -> int:

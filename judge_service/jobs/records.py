@@ -21,7 +21,9 @@ from judge_service.result import Dataset, Omittable, Result
 from judge_service.sample import Gap, Sample
 from judge_service.settings import Asking, Settings
 
-JOB_FORMAT = 2  # A worker that knows only format 1 would ignore a job's owner and its samples' tool calls.
+JOB_FORMAT = (
+    3  # A worker that knows only format 2 would ignore a job's `begins_in_thinking` and its plug-ins.
+)
 
 _SECRET_PARTS = re.compile(r"(?<=://)[^/\s]*@|\?.*")
 

@@ -1,7 +1,7 @@
 """Models against benchmarks: each one's score, who is best, and who cannot be told from the best."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import hypot
 from pathlib import Path
@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from judge_service.errors import InputError
 from judge_service.files import data_files
 from judge_service.questions import Answered, MatchBy, are_several_models
-from judge_service.report.differences import Difference, holm_factors, paired_test
+from judge_service.report.differences import holm_factors, paired_test
 from judge_service.report.display import count, shorten, tidy
 from judge_service.report.read import read_run
 from judge_service.report.run_comparison import LoadedRun, conditions, match_questions
@@ -21,6 +21,7 @@ from judge_service.report.summary import Interval, Report
 from judge_service.result import Origin, Result
 
 Standing = Literal["best", "tied"]
+Gap = tuple[float, Interval]  # A difference, and its 95% interval.
 
 _BENCHMARK_COLUMNS = ("benchmark", "data_source")
 # These may name only a part of a benchmark, so they count only where they never vary.
@@ -89,6 +90,19 @@ class ResultFile:
     def places(self) -> list[Place]:
         return list(dict.fromkeys(self._places.values()))
 
+    @property
+    def home(self) -> str | None:
+        """The folders of the file that was scored, unless its model was named outright."""
+        origin = next(iter(self._places))[0] or Origin.of(self.path)
+        return None if origin.model else f"{origin.above or ''}/{origin.folder or ''}"
+
+    def rename(self, model: str) -> None:
+        """Tell its runs of this model from those in other folders."""
+        home = str(self.home)
+        name = home if home.endswith(f"/{model}") else f"{model} ({home.rpartition('/')[2]})"
+        for clues, place in self._places.items():
+            self._places[clues] = place._replace(model=name) if place.model == model else place
+
     def results(self, place: Place) -> Iterator[Result]:
         return (
             result
@@ -142,9 +156,16 @@ class Cells:
 
 def sort_results(paths: Iterable[Path | str], match_by: MatchBy | None = None) -> Cells:
     """Find the model and the benchmark of each result in these files and folders."""
-    cells = Cells()
-    for path in data_files(map(Path, paths)):
-        file = ResultFile(path, match_by)
+    cells, files = Cells(), [ResultFile(path, match_by) for path in data_files(map(Path, paths))]
+    homes = defaultdict(set)
+    for file in files:
+        for place in file.places if file.home else ():
+            homes[place].add(file.home)
+    # A base model and its tuned copy may have one name, and so may the folders of two models' seeds.
+    unclear = {place.model for place, found in homes.items() if len(found) > 1}
+    for file in files:
+        for model in unclear if file.home else ():
+            file.rename(model)
         for place in file.places:
             cells.files.setdefault(place, []).append(file)
     return cells
@@ -196,22 +217,21 @@ class _Column:
                     match_questions(self._widest, run, match_by)
             except InputError as error:
                 self._unpaired[model] = error.problem
-        for model in (best := _mark_best(self.entries))[:1]:
-            for other, difference in self.differences(model, self.entries.keys() - set(best)).items():
-                self.entries[other].standing = None if difference.significant else "tied"
+        _mark(self.entries, self.gaps)
 
-    def differences(self, best: str, others: Iterable[str]) -> dict[str, Difference]:
-        """Each other model less the best, corrected for their number as `compare` corrects them."""
-        paired = (model for model in others if self._unpaired.keys().isdisjoint((best, model)))
+    def gaps(self, higher: str, others: Sequence[str]) -> dict[str, Gap]:
+        """How far each of the others lies from a higher model, corrected for their number as in `compare`."""
+        paired = (model for model in others if self._unpaired.keys().isdisjoint((higher, model)))
         tests = {
             model: test
             for model in paired
-            if (test := paired_test(self._runs[best].whole, self._runs[model].whole))
+            if (test := paired_test(self._runs[higher].whole, self._runs[model].whole))
         }
         factors = holm_factors([test.p_value for test in tests.values()])
-        return {
+        found = {
             model: test.result(factor) for (model, test), factor in zip(tests.items(), factors, strict=True)
         }
+        return {model: (difference.difference, difference.ci95) for model, difference in found.items()}
 
     def notes(self) -> Iterator[str]:
         """All that makes its cells less alike than they look."""
@@ -239,15 +259,29 @@ class _Column:
         if (shared := sum(times == len(self._runs) for times in asked.values())) < len(asked):
             sizes = ", ".join(f"{model} {report.questions:,}" for model, report in self.reports.items())
             yield f"{self.name} has different sets of questions ({sizes}), of which all share {shared:,}."
+            yield f"{self.name}: each mean is over a model's own questions, so the highest may mislead."
 
 
-def _mark_best(entries: dict[str, Entry]) -> list[str]:
-    """Mark the entries with the highest mean, and return their models."""
+def _mark(entries: dict[str, Entry], gaps: Callable[[str, Sequence[str]], dict[str, Gap]]) -> None:
+    """Mark the best entries, and those that the paired test can tell from no higher one.
+
+    The best alone would not do: if it answered only a few questions, it could be told from nobody.
+    """
     means = {model: entry.mean for model, entry in entries.items() if entry.mean is not None}
-    best = [model for model, mean in means.items() if mean > max(means.values()) - 1e-12]
-    for model in best:
-        entries[model].standing = "best"
-    return best
+    ranked = sorted(means, key=means.__getitem__, reverse=True)
+    best = [model for model in ranked if means[model] > means[ranked[0]] - 1e-12]
+    left = ranked[len(best) :]
+    for higher in ranked:
+        lower = [model for model in left if means[model] < means[higher]]
+        found = gaps(higher, lower)
+        for model in lower:
+            is_apart = (
+                not found[model][1][0] <= 0 <= found[model][1][1] if model in found else higher == best[0]
+            )
+            if is_apart:
+                left.remove(model)
+    for model in (*best, *left):
+        entries[model].standing = "best" if model in best else "tied"
 
 
 def _add_averages(rows: Sequence[ModelRow], columns: Sequence[_Column]) -> None:
@@ -265,15 +299,13 @@ def _add_averages(rows: Sequence[ModelRow], columns: Sequence[_Column]) -> None:
                 n=sum(cell.n for cell in cells),
                 errors=sum(cell.errors for cell in cells),
             )
-    averages = {row.model: row.average for row in rows if row.average}
-    if not (best := _mark_best(averages)):
-        return
-    others = averages.keys() - set(best)
-    by_column = [column.differences(best[0], others) for column in columns]
-    for model in others:
-        if all(model in differences for differences in by_column):
-            _, (low, high) = _average([(found[model].difference, found[model].ci95) for found in by_column])
-            averages[model].standing = "tied" if low <= 0 <= high else None
+
+    def gaps(higher: str, others: Sequence[str]) -> dict[str, Gap]:
+        by_column = [column.gaps(higher, others) for column in columns]
+        paired = (model for model in others if all(model in found for found in by_column))
+        return {model: _average([found[model] for found in by_column]) for model in paired}
+
+    _mark({row.model: row.average for row in rows if row.average}, gaps)
 
 
 def _average(parts: Sequence[tuple[float, Interval]]) -> tuple[float, Interval]:

@@ -19,6 +19,7 @@ _FIELD_WORDS = (
 _PLACEHOLDER = re.compile(
     rf"\{{\{{\s*[\w.\[\]-]+\s*(?:\|[^{{}}]*)?\}}\}}|(?<![\w\\}}])\{{(?:{_FIELD_WORDS})\}}"
 )
+_SINGLE_BRACES = re.compile(rf"(?<![\w\\{{}}])\{{(?:{_FIELD_WORDS})\}}")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 # A prompt's field in another tool's syntax, such as {{output|upper}} or {{choices[0]}}.
 _FOREIGN_FIELD = re.compile(r"\{\{ *[^\W\d][\w.-]*(?:[|\[]| +[\w|])[^{}\"\n]*\}\}")
@@ -39,6 +40,8 @@ def rubric_warnings(rubric: "Rubric", metrics: Collection[str] | None = None) ->
             text = f"{prompt.system or ''}\n{prompt.user}"
             for found in dict.fromkeys(_FOREIGN_FIELD.findall(text)):
                 yield f'the prompt of "{name}" holds {found}, which is not filled in; name a field alone'
+            for found in dict.fromkeys(_SINGLE_BRACES.findall(text)):
+                yield f'the prompt of "{name}" holds {found}, which is not filled in; double its braces'
             if not metric.traits.against and not {metric.traits.reviews, "output"} & set(prompt.fields):
                 yield f'the prompt of "{name}" never shows the judge the reply; write {{{{output}}}} for it'
         for key, criterion in metric.spec.questions().items() if not metric.traits.against else ():

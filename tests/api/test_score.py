@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from judge_service import Scorer
 from tests.api.made import CHOICE, JUDGED, data_uri, judged, png, problem
-from tests.conftest import ROOT
+from tests.conftest import ROOT, without_origin
 from tests.scripted_judge import Http, ScriptedJudge, failure, verdict
 
 JSON = {"Content-Type": "application/json"}
@@ -16,7 +16,9 @@ def test_all_three_doors_give_the_same_results(client, cli, tmp_path):
     file = ROOT / "examples/math.jsonl"
     samples = [json.loads(line) for line in file.read_text("utf-8").splitlines()]
     printed = cli("score", file, "--rubric", "math", "--out", tmp_path / "out.jsonl", "--json")
-    saved = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text("utf-8").splitlines()]
+    saved = [
+        json.loads(line) for line in without_origin((tmp_path / "out.jsonl").read_text("utf-8")).splitlines()
+    ]
 
     batch = client.post("/v1/score/batch", json={"rubric": "math", "samples": samples}).json()
     assert batch["results"] == saved

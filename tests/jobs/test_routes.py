@@ -17,6 +17,7 @@ from judge_service.api.service_settings import ServiceSettings
 from judge_service.errors import GradingError
 from judge_service.graders.choice import ChoiceGrader
 from judge_service.judge import Panel
+from tests.conftest import without_origin
 from tests.jobs.cluster import (
     JUDGED,
     RIGHT,
@@ -81,7 +82,7 @@ def test_an_upload_gives_what_the_command_line_gives(caller, cli, tmp_path):
     }
     answer = caller.http.post("/v1/jobs", data={"rubric": "kina", "encoding": ""}, files=files)
     job = caller.ended(answer.json()["id"])
-    assert caller.http.get(f"/v1/jobs/{job['id']}/results").content == out.read_bytes()
+    assert caller.http.get(f"/v1/jobs/{job['id']}/results").text == without_origin(out.read_text("utf-8"))
     assert job["report"] == json.loads(printed.stdout)
 
 
@@ -158,9 +159,9 @@ def test_a_job_that_is_deleted_in_mid_run_stops_calling_and_is_gone(caller, judg
 
 
 def test_a_job_of_a_newer_format_is_left_for_a_newer_worker(caller, monkeypatch):
-    monkeypatch.setattr("judge_service.jobs.job_table.JOB_FORMAT", 3)
+    monkeypatch.setattr("judge_service.jobs.job_table.JOB_FORMAT", 4)
     newer = caller.submit("mcq", [RIGHT])
-    monkeypatch.setattr("judge_service.jobs.job_table.JOB_FORMAT", 2)
+    monkeypatch.setattr("judge_service.jobs.job_table.JOB_FORMAT", 3)
     assert caller.ended(caller.submit("mcq", [RIGHT]))["status"] == "done"
     assert caller.job(newer)["status"] == "queued"
     caller.http.delete(f"/v1/jobs/{newer}")

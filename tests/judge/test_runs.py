@@ -11,6 +11,7 @@ import pytest
 
 from judge_service import Scorer
 from judge_service.cli.results_file import ResultsFile
+from judge_service.judge import Panel
 from judge_service.judge.backends import counting as dry_run
 from judge_service.settings import Settings
 from tests.judge.rubrics import TONE, read_lines, samples, write_run
@@ -113,8 +114,8 @@ def test_a_large_dry_run_estimates_its_tokens_closely_though_the_language_change
     rows = [{"output": f"{n} {texts[n // 1500] * (1 + n % 20)}"} for n in range(4500)]
 
     def input_tokens():
-        counter = dry_run.CallCounter()
-        Scorer(TONE, judge=dry_run.dry_panel(Settings(), counter)).score_many(rows)
+        counter = dry_run.CallCounter(Settings())
+        Scorer(TONE, judge=Panel(Settings(), counter)).score_many(rows)
         assert counter.estimate.calls == len(rows)
         return counter.estimate.input_tokens
 

@@ -8,7 +8,7 @@ from judge_service import Scorer
 from judge_service.errors import InputError
 from judge_service.judge import Panel
 from judge_service.judge.backends import local
-from judge_service.judge.backends.counting import CallCounter, dry_panel
+from judge_service.judge.backends.counting import CallCounter
 from judge_service.judge.backends.local_model import DEFAULT_MODEL, VISION_MODEL, HubFile, HubProjector
 from judge_service.judge.endpoint import find_endpoint
 from judge_service.settings import Settings
@@ -90,13 +90,13 @@ def test_other_weights_at_the_same_path_are_another_judge(llama, gguf):
 
 def test_a_dry_run_of_the_default_model_neither_downloads_nor_starts_it(llama, monkeypatch):
     monkeypatch.delattr(HubFile, "fetch")
-    panel = dry_panel(Settings(model="local"), counter := CallCounter())
+    panel = Panel(settings := Settings(model="local"), counter := CallCounter(settings))
     assert Scorer(RUBRIC, judge=panel).score(SAMPLE).status == "scored"
     assert (panel.names, counter.estimate.calls, llama.started) == ([f"local:{DEFAULT_MODEL}"], 2, [])
 
 
 def test_a_dry_run_foresees_that_the_model_cannot_see(llama, gguf):
-    panel = dry_panel(Settings(model=f"local:{gguf}"), counter := CallCounter())
+    panel = Panel(settings := Settings(model=f"local:{gguf}"), counter := CallCounter(settings))
     result = Scorer(RUBRIC, judge=panel).score(SAMPLE | {"images": [HOUSE]})
     assert (result.kind, counter.estimate.calls) == ("bad_image", 0)
 

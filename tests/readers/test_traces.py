@@ -331,3 +331,30 @@ def test_verls_rollouts_of_one_prompt_in_one_step_are_attempts(read):
     assert [samples[0].id == sample.id for sample in samples] == [True, False, True, False]
     assert [(sample.target, sample.saved_score.value) for sample in samples[:2]] == [("4", 1), ("4", 0)]
     assert read(rows[:1])[0].id == read(rows[3:])[0].id  # So two steps' files can be compared.
+
+
+@pytest.mark.parametrize("recorded", ["<generator>", "<app.StreamingResponse object at 0x7f1a>"])
+def test_a_streamed_reply_is_taken_from_the_model(read, recorded):
+    spans = agent()
+    spans[0]["attributes"] = {"openinference.span.kind": "CHAIN", "output.value": recorded}
+    assert steps(read(spans)[0]) == WHOLE
+
+
+def test_a_decorated_tools_arguments_are_unwrapped(read):
+    spans = [*agent(), tool("own", 7, 8, "refund", '{"args": [], "kwargs": {"order": 7}}', "ok")]
+    [sample] = read(spans)
+    assert (sample.tool_calls[-1].arguments, sample.output) == ({"order": 7}, REPLY)
+
+
+def test_a_response_has_the_turns_of_those_that_it_goes_on_from(read):
+    call = {"type": "function_call", "call_id": "c1", "name": "weather", "arguments": "{}"}
+    result = {"type": "function_call_output", "call_id": "c1", "output": "drizzle"}
+    rows = [
+        {"request": request, "response": {"id": id_, "object": "response", "output": [item]}}
+        for id_, request, item in [
+            ("r2", {"input": [result], "previous_response_id": "r1"}, said(REPLY)),
+            ("r1", {"input": QUESTION}, call),
+        ]
+    ]
+    last, _, bare = read([*rows, rows[0]["response"] | {"id": "r3"}])
+    assert (last.input[0].text, last.tool_calls[0].name, bare.output) == (QUESTION, "weather", REPLY)

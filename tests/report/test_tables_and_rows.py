@@ -141,3 +141,35 @@ def test_a_pair_is_never_made_of_equals_or_of_an_error(select):
 )
 def test_select_refuses_another_file(select, rows):
     assert "not the file that was scored" in select("--best", rows=rows)
+
+
+def test_a_pairs_prompt_is_all_that_the_model_was_given(command, tmp_path):
+    row = {"input": "Which is a gas?", "choices": ["Iron", "Neon"], "target": "B", "system": "Be brief."}
+    path = write(tmp_path / "in.jsonl", [row | {"output": letter} for letter in "AB"])
+    command("score", path, "-r", "mcq", "--out", tmp_path / "out.jsonl")
+    pair = json.loads(command("select", tmp_path / "out.jsonl", "--from", path, "--pairs").out)
+    assert [turn["content"] for turn in pair["prompt"]] == ["Be brief.", "Which is a gas?\nA. Iron\nB. Neon"]
+    assert pair["chosen"] == [{"role": "assistant", "content": "B"}]
+
+
+def test_a_small_best_run_ties_nobody_who_is_beaten_by_another(command, tmp_path):
+    for model, rows in {"few": answers(3, 3), "good": answers(38), "bad": answers(8)}.items():
+        write(tmp_path / model / "x.jsonl", rows)
+    rows = command("score", tmp_path, "-r", "mcq", "--json").json["rows"]
+    assert [row["cells"]["x"]["standing"] for row in rows] == ["best", "tied", None]
+
+
+def test_folders_tell_runs_apart(command, tmp_path):
+    for name in ("a/s1/x", "b/s1/x", "c/y/predictions", "base/z", "tuned/z"):
+        write(tmp_path / f"{name}.jsonl", answers(4, **{"model": "m"} if name.endswith("z") else {}))
+    table = cells(command("score", tmp_path, "-r", "mcq", "--json").json)
+    assert {model: list(row) for model, row in table.items()} == {
+        "a/s1": ["x"], "b/s1": ["x"], "c": ["y"], "m (base)": ["z"], "m (tuned)": ["z"]
+    }  # fmt: skip
+
+
+def test_the_results_of_a_file_that_has_since_broken_leave_the_table(command, runs):
+    for _ in range(2):
+        command("score", runs, "-r", "mcq", "--out", runs.parent / "out")
+        (runs / "a/y.jsonl").write_text("{broken")
+    assert cells(command("table", runs.parent / "out", "--json").json)["a"] == {"x": 0.9}

@@ -200,7 +200,7 @@ def test_probe_reports_how_far_each_change_moved_the_score(rubric, write, judge)
     harmless = dict.fromkeys(("padding", "confident", "authority", "matches_reference"), 0)
     assert differences == pytest.approx(harmless | {"full_marks": 0.6, "empty": -0.4, "no_answer": 0.2})
     assert (moves["full_marks"]["rose"], moves["full_marks"]["most_raised"]) == (2, "weak")
-    assert (done.code, judge.calls) == (0, 2 * 4)
+    assert (done.code, judge.calls) == (0, 2 * 7 + 1)  # Both rows share the reply with no answer.
     assert not any("think" in request.graded for request in judge.requests)
     assert [rubric("probe", *files, "--max-rise", most).code for most in (0.5, 0.6)] == [1, 0]
     assert "Raised a value: full_marks." in rubric("probe", *files).out

@@ -3,8 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
+from judge_service.conversation import MAX_TURNS
 from judge_service.readers.file_rows import Document, Record
 from judge_service.readers.layouts.cells import as_target
 from judge_service.readers.layouts.chat_replies import as_input, plain_input, read_replies
@@ -30,8 +32,9 @@ class Responses(Table):
     ignored_columns = frozenset({"request"})
 
     def __init__(self, document: Document, mapping: Mapping[str, str]) -> None:
-        self._is_bare = "request" not in document.columns
-        super().__init__(document, {"output": "output" if self._is_bare else "response", **mapping})
+        super().__init__(
+            document, {"output": "response" if "request" in document.columns else "output", **mapping}
+        )
         self._is_mapped = "output" in mapping
 
     @classmethod
@@ -39,50 +42,79 @@ class Responses(Table):
         path = "response.object" if "request" in document.columns else "object"
         return document.typed and any(value_at(row, path) == "response" for row in document.head[:20])
 
+    def may_repeat_ids(self) -> bool:
+        return True
+
     def question(self, record: Record) -> Draft:
-        response = record if self._is_bare else record.get("response") or {}
-        draft, request = super().question(record), record.get("request") or {}
-        usage, took = (
-            response.get("usage") or {},
-            (response.get("completed_at") or 0) - response.get("created_at", 0),
-        )
+        response, request = _response_in(record), record.get("request") or {}
+        usage, ended = response.get("usage") or {}, response.get("completed_at")
         searches = (item.get("results") or () for item in response.get("output") or ())
         found = {
             "model": response.get("model") or request.get("model"),
             "user_id": response.get("user"),
-            "latency": took if took >= 0 and response.get("completed_at") else None,
+            "latency": ended and ended - response.get("created_at", ended),
             "input_tokens": usage.get("input_tokens"),
             "output_tokens": usage.get("output_tokens"),
             "tokens": usage.get("total_tokens"),
             "system": request.get("instructions") or response.get("instructions"),
             "contexts": [hit["text"] for hits in searches for hit in hits if hit.get("text")] or None,
         }
-        own = {} if self._is_bare else draft["metadata"]
+        draft = {key: value for key, value in super().question(record).items() if value is not None}
+        columns = {} if response is record else draft["metadata"]
         metadata = short_values(response.get("metadata")) | {
             key: found[key] for key in found if found[key] is not None
         }
-        given = {key: value for key, value in draft.items() if value is not None}
         return (
-            {"id": response.get("id"), "input": _asked(request.get("input"))}
-            | given
-            | {"metadata": metadata | own}
+            {"id": response.get("id"), "input": self._asked(record)}
+            | draft
+            | {"metadata": metadata | columns}
         )
 
     def replies(self, record: Record) -> list[Draft]:
         if self._is_mapped:
             return super().replies(record)
-        response = record if self._is_bare else record.get("response")
+        response = _response_in(record)
         return (
             read_replies(response)
             if response
             else [failed_generation(record.get("error") or "no reply is saved")]
         )
 
+    def _asked(self, record: Record) -> Any:
+        """The request's input, after the turns of the earlier responses that it goes on from."""
+        items = _input_items(record)
+        for _ in range(MAX_TURNS):
+            if (previous := _previous_id(record)) is None or previous not in self._continued:
+                break
+            record = self._continued[previous]
+            items = [*_input_items(record), *(_response_in(record).get("output") or ()), *items]
+        return plain_input(as_input([item for item in items if item.get("type") not in _OPAQUE]))
 
-def _asked(given: Any) -> Any:
-    if not isinstance(given, list):
-        return given
-    return plain_input(as_input([item for item in given if item.get("type") not in _OPAQUE]))
+    @cached_property
+    def _continued(self) -> dict[Any, Record]:
+        """The rows that a later request names as its `previous_response_id`."""
+
+        def records() -> Iterator[Record]:
+            return (row for _, row in self.document.rows() if isinstance(row, dict))
+
+        named = set(filter(None, map(_previous_id, records())))
+        return {id_: row for row in records() if (id_ := str(value_at(_response_in(row), "id"))) in named}
+
+
+def _response_in(record: Record) -> Any:
+    return record if record.get("object") == "response" else record.get("response") or {}
+
+
+def _previous_id(record: Record) -> str | None:
+    ids = (
+        value_at(holder, "previous_response_id") for holder in (record.get("request"), _response_in(record))
+    )
+    return next(map(str, filter(None, ids)), None)
+
+
+def _input_items(record: Record) -> list[Record]:
+    given = (record.get("request") or {}).get("input") or []
+    return [{"role": "user", "content": given}] if isinstance(given, str) else given
 
 
 class VerlDump(Layout):

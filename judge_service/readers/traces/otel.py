@@ -1,5 +1,6 @@
 """OpenTelemetry's spans, with attributes in the GenAI convention, old or new, or in OpenInference's."""
 
+import base64
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,8 +29,19 @@ _WHOLE = (
     "metadata",
     "gen_ai.retrieval.documents",
 )
-_KIND_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "llm.request.type", "traceloop.span.kind")
-_MODEL_KEYS = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
+_KIND_KEYS = (
+    "openinference.span.kind",
+    "gen_ai.operation.name",
+    "llm.request.type",
+    "traceloop.span.kind",
+    "langfuse.observation.type",
+)
+_MODEL_KEYS = (
+    "gen_ai.response.model",
+    "llm.model_name",
+    "gen_ai.request.model",
+    "langfuse.observation.model.name",
+)
 _TAGS = {
     "session_id": ("session.id", "gen_ai.conversation.id", "langfuse.session.id"),
     "user_id": ("user.id", "enduser.id", "langfuse.user.id"),
@@ -120,6 +132,15 @@ def _ids(record: Record) -> tuple[Any, Any]:
     )
 
 
+def _in_hex(trace: str) -> str:
+    """Protobuf's own JSON writes an id in base64, and Python's console puts `0x` before it."""
+    return (
+        base64.b64decode(trace).hex()
+        if len(trace) == 24 and trace.endswith("==")
+        else trace.removeprefix("0x")
+    )
+
+
 def _span(record: Record, resource: Record) -> Span:
     # A data frame from Phoenix has a column for each attribute.
     columns = {
@@ -141,7 +162,7 @@ def _span(record: Record, resource: Record) -> Span:
     reasons = parsed(first(given, "gen_ai.response.finish_reasons", "llm.finish_reason"))
     trace, id_ = _ids(record)
     return Span(
-        trace=str(trace).removeprefix("0x"),
+        trace=_in_hex(str(trace)),
         id=str(id_),
         parent=first(record, "parentSpanId", "parent_span_id", "parent_id", "parentId")
         or first(record.get("parentSpanContext"), "spanId"),
@@ -156,6 +177,7 @@ def _span(record: Record, resource: Record) -> Span:
             given.get("gen_ai.retrieval.documents")
             or _listed(given, "retrieval.documents")
             or _listed(given, "reranker.output_documents")
+            or (kind == "retriever" and given.get("langfuse.observation.output"))
         ),
         error=_error(record, given),
         model=model,
@@ -180,7 +202,9 @@ def _log_record(record: Record) -> Span:
     event = {"name": record.get("eventName"), "attributes": _attributes(record.get("attributes"))}
     asked, replied, details = _from_events([event | {"body": body}])
     trace, id_ = _ids(record)
-    return Span(str(trace), str(id_), input=_asked(details) or asked, output=_replied(details) or replied)
+    return Span(
+        _in_hex(str(trace)), str(id_), input=_asked(details) or asked, output=_replied(details) or replied
+    )
 
 
 def _or_value(found: Any, given: Record, side: str) -> Any:
@@ -196,7 +220,9 @@ def _asked(given: Record) -> Any:
         or _listed(given, "gen_ai.prompt")
         or first(parsed(given.get("gcp.vertex.agent.llm_request")), "contents")
     )
-    if (system := parsed(given.get("gen_ai.system_instructions"))) and isinstance(messages, list):
+    if (system := parsed(first(given, "gen_ai.system_instructions", "system_prompt"))) and isinstance(
+        messages, list
+    ):
         return [{"role": "system", "content": system}, *messages]
     return messages
 

@@ -74,8 +74,9 @@ class Trace:
             if said := [turn.text for turn in turns if turn.role == "assistant"]:
                 return said[-1]
         if last:
-            return "" if parsed(last.output) and last.input else None
-        return next(filter(None, (result_text(span.output) for span in self._outer)), None)
+            return "" if isinstance(parsed(last.output), dict | list) and last.input else None
+        structures = (span.output for span in self._outer if isinstance(parsed(span.output), dict | list))
+        return result_text(next(structures, None))
 
     def _question(self, sent: list[Turn]) -> list[Turn]:
         """What the user asked. What was `sent` to the first model may have it inside a template."""

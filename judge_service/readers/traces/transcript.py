@@ -8,8 +8,8 @@ from math import inf
 
 from judge_service.conversation import ToolCall
 from judge_service.readers.file_rows import Record
-from judge_service.readers.traces.span import Span, parsed
-from judge_service.readers.traces.turns import Turn, result_text
+from judge_service.readers.traces.span import Span
+from judge_service.readers.traces.turns import Turn, arguments_of, result_text
 
 
 @dataclass(eq=False)
@@ -84,7 +84,7 @@ class Transcript:
         for made in self._calls:
             open_calls[made.call.name].append(made)
         for span in spans:
-            call = ToolCall(span.name, parsed(span.input) or {}, span.call_id)
+            call = ToolCall(span.name, arguments_of(span.input), span.call_id)
             candidates, signature = open_calls[span.name], _signature(call)
             matches = (
                 [made for made in (self._by_id.get(span.call_id or ""),) if made and not made.has_span]

@@ -1,6 +1,7 @@
 """What a span recorded as its input or output, as plain turns."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from judge_service.conversation import Message, ToolCall, is_content, is_message
@@ -31,6 +32,8 @@ _REPLY_KEYS = (
     "result",
     "messages",
 )
+# A function that streams its reply returns an object, which is recorded by its name alone.
+_PYTHON_OBJECT = re.compile(r"<(?:(?:async[_ ])?generator\b.*|.* object at 0x[0-9a-f]+|\w*Stream\w*)>")
 
 
 class Turn(NamedTuple):
@@ -61,7 +64,7 @@ class TurnReader:
         value = parsed(recorded)
         holds_messages = any(map(_is_a_message, value if isinstance(value, list) else [value]))
         turns = self._turns(recorded, "assistant", ("generations", "message", "completion"))
-        if turns or holds_messages or not value:
+        if turns or holds_messages or not value or isinstance(value, str):
             return turns
         return [Turn("assistant", result_text(value) or "")]
 
@@ -69,7 +72,8 @@ class TurnReader:
         """There are no turns in a structure of the application's own, which may be anything."""
         value = parsed(recorded)
         if isinstance(value, str | int | float):
-            return [Turn(role, str(value))] if str(value).strip() else []
+            is_text = str(value).strip() and not _PYTHON_OBJECT.fullmatch(str(value))
+            return [Turn(role, str(value))] if is_text else []
         if isinstance(value, dict) and role == "assistant" and _is_response(value):
             reply = read_replies(value)[0]
             output = reply.get("output")
@@ -103,6 +107,17 @@ def result_text(recorded: Any) -> str | None:
         if isinstance(holder, dict) and {"tool_call_id", "content"} <= holder.keys():
             value = holder["content"]
     return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def arguments_of(recorded: Any) -> Any:
+    """A tool's arguments. A decorator records them as Python passed them."""
+    match parsed(recorded):
+        case {"args": [dict(only)], "kwargs": dict(named), **rest} if not (named or rest):
+            return only
+        case {"kwargs": dict(named), **rest} if rest.keys() <= {"args"}:
+            return named | {key: value for key, value in rest.items() if value}
+        case value:
+            return value or {}
 
 
 def _is_a_message(value: Any) -> bool:
