@@ -14,6 +14,7 @@ from tests.scripted_judge import MODEL
 SPECIMEN = Path(__file__).parent / "specimen"
 RUBRIC = SPECIMEN / "format-1-rubric.yaml"
 RESULTS = SPECIMEN / "format-1-results.jsonl"
+FORMAT_3_RESULTS = SPECIMEN / "format-3-rubric-results.jsonl"
 URL_IN_THE_KEYS = "http://127.0.0.1:18080/v1"  # never called: these tests are offline
 
 
@@ -36,7 +37,7 @@ def holds(new, old):
     return new == old
 
 
-@pytest.mark.parametrize("results", [RESULTS, SPECIMEN / "format-2-rubric-results.jsonl"])
+@pytest.mark.parametrize("results", [RESULTS, SPECIMEN / "format-2-rubric-results.jsonl", FORMAT_3_RESULTS])
 def test_results_open_whole(results):
     for row in rows(results):
         assert holds(Result.model_validate(row).model_dump(mode="json"), row)
@@ -84,3 +85,19 @@ def test_the_verdicts_of_format_2_rubrics_are_not_paid_for_again(cli):
         settings = call["settings"] | {"judge": MODEL, "judge_url": URL_IN_THE_KEYS, "offline": True}
         result = Scorer(rubric, metrics=call["metrics"], **settings).score(call["sample"])
         assert result.score == pytest.approx(call["score"]), result.reason
+
+
+def test_the_verdicts_of_format_3_rubrics_are_not_paid_for_again(cli):
+    """They are those of a rubric's own prompt, of named marks, and of an answer with its confirmation."""
+    assert cli("cache", "import", SPECIMEN / "format-3-verdicts.jsonl").returncode == 0
+    [old] = rows(FORMAT_3_RESULTS)
+    settings = {"judge": MODEL, "judge_url": URL_IN_THE_KEYS, "offline": True}
+    new = Scorer(SPECIMEN / "format-3-rubric.yaml", **settings).score(old["sample"])
+    assert (new.score, new.setup.rubric_hash) == (old["score"], old["setup"]["rubric_hash"])
+
+
+def test_results_keep_their_model_and_labels_their_labellers(cli):
+    [row] = json.loads(cli("table", FORMAT_3_RESULTS, "--json").stdout)["rows"]
+    assert (row["model"], list(row["cells"])) == ("small", ["cities"])
+    found = cli("calibrate", FORMAT_3_RESULTS, "--labels", SPECIMEN / "format-1-labels.csv", "--json")
+    assert json.loads(found.stdout)["between_labellers"]["agreement"] == 0

@@ -13,6 +13,7 @@ import pytest
 
 from judge_service import Client, Scorer
 from judge_service.errors import UnscoredError
+from judge_service.integrations.backend import shared_backend
 from judge_service.integrations.trl import reward_function
 from judge_service.integrations.verl import compute_score, compute_score_sync
 from judge_service.reward import lowest_score
@@ -163,6 +164,7 @@ def test_a_call_that_verls_rate_limited_manager_cuts_short_has_the_usual_keys(ju
         return await asyncio.wait_for(call, timeout=0.05)
 
     judge.delay = 5
+    shared_backend.cache_clear()  # An earlier test's scorer would ask that test's judge, which is quick.
     assert asyncio.run(cut_short("lowest")) == {"score": WORST, "judge_failed": 1, "bad_output": 0}
     with pytest.raises(TimeoutError):
         asyncio.run(cut_short("raise"))

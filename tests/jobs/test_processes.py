@@ -112,6 +112,15 @@ def test_a_job_that_format_1_left_half_done_resumes(service, judge, home):
     assert sorted(request.graded for request in judge.requests) == [f"reply {n}" for n in range(4, 8)]
 
 
+def test_a_job_that_format_3_left_queued_keeps_its_setting(service, home):
+    (home / "jobs").mkdir(parents=True)
+    with closing(sqlite3.connect(home / "jobs/jobs.db")) as database:
+        database.executescript((SPECIMEN / "format-3-jobs.sql").read_text())
+    with service() as caller:
+        [job] = caller.http.get("/v1/jobs").json()["jobs"]
+        assert caller.ended(job["id"])["report"]["score"]["mean"] == 0.5
+
+
 def test_a_job_that_ended_long_ago_expires(service):
     with service(JUDGE_JOB_KEEP_DAYS=1e-9) as caller:
         id_ = caller.submit("mcq", [RIGHT])
