@@ -183,6 +183,8 @@ class Review:
             if note is not None:
                 cells["note"] = note.strip() or None
             was_shown = card.stage(question) < card.open_stage(self._questions(card, labels))
+            # Taking a label back hides the judge's marks again, but they have been seen.
+            was_shown |= any(id_text(row.get("revised")) for row in own) and any(row is cells for row in own)
             if was_shown and question.label != value:
                 cells["revised"] = "yes"
             labels = self.labels(rows)  # What `calibrate` could not read is never written.

@@ -23,6 +23,8 @@ def calibration_table(found: Calibrations) -> str:
 
 def _in_full(found: Calibration) -> Iterator[str]:
     title = f"{shorten(found.metric)} against {count(found.n, 'label')}"
+    if found.between_labellers:
+        title = f"{shorten(found.metric)} against every labeller's labels of {count(found.n, 'sample')}"
     if found.threshold is not None:
         title += f"; a score of {found.threshold:g} or more counts as 1"
     yield "\n".join([title, *turn_lines(found.conversations)])
@@ -87,7 +89,10 @@ def _extras(found: Calibration, several_runs: bool) -> dict[str, str | None]:
 
 
 def _not_corrected(found: Calibration) -> str:
-    return f"There is no corrected mean, since {found.not_corrected}. Label a random draw of the run."
+    return (
+        f"There is no corrected mean, since {found.not_corrected}. The other figures hold only for the "
+        "labelled samples. Label a random draw of the run."
+    )
 
 
 def _groups(found: Calibration, prefix: str) -> Iterator[Table]:

@@ -1,5 +1,7 @@
 """`judge-service rubric draft` and `tune`, in which a model writes part of a rubric."""
 
+import itertools
+import shutil
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from difflib import unified_diff
@@ -92,6 +94,10 @@ def tune(
         return tuner.run(attempts)
 
     found = _finish(calls, steps, len(labelled.ids), as_json)
+    if out.is_file() and out.read_bytes() != found.rubric.encode():
+        names = (out.with_name(f"{out.name}.old{number or ''}") for number in itertools.count())
+        kept = Path(shutil.copy2(out, next(name for name in names if not name.exists())))
+        note(f"{out} may hold your edits, so it was kept as {kept}.")
     with write_whole(out) as written:
         written.write(found.rubric)
     change = "\n".join(
@@ -127,7 +133,7 @@ def _findings(found: "Tuning") -> Iterator[str]:
     if found.improved:
         yield "The tuned rubric agrees better with your labels."
     elif found.more_labels:
-        yield f"No gain is shown. About {found.more_labels:,} more labels would settle whether there is one."
+        yield f"No gain is shown. About {float(f'{found.more_labels:.2g}'):,.0f} more labels would settle whether there is one."
     else:
         yield "No gain is shown: the tuned judge does no better than always giving the commonest label."
 
@@ -218,7 +224,8 @@ def _finish(
         def on_step(step: str, rows: int) -> None:
             nonlocal advance
             bars.close()
-            note(f"{step}...")
+            if not calls.counter:
+                note(f"{step}...")
             advance = bars.enter_context(progress_bar(rows)) if rows else advance
 
         running, failure = steps(on_step), None

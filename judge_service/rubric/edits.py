@@ -111,8 +111,14 @@ def set_text(text: str, path: Sequence[str], value: str) -> str:
         holder, mapping = holder[parent], mapping.child(parent)
     holder[key] = value
     span, margin = mapping.span(key), " " * (mapping.node.value[0][0].start_mark.column + 2)
-    for written in (f"|-\n{indent(value, margin)}", _as_flow(value)):
-        edited = text[: span.start] + span.before + written + span.after + text[span.end :]
+    # A comment on the old value's first line, or after its last, goes on the first line of the block.
+    header = re.match(r"[|>][-+\d]*([ \t]+#.*)", text[span.start : span.end])
+    rest = text[span.end :]
+    trailing = None if span.before or span.after or header else re.match(r"[ \t]+#.*", rest)
+    comment = header[1] if header else trailing[0] if trailing else ""
+    block = f"|-{comment}\n{indent(value, margin)}", rest[trailing.end() :] if trailing else rest
+    for written, following in (block, (_as_flow(value), rest)):
+        edited = text[: span.start] + span.before + written + span.after + following
         document = parse_document(edited)
         if document.data == expected and not document.problems:
             parse_rubric(edited, "the rubric with this text")

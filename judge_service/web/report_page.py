@@ -49,10 +49,14 @@ class RunCards:
         images: Sequence[str] = (),
         kinds: list[str] | None = None,
         more_tags: Sequence[str] = (),
+        run: str | None = None,
     ) -> None:
         self._tagger = self._tagger or Tagger(result, self._group_by)
         kinds = kinds or list(_kinds(result))
-        self.store.add(card_of(result, kinds, [*self._tagger.tags(result, kinds), *more_tags], images))
+        card = card_of(result, kinds, [*self._tagger.tags(result, kinds), *more_tags], images)
+        if run:  # The page holds several runs, whose ids may be the same.
+            card["preview"] = f"{run} · {card['preview']}"
+        self.store.add(card)
 
 
 def report_page(report: Report, cards: CardStore) -> Page:

@@ -17,7 +17,7 @@ def table_page(table: ModelTable, cells: Cells) -> Page:
             [tags.group("run", place.model), tags.group("benchmark", place.benchmark)],
         )
         for result in cells.results(place):
-            cards.add(result, more_tags=own)
+            cards.add(result, more_tags=own, run=f"{place.model} on {place.benchmark}")
     return Page(
         title="Models and benchmarks",
         subtitle=f"{count(len(table.rows), 'model')} on {count(len(table.scales), 'benchmark')}",

@@ -737,3 +737,12 @@ def test_each_metric_is_added_by_itself_to_the_file_that_the_user_chose(judge, t
         0,
     ]
     assert "It sails at eight." in (tmp_path / "mine.yaml").read_text()
+
+
+def test_a_label_that_is_changed_after_an_undo_is_still_revised(run):
+    client = open_review(run)
+    label(client, 0, kind=1, true_=1, detail=1)
+    for name, value, previous in [("detail", None, 1), ("kind", 0.5, 1)]:
+        body = {"subject": f"quality.{name}", "value": value, "previous": previous}
+        assert client.post(f"{API}/samples/0/label", json=body).is_success
+    assert [row["revised"] for _, row in read_records(run / "labels.csv")] == ["yes", "", "yes"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from judge_service.errors import InputError
 from judge_service.rubric import parse_rubric
-from judge_service.rubric.edits import append_item
+from judge_service.rubric.edits import append_item, set_text
 from tests.workbench.test_routes import TEXTS
 
 SMALL = "name: x\nmetrics:\n  m:\n    judge:\n      criteria: {a: {ask: Good}}  # last\n\n# The end."
@@ -61,3 +61,10 @@ def test_an_item_that_would_break_the_rubric_is_refused():
         append_item(SMALL, WORKED, {"text": "a", "reason": "So.", "marks": {"a": "maybe"}})
     with pytest.raises(InputError, match=r"no longer has .metrics\.m\.judge"):
         append_item(SMALL.replace(" m:", " renamed:"), WORKED, {"text": "a"})
+
+
+@pytest.mark.parametrize("old", ["Be fair.  # Ours.", "|  # Ours.\n        Be fair."])
+def test_a_text_that_is_set_keeps_its_comment(old):
+    text = "name: a\nmetrics:\n  m:\n    judge:\n      instructions: %s\n      criteria: {c: {ask: Good}}\n"
+    edited = set_text(text % old, ["metrics", "m", "judge", "instructions"], "One.\nTwo.")
+    assert edited == text % "|-  # Ours.\n        One.\n        Two."

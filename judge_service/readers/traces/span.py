@@ -88,8 +88,11 @@ def seconds(time: Any) -> float:
 
 
 def token_counts(given: Any, taken: Any) -> tuple[int, int] | None:
-    counts = int(float(given or 0)), int(float(taken or 0))
-    return counts if any(counts) else None
+    """A count that is no number is left out, and does not spoil its span."""
+    with suppress(ValueError, TypeError, OverflowError):
+        if any(counts := (int(float(given or 0)), int(float(taken or 0)))):
+            return counts
+    return None
 
 
 def passages_in(value: Any) -> list[str]:

@@ -6,6 +6,7 @@ import { drawBody } from "./card.js";
 import { showFigures, showStrip } from "./review_progress.js";
 import { $, element, showDialog, showText } from "./ui.js";
 
+const NOTE_PAUSE_MS = 600; // A note is saved whenever typing stops for this long.
 const USES = { example: "Add as a worked example", test: "Add as a test" };
 const PICKED = { hand: "was picked by hand", example: "is a worked example in the rubric", test: "is a test in the rubric" };
 
@@ -253,6 +254,11 @@ function keysOf({ kind, options }, { title }, index) {
 
 function card(question) {
   const { subject, title, ask, options, kind, warning } = question;
+  let pause;
+  const save = (box) => {
+    clearTimeout(pause);
+    if (shown && box.isConnected) saveNote(subject, box.value);
+  };
   const buttons = options.map((option, index) => element("button",
     // The second click of a double click could land on the next question's card.
     { type: "button", onclick: ({ detail }) => shown && detail < 2 && mark(subject, option.value) },
@@ -267,7 +273,11 @@ function card(question) {
     kind === "marks" && markBox(question),
     element("input", {
       name: "note", maxLength: 2000, ariaLabel: `Your note on ${title}`, placeholder: "A note on why (optional)",
-      defaultValue: question.note, onchange: ({ target }) => saveNote(subject, target.value),
+      defaultValue: question.note, onchange: ({ target }) => save(target),
+      oninput: ({ target }) => {
+        clearTimeout(pause);
+        pause = setTimeout(save, NOTE_PAUSE_MS, target);
+      },
       onkeydown: ({ key }) => key === "Enter" && place.focus(),
     }));
   place.addEventListener("focusin", () => highlight(subject));
