@@ -133,7 +133,8 @@ def _findings(found: "Tuning") -> Iterator[str]:
     if found.improved:
         yield "The tuned rubric agrees better with your labels."
     elif found.more_labels:
-        yield f"No gain is shown. About {float(f'{found.more_labels:.2g}'):,.0f} more labels would settle whether there is one."
+        rounded = float(f"{found.more_labels:.2g}")
+        yield f"No gain is shown. About {rounded:,.0f} more labels would settle whether there is one."
     else:
         yield "No gain is shown: the tuned judge does no better than always giving the commonest label."
 

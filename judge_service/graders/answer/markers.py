@@ -25,10 +25,11 @@ _BARE_BOX = re.compile(
 _ANY_BOX = re.compile(f"{_BOX.pattern}|{_BARE_BOX.pattern}")
 _BRACE = re.compile(rf"{_BOX.pattern}|\\[\\{{}}]|[{{}}]")
 _LABEL = pattern("labels")
-# Most offsets fail this one test, which is much quicker than trying every language's words.
+# Most offsets lie inside a word or hold a letter that starts no marker. Testing that first is much quicker
+# than trying every language's words.
 _STARTS = "".join(sorted({word[0] for word in listed("labels", "phrases", "number_phrases")}))
 _MARKER = re.compile(
-    rf"(?=(?i:[<#【\[a{re.escape(_STARTS)}]))(?:"
+    rf"(?![a-z](?<=[a-z][a-z]))(?=(?i:[<#【\[a{re.escape(_STARTS)}]))(?:"
     r"(?P<tag><answer>|\[ANSWER\]|<\|begin_of_box\|>)"
     rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])"
     rf"|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
@@ -129,6 +130,8 @@ def empty_last_marker(reply: str) -> str | None:
     """The line of a marker that the reply stops at, before any answer."""
     end = len(reply.rstrip())
     tail = reply[max(0, end - 200) : end] + "\n"
+    if tail.rstrip("\n.*$}")[-1:].isdecimal():  # Most replies end on a number, and no marker does.
+        return None
     for marker in (*_MARKER.finditer(tail), *_BOX.finditer(tail)):
         is_marker = marker[0][-1] not in "\r\n" or _is_heading(tail, marker)
         if is_marker and _NOTHING.fullmatch(tail, marker.end()):

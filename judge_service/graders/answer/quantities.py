@@ -313,7 +313,8 @@ def _compare_in_units(
     answer: Quantity, target: Quantity, terms: Terms, algebra: Algebra, is_scale_known: bool = False
 ) -> Comparison:
     def at(factor: Fraction) -> Comparison:
-        return _compare_amounts(answer, target, factor * answer.scale / target.scale, terms, algebra)
+        scaled = factor if answer.scale == target.scale else factor * answer.scale / target.scale
+        return _compare_amounts(answer, target, scaled, terms, algebra)
 
     factors, doubtful = _factors(answer, target)
     comparison = best(map(at, factors)) if factors else _across_units(answer, target, at(Fraction(1)))
