@@ -144,6 +144,7 @@ class Review:
             output_side="AB"[card.swapped] if is_pair else None,
             instructions=[text for grader in graders.values() if (text := _told(grader))],
             sees_images=not card.result.setup.no_images
+            and _may_have_images(card.result)
             and any(need.field == "images" for grader in graders.values() for need in grader.needs()),
         )
 
@@ -298,6 +299,11 @@ def _key(result: Result) -> tuple[str, int]:
 
 def _as_not_held(result: Result) -> Result:
     return result.model_copy(update={"setup": result.setup.model_copy(update={"holds": []})})
+
+
+def _may_have_images(result: Result) -> bool:
+    """Results from before 0.3.0, which lack `holds`, do not say how many images their sample had."""
+    return bool(result.images) or result.setup.holds is None
 
 
 def _token(card: ReviewCard) -> str:
