@@ -30,6 +30,7 @@ def serve():
             os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY), number)
         os.environ.clear()
         os.environ.update(for_litellm | request["environment"])
+        sys.path[1:1] = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         sys.argv = ["judge-service", *request["arguments"]]
         signal.alarm(SECONDS)
         return main()

@@ -68,7 +68,7 @@ def test_a_job_gives_the_scorers_results_in_order_and_their_report(caller):
     job = caller.ended(answer.json()["id"])
     results = caller.results(job["id"])
     assert (answer.status_code, answer.headers["Location"]) == (202, f"/v1/jobs/{job['id']}")
-    assert (job["status"], job["done"], job["total"], job["format_version"]) == ("done", 1200, 1200, 2)
+    assert (job["status"], job["done"], job["total"], job["format_version"]) == ("done", 1200, 1200, 3)
     assert (job["report"]["scored"], job["report"]["errors"]) == (1199, 1)
     assert results == [each.model_dump(mode="json") for each in Scorer("mcq").score_many(samples)]
 

@@ -127,7 +127,8 @@ def test_mistakes_are_named_when_the_rubric_loads(judge, wrong, said):
         (asked(1, 2, ask="Does it answer {question}?"), "holds {question}"),
         (asked(ask="Does it answer {{input}}?"), "holds {{input}}"),
         (asked(3, 2, levels=["3. Good", "Fair (2)", "Score 1"]), "write `min: 1` and `max: 3`"),
-        (rubric(user="{{input}} {output}"), "never shows the judge the reply"),
+        (rubric(user="{{input}}"), "never shows the judge the reply"),
+        (rubric(user="{question} {{output}}"), "holds {question}"),
         (rubric(user="{{output}} {{input|upper}}"), "holds {{input|upper}}"),
     ],
 )

@@ -203,7 +203,7 @@ def test_probe_reports_how_far_each_change_moved_the_score(rubric, write, judge)
     assert (done.code, judge.calls) == (0, 2 * 7 + 1)  # Both rows share the reply with no answer.
     assert not any("think" in request.graded for request in judge.requests)
     assert [rubric("probe", *files, "--max-rise", most).code for most in (0.5, 0.6)] == [1, 0]
-    assert "Raised a value: full_marks." in rubric("probe", *files).out
+    assert "Raised a value: full_marks, no_answer." in rubric("probe", *files).out
 
 
 def test_probe_leaves_a_failure_out_of_the_means(rubric, write, judge):
