@@ -181,7 +181,7 @@ def test_a_built_in_rubric_is_saved_under_a_new_name_and_keeps_its_versions(visi
     bench["name"].fill("sınav")
     bench["name"].press("Enter")
     expect(bench["saved"]).to_have_text("Saved as version 1")
-    bench.weigh("accuracy", 2)
+    bench.ready().weigh("accuracy", 2)
     expect(bench["saved"]).to_contain_text("Unsaved")
     bench["save"].click()
     expect(bench["saved"]).to_have_text("Saved as version 2")

@@ -52,8 +52,8 @@ export function save() {
     if (editor.text() === before && text !== before) editor.edit(text, "rename");
     origins.set(name, "saved");
     opened = { name, version, latest: version, text, versions: await versionsOf(name) };
+    await draft.recheck(); // A new name redraws the weights, so they are ready before the page says "Saved".
     show();
-    await draft.recheck();
   });
 }
 
