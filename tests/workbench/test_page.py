@@ -357,6 +357,7 @@ def test_a_wrong_answer_is_shown_beside_its_target(visit):
 def test_the_second_of_two_pages_is_told_before_it_saves_over_the_first(visit):
     first = visit().ready()
     first["save"].click()
+    expect(first["name"]).to_be_focused()
     first["name"].press("Enter")
     expect(first["saved"]).to_have_text("Saved as version 1")
     second = first.new_tab().ready()
@@ -450,6 +451,7 @@ def test_a_deleted_rubric_is_saved_anew_and_an_old_version_warns(visit):
     assert bench.page.request.delete(url).ok
     bench.write(text % "v")
     bench["save"].click()
+    expect(bench["name"]).to_be_focused()
     bench["name"].press("Enter")
     expect(bench["saved"]).to_contain_text("Saved as version")
     assert "contains: v" in bench.page.request.get(f"{url}?format=yaml").text()
