@@ -209,3 +209,8 @@ def data_files(given: Iterable[Path], skipped: Iterable[Path | None] = ()) -> li
         for file in inside or [path]:
             found.setdefault(file.resolve(), file)
     return list(found.values())
+
+
+def data_stem(path: Path) -> str:
+    """Return a data file's name without its endings, as `gsm8k` for `gsm8k.jsonl.gz`."""
+    return DATA_ENDINGS.sub("", path.name) or path.name

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from judge_service.conversation import Omittable as Omittable
 from judge_service.errors import STOPS_A_RUN, ErrorKind
-from judge_service.files import DATA_ENDINGS
+from judge_service.files import data_stem
 from judge_service.sample import Id, Sample, model_in
 from judge_service.settings import Asking
 
@@ -259,7 +259,7 @@ class Origin(_Model):
 
     @classmethod
     def of(cls, path: Path, **known: Any) -> "Origin":
-        parts = [*path.parent.resolve().parts[1:], DATA_ENDINGS.sub("", path.name) or path.name]
+        parts = [*path.parent.resolve().parts[1:], data_stem(path)]
         # In `a/gsm8k/predictions.jsonl`, the file's own name says nothing.
         if len(parts) > 2 and parts[-1].lower() in _PLAIN_NAMES:
             parts.pop()

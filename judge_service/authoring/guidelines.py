@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from judge_service.authoring.writer import DATA_WARNING, Case, Writer, as_plain_text
+from judge_service.calibration.review_cards import instructions_of
 from judge_service.graders.base import Grader
 from judge_service.rubric import Metric, parse_rubric
 from judge_service.rubric.edits import set_text
@@ -47,10 +48,6 @@ _CLOSING = f"Now write the guidelines, in at most {WORDS} words. Reply with the 
 
 def write_guidelines(writer: Writer, grader: Grader, cases: Sequence[Case]) -> str:
     """Guidelines for one grader. A sentence that copies from a case is left out."""
-    prompt = getattr(grader, "prompt", None)
-    told = (
-        f"{prompt.system or ''}\n\n{prompt.user}".strip() if prompt else getattr(grader, "instructions", None)
-    )
     questions = []
     for name, criterion in grader.questions().items():
         meanings = criterion.levels if isinstance(criterion.levels, dict) else criterion.anchors
@@ -58,7 +55,7 @@ def write_guidelines(writer: Writer, grader: Grader, cases: Sequence[Case]) -> s
         questions += [f"  {mark}: {meaning}" for mark, meaning in meanings.items()]
     system = _TASK.format(
         warning=DATA_WARNING,
-        told=told or "Nothing but the questions.",
+        told=instructions_of(grader) or "Nothing but the questions.",
         questions="\n".join(questions) or "Each row brings its own questions.",
     )
     written = writer.write(system, writer.fit(cases), _CLOSING)

@@ -11,10 +11,9 @@ from judge_service.calibration.label_store import LabelRow, LabelStore
 from judge_service.calibration.labelled_runs import Joined, LabelKey, LabelledRun, join_labels, output_hash
 from judge_service.calibration.labels import LabelsFile, id_text
 from judge_service.calibration.levels import placed
-from judge_service.calibration.review_cards import PLACES, LabelQuestion, ReviewCard, Text
+from judge_service.calibration.review_cards import PLACES, LabelQuestion, ReviewCard, Text, instructions_of
 from judge_service.calibration.reviewed_rubric import ReviewedRubric, graders_of
 from judge_service.errors import ConflictError, InputError, UnknownNameError
-from judge_service.graders.base import Grader
 from judge_service.report.display import shorten, tidy
 from judge_service.result import Result
 from judge_service.rubric import parse_rubric
@@ -142,7 +141,7 @@ class Review:
             texts=list(texts.values()),
             questions=questions,
             output_side="AB"[card.swapped] if is_pair else None,
-            instructions=[text for grader in graders.values() if (text := _told(grader))],
+            instructions=[text for grader in graders.values() if (text := instructions_of(grader))],
             sees_images=not card.result.setup.no_images
             and _may_have_images(card.result)
             and any(need.field == "images" for grader in graders.values() for need in grader.needs()),
@@ -309,13 +308,6 @@ def _may_have_images(result: Result) -> bool:
 def _token(card: ReviewCard) -> str:
     shown = repr((_key(card.result), card.swapped, card.result.setup.rubric_hash, card.result.sample))
     return hashlib.sha256(shown.encode()).hexdigest()[:16]
-
-
-def _told(grader: Grader) -> str | None:
-    """What the judge was told beside the questions: the rubric's instructions, or its own prompt."""
-    if prompt := getattr(grader, "prompt", None):
-        return "\n\n".join(filter(None, (prompt.system, prompt.user)))
-    return getattr(grader, "instructions", None)
 
 
 def _row_key(cells: dict[str, Any]) -> tuple[str, int]:

@@ -272,3 +272,10 @@ def _options(meanings: Mapping[str, str | None]) -> list[Option]:
 
 def _text(field: str, text: str, role: Literal["context", "graded"]) -> Text:
     return Text(field=field, title=text_part(field, text)["title"], text=text, role=role)
+
+
+def instructions_of(grader: Grader) -> str | None:
+    """Return what the judge is told beside the questions: the rubric's own prompt, or its instructions."""
+    if prompt := getattr(grader, "prompt", None):
+        return f"{prompt.system or ''}\n\n{prompt.user}".strip()
+    return getattr(grader, "instructions", None)

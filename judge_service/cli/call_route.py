@@ -8,7 +8,6 @@ from pathlib import Path
 
 import typer
 
-from judge_service.authoring.writer import Writer
 from judge_service.cli.options import name_option
 from judge_service.cli.terminal import SOME_ERRORS, STOPPED, note, say_json
 from judge_service.errors import GradingError, InputError
@@ -65,6 +64,8 @@ class CallRoute:
         self.panel = self._calls.panel if self._calls and not dry_run else Panel(settings, self.counter)
         if self._calls:
             if writer:  # Its calls get a file or a batch of their own.
+                from judge_service.authoring.writer import Writer
+
                 (judge,) = Writer(self._calls.panel, writer).panel.judges
                 self._calls.judges += [judge] * (judge not in self._calls.judges)
             self._batches = Batches(self._calls, note) if batch else None

@@ -18,7 +18,7 @@ from judge_service.cli.run import count_calls, score_rows, show_estimate
 from judge_service.cli.tables_and_rows import show_table
 from judge_service.cli.terminal import BAD_INPUT, INTERRUPTED, SOME_ERRORS, exit_at_once, note
 from judge_service.errors import InputError
-from judge_service.files import DATA_ENDINGS
+from judge_service.files import DATA_ENDINGS, data_stem
 from judge_service.report.ci_gates import min_score_gates, write_junit
 from judge_service.report.display import shorten
 from judge_service.report.model_table import sort_results, tabulate
@@ -31,7 +31,7 @@ _TOTALS = re.compile(r"results_\d{4}-\d\d-\d\dT.*\.json")
 
 
 class Wanted(NamedTuple):
-    """What is to come of a run on several files."""
+    """The outputs and gates that the user asked for in a run on several files."""
 
     out: Path | None
     as_json: bool
@@ -112,10 +112,7 @@ def _result_paths(files: Sequence[Path], out: Path) -> dict[Path, Path]:
     """Where each file's results go. The folders under `out` mirror those of the files, and are made here."""
     whole = {file: file.parent.resolve() / file.name for file in files}
     top = Path(os.path.commonpath([path.parent for path in whole.values()]))
-    stems = {
-        file: out / path.relative_to(top).with_name(DATA_ENDINGS.sub("", path.name) or path.name)
-        for file, path in whole.items()
-    }
+    stems = {file: out / path.relative_to(top).with_name(data_stem(path)) for file, path in whole.items()}
     times = Counter(stems.values())
     paths = {
         file: stem.with_name(f"{stem.name if times[stem] == 1 else file.name}.jsonl")
@@ -127,7 +124,7 @@ def _result_paths(files: Sequence[Path], out: Path) -> dict[Path, Path]:
 
 
 def _point_out_earlier_results(out: Path, outs: dict[Path, Path], failed: dict[Path, None]) -> None:
-    """`table` reads the whole folder, and must not take what an earlier run left there for this one's."""
+    """Move aside or warn of an earlier run's results, because `table` reads every file in the folder."""
     for path in (outs[file] for file in failed if outs[file].exists()):
         path.replace(aside := path.with_name(f"{path.name}.old"))
         note(f"The earlier results in {path} were moved to {aside}, since its file could not be scored now.")

@@ -8,6 +8,7 @@ from judge_service.errors import InputError
 from judge_service.files import data_files
 from judge_service.readers import read_samples
 from judge_service.report.display import fold
+from judge_service.report.model_table import BENCHMARK_COLUMNS, BENCHMARK_IF_CONSTANT
 from judge_service.result import Origin
 from judge_service.rubric import Catalog
 
@@ -46,20 +47,20 @@ class Rubrics:
         raise InputError(f"there is no rubric for {file}", f"give --rubric NAME, or --rubric {names[0]}=NAME")
 
     def check_all_used(self) -> None:
-        """A slip in a benchmark's name would have its files scored by the default rubric."""
+        """Refuse a benchmark that no file has. If its name is misspelt, the wrong rubric would score it."""
         if self._unused:
             hint = "in --rubric BENCHMARK=RUBRIC, write a file's name without its ending"
             raise InputError(f'no file is of the benchmark "{min(self._unused)}"', hint)
 
 
 def benchmark_names(file: Path) -> list[str]:
-    """What a user may call a file's benchmark: as its layout or its first row does, or as its name does."""
+    """Return the names for a file's benchmark that its layout, its first row and its path give."""
     names = []
     with suppress(InputError):
         if file.is_file():
             source = read_samples(file, match_by="id")
             metadata = getattr(next(iter(source), None), "metadata", {})
-            names = [source.names[1], *map(metadata.get, ("benchmark", "data_source", "dataset", "task"))]
+            names = [source.names[1], *map(metadata.get, BENCHMARK_COLUMNS + BENCHMARK_IF_CONSTANT)]
     return [name for name in (*names, Origin.of(file).stem) if isinstance(name, str)]
 
 

@@ -17,7 +17,7 @@ from judge_service.cli.reporting import (
     parse_minimum,
 )
 from judge_service.errors import InputError
-from judge_service.files import DATA_ENDINGS, data_files
+from judge_service.files import data_files, data_stem
 
 
 @options.option_group("route", options.ROUTE)
@@ -91,7 +91,7 @@ def score(
         )
         rubrics.check_all_used()
         if out and out.is_dir():
-            out /= f"{DATA_ENDINGS.sub('', files[0].name)}.jsonl"
+            out /= f"{data_stem(files[0])}.jsonl"
         inputs = opened(files[0], its_rubric)
         run_and_exit(
             inputs, calls, reporting, rubric=its_rubric, out=out, reports=[html, csv, junit], as_json=as_json

@@ -15,6 +15,7 @@ from judge_service.files import data_files
 from judge_service.questions import Answered, MatchBy, are_several_models
 from judge_service.report.differences import holm_factors, paired_test
 from judge_service.report.display import count, shorten, tidy
+from judge_service.report.groups import NONE
 from judge_service.report.read import read_run
 from judge_service.report.run_comparison import LoadedRun, conditions, match_questions
 from judge_service.report.summary import Interval, Report
@@ -23,9 +24,9 @@ from judge_service.result import Origin, Result
 Standing = Literal["best", "tied"]
 Gap = tuple[float, Interval]  # A difference, and its 95% interval.
 
-_BENCHMARK_COLUMNS = ("benchmark", "data_source")
+BENCHMARK_COLUMNS = ("benchmark", "data_source")
 # These may name only a part of a benchmark, so they count only where they never vary.
-_BENCHMARK_IF_CONSTANT = ("dataset", "task")
+BENCHMARK_IF_CONSTANT = ("dataset", "task")
 
 
 class Entry(BaseModel):
@@ -36,7 +37,7 @@ class Entry(BaseModel):
     n: int
     errors: int = 0
     standing: Standing | None = Field(
-        None, description="`tied` means that the paired test cannot tell it from the best."
+        None, description="`tied` means that the paired test cannot tell it from any higher model."
     )
 
 
@@ -75,7 +76,7 @@ class ResultFile:
             places[self._clues(result)] = None
             if result.model:
                 answered[tidy(result.model)].add(result.id, vars(result.sample))
-            for column in _BENCHMARK_IF_CONSTANT if result.sample.output else ():
+            for column in BENCHMARK_IF_CONSTANT if result.sample.output else ():
                 constants[column].add(_named(result, column))
         self._splits_by_model = are_several_models(answered)
         self._only_model = next(iter(answered)) if len(answered) == 1 else ""
@@ -97,7 +98,7 @@ class ResultFile:
         return None if origin.model else f"{origin.above or ''}/{origin.folder or ''}"
 
     def rename(self, model: str) -> None:
-        """Tell its runs of this model from those in other folders."""
+        """Add the file's folder to this model's name, because runs in other folders have the same name."""
         home = str(self.home)
         name = home if home.endswith(f"/{model}") else f"{model} ({home.rpartition('/')[2]})"
         for clues, place in self._places.items():
@@ -112,16 +113,16 @@ class ResultFile:
 
     @staticmethod
     def _clues(result: Result) -> tuple[Origin | None, str, str]:
-        benchmark = next(filter(None, (_named(result, column) for column in _BENCHMARK_COLUMNS)), "")
+        benchmark = next(filter(None, (_named(result, column) for column in BENCHMARK_COLUMNS)), "")
         return result.setup.origin, tidy(result.model or ""), benchmark
 
     def _place(self, origin: Origin | None, model: str, benchmark: str) -> Place:
         origin = origin or Origin.of(self.path)
         # Outputs of several models are never pooled, whatever name the whole file was given.
-        own = (model or "(none)") if self._splits_by_model else origin.model or self._only_model
+        own = (model or NONE) if self._splits_by_model else origin.model or self._only_model
         return Place(
-            tidy(own or origin.folder or "(none)"),
-            tidy(origin.benchmark or benchmark or self._only_benchmark or origin.stem or "(none)"),
+            tidy(own or origin.folder or NONE),
+            tidy(origin.benchmark or benchmark or self._only_benchmark or origin.stem or NONE),
         )
 
 
@@ -234,7 +235,7 @@ class _Column:
         return {model: (difference.difference, difference.ci95) for model, difference in found.items()}
 
     def notes(self) -> Iterator[str]:
-        """All that makes its cells less alike than they look."""
+        """Yield a note on each thing that makes this column's scores hard to compare."""
         for model, report in self.reports.items():
             where = f"{self.name}, {model}"
             if report.errors:
@@ -263,9 +264,10 @@ class _Column:
 
 
 def _mark(entries: dict[str, Entry], gaps: Callable[[str, Sequence[str]], dict[str, Gap]]) -> None:
-    """Mark the best entries, and those that the paired test can tell from no higher one.
+    """Mark the best entries, and mark as tied each one that is not significantly below any higher entry.
 
-    The best alone would not do: if it answered only a few questions, it could be told from nobody.
+    Testing against the best alone is not enough. If the best answered only a few questions, no difference
+    from it would be significant, and every model would be tied.
     """
     means = {model: entry.mean for model, entry in entries.items() if entry.mean is not None}
     ranked = sorted(means, key=means.__getitem__, reverse=True)
@@ -275,10 +277,11 @@ def _mark(entries: dict[str, Entry], gaps: Callable[[str, Sequence[str]], dict[s
         lower = [model for model in left if means[model] < means[higher]]
         found = gaps(higher, lower)
         for model in lower:
-            is_apart = (
-                not found[model][1][0] <= 0 <= found[model][1][1] if model in found else higher == best[0]
-            )
-            if is_apart:
+            if model in found:
+                _, (low, high) = found[model]
+                if not low <= 0 <= high:
+                    left.remove(model)
+            elif higher == best[0]:  # A model that cannot be paired with the best is not tied with it.
                 left.remove(model)
     for model in (*best, *left):
         entries[model].standing = "best" if model in best else "tied"

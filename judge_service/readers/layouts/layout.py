@@ -66,7 +66,7 @@ class Layout:
         return None, self.benchmark
 
     def may_repeat_ids(self) -> bool:
-        """Whether two rows may have one id, or a row none. If not, no pass has to weigh their questions."""
+        """Whether an id may be repeated or missing. If not, the check for shared ids can be skipped."""
         return True
 
     def companion(self, path: Path) -> Path | None:

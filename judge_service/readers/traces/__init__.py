@@ -59,7 +59,10 @@ def _spans(record: Record) -> Iterator[Span]:
 
 
 def _merge(spans: dict[str, Span], span: Span) -> None:
-    """A span that was exported twice counts once. A logged message, which has no name, joins its span."""
+    """Add a span to its trace, where one that was exported twice counts once.
+
+    A message that was logged apart from its span has no `setting`. It is added to the span with its id.
+    """
     if (known := spans.setdefault(span.id, span)) is span or (known.setting and span.setting):
         return
     whole = spans[span.id] = span if span.setting else known

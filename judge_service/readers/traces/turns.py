@@ -69,7 +69,7 @@ class TurnReader:
         return [Turn("assistant", result_text(value) or "")]
 
     def _turns(self, recorded: Any, role: str, keys: tuple[str, ...]) -> list[Turn]:
-        """There are no turns in a structure of the application's own, which may be anything."""
+        """Look for messages or text, in an object under `keys`. Any other structure gives no turns."""
         value = parsed(recorded)
         if isinstance(value, str | int | float):
             is_text = str(value).strip() and not _PYTHON_OBJECT.fullmatch(str(value))
