@@ -11,6 +11,7 @@ from math import log
 from typing import Any, Literal, NamedTuple
 
 from judge_service.errors import InputError
+from judge_service.questions.rewording import gists
 from judge_service.questions.wording import (
     SURE_SUBJECT,
     QuestionIndex,
@@ -163,7 +164,7 @@ class Evidence:
         if by_subjects and by_targets and by_targets.verdict == "same":
             is_sure = ids_restart and SURE_SUBJECT.fullmatch((by_subjects.subject or "").lower())
             by_subjects = by_subjects if is_sure and not self._only_labels(by_subjects.subject) else None
-        if finding := by_subjects or self._by_moved_texts() or by_targets:
+        if finding := by_subjects or self._by_moved_texts() or by_targets or self._by_gists():
             return finding
         if _most(map(_is_translation, pairs)):
             return Finding("same", pairs[0])
@@ -232,6 +233,22 @@ class Evidence:
         moved = [pairs[0] for pairs in askers.values() if len({pair.other.text for pair in pairs}) == 1]
         is_common = len(moved) > FEW * len({pair.key for pair in self.differing})
         return Finding("different", moved[0]) if is_common else None
+
+    def _by_gists(self) -> Finding | None:
+        """Whether the texts lack what a paraphrase or a translation would keep of each other."""
+        pairs = self.differing
+        firsts, others = gists([p.first.text for p in pairs]), gists([p.other.text for p in pairs])
+        compared = list(zip(pairs, firsts, others, strict=True))
+        with_numbers = sum(bool(first.numbers and other.numbers) for _, first, other in compared)
+        renumbered = [pair for pair, first, other in compared if first.has_other_numbers(other)]
+        if len(renumbered) > max(with_numbers / 2, FEW * len(pairs)):
+            return Finding("unsettled", renumbered[0])
+        unrelated = [
+            pair for pair, first, other in compared if first.has_other_topic(other) and not _is_variant(pair)
+        ]
+        if self._setting != "file" and len(unrelated) > len(pairs) / 2:
+            return Finding("unsettled", unrelated[0])
+        return None
 
     def _by_targets(self) -> Finding | None:
         compared = [pair for pair in self.differing if pair.first.can_compare_targets(pair.other)]

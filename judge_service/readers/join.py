@@ -160,6 +160,9 @@ class Join:
             if not any(self.key(index, draft) for _, index, draft in self.outputs()):
                 raise InputError(f"no question in {self.name} is in {self.dataset}", "check the dataset")
             return
+        if finding.verdict == "presumed" and finding.example:
+            problem = f"Outputs were joined to the dataset by id alone, though {finding.example.describe()}"
+            self.notes.append(Note(problem, "check that these are one question in other words"))
         if finding.verdict in ("same", "presumed") or finding.example is None:
             return
         found = sum(questions.find(pair.other) is not None for pair in evidence.differing)

@@ -126,7 +126,64 @@ def test_outputs_that_number_a_dataset_otherwise_join_by_the_question(save, prom
 @pytest.mark.parametrize("texts", [TURKISH, [f"Q: {EATS[0]} Now name a {name}'s food." for name in ANIMALS]])
 def test_reworded_outputs_join_their_dataset_by_id(save, texts):
     source = read_samples(save("run.jsonl", rows(texts)), dataset=save("key.jsonl", rows(EATS, KEYS)))
-    assert ("".join(sample.target for sample in source), source.notes) == (KEYS, [])
+    assert "".join(sample.target for sample in source) == KEYS
+    # Nothing in these translations confirms their ids.
+    assert ["by id alone" in note for note in source.notes] == [True] * (texts is TURKISH)
+
+
+def sums(template, start=1000):
+    return [template.format(name, start + 7 * at, start + 90 + at) for at, name in enumerate(ANIMALS)]
+
+
+HAS = "The {} has {:,} eggs and finds {:,} more. How many has it now?"
+SHOTS = "Answer in 50 words. Q: What is 3 plus 4? A: 7. Q: "
+
+
+@pytest.mark.parametrize(
+    ("given", "asked"),
+    [
+        (sums(HAS, 20), sums(HAS)),
+        (sums(SHOTS + HAS, 20), sums(HAS)),
+        (sums("{}有{}个蛋，又找到{}个。", 20), sums(HAS)),
+        (sums(HAS, 20)[:1], sums(HAS)[:1]),
+        (["What is 2 + 2?", "Name the smallest prime."], ["What is the capital?", "How many legs has it?"]),
+        (FLOWS[:1], EATS[:1]),
+        (FLOWS[:4], EATS[:4]),
+        (["Где течёт Нил?"], ["Что ест выдра?"]),
+    ],
+)
+def test_other_numbers_or_another_topic_are_no_rewording(run, save, given, asked):
+    files = save("run.jsonl", rows(given)), save("key.jsonl", rows(asked, KEYS))
+    with pytest.raises(InputError, match=r"id 0 asks both .*match_by"):
+        read_samples(files[0], dataset=files[1])
+    done = run("versus", *files, "--dry-run", "--judge", "openai/x")
+    assert (done.code, "--match-by id" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("size", [1, 2, 8])
+@pytest.mark.parametrize(
+    "given",
+    [
+        sums("Add {2} eggs to the {1} that the {0} has."),
+        sums(SHOTS + "Add {2} eggs to the {1} that the {0} has."),
+        sums(SHOTS + "The {} has some eggs, and finds ninety more than that."),
+        [text.replace(",", ".") for text in sums("Hayvanın {1:,} yumurtası var ve {2:,} tane daha buldu.")],
+        [text.translate({48 + at: 0x660 + at for at in range(10)}) for text in sums("لديه {1} ووجد {2}")],
+    ],
+)
+def test_a_rewording_that_keeps_the_numbers_joins(save, given, size):
+    dataset = save("key.jsonl", rows(sums(HAS)[:size], KEYS))
+    source = read_samples(save("run.jsonl", rows(given[:size])), dataset=dataset)
+    assert "".join(sample.target for sample in source) == KEYS[:size]
+
+
+@pytest.mark.parametrize("prompt", ["Use {size} words. {text}", "Q: What is {size}{at}? A: That. Q: {text}"])
+def test_the_numbers_in_two_runs_prompts_are_not_their_questions(prompt):
+    def run_with(size):
+        texts = [prompt.format(size=size, at=at, text=text) for at, text in enumerate(EATS)]
+        return str(size), asking(texts, [1] * 8, [None] * 8)
+
+    assert compare_runs([run_with(50), run_with(99)]).comparisons[0].n == 8
 
 
 @pytest.mark.parametrize(
