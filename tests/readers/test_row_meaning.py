@@ -157,7 +157,7 @@ def targets_of(save, targets, separator=","):
 @pytest.mark.parametrize(
     ("targets", "expected"),
     [
-        (["2,5", "1,375", "1.250", "42"], ["2,5", "1.375", "1250", "42"]),
+        (["2,5"] * 10 + ["1,375", "1.250", "42"], ["2,5"] * 10 + ["1.375", "1250", "42"]),
         (["-1,375 kg", "€1.250", "0,125"], ["-1.375 kg", "€1250", "0,125"]),
         (["2.5", "1,375", "1.250"], ["2.5", "1,375", "1.250"]),
         (["1,234,567", "1,375"], ["1,234,567", "1,375"]),
@@ -173,6 +173,15 @@ def test_a_list_of_roots_does_not_make_the_comma_a_decimal_mark(save):
     assert targets_of(save, targets) == targets
 
 
+def test_a_cell_that_may_be_two_roots_settles_nothing_unless_semicolons_bear_it_out(save):
+    targets = ["2,5", "1,375", "12,000", "7"]
+    assert targets_of(save, targets) == ["2,5", "bad_sample", "bad_sample", "7"]
+    assert targets_of(save, targets, ";") == ["2,5", "1.375", "12.000", "7"]
+    samples = [{"output": "x", "target": target} for target in targets]
+    assert "lists with a space after each comma" in read(save(samples))[1].reason
+    assert targets_of(save, ["2, 5", *targets[1:]]) == ["2, 5", *targets[1:]]
+
+
 def test_a_few_numbers_of_both_kinds_among_words_stay_as_written(save):
     targets = ["Prague"] * 9 + ["2,5", "3,5", "0,125", "1.5", "25,363"]
     assert targets_of(save, targets) == targets
@@ -184,7 +193,7 @@ def test_a_lone_comma_among_semicolons_is_not_guessed(save):
 
 
 def test_a_workbooks_stored_number_keeps_its_point(save):
-    rows = [["response", "answer"], ["x", "2,5"], [1.375, 1.375], ["x", "1,375"]]
+    rows = [["response", "answer"], ["x", "0,125"], [1.375, 1.375], ["x", "1,375"]]
     assert fields(read(save(as_workbook(rows))), "output", "target")[1:] == [
         ("1.375", "1.375"),
         ("x", "1.375"),
@@ -210,7 +219,16 @@ def test_any_column_of_decimal_commas_keeps_its_values(save):
 
 
 @pytest.mark.parametrize(
-    "footer", ["Total,,10,9", ",Grand total:,10,9", "TOPLAM,,,90%", "Average,,=SUM(C2:C3),", "合计,,10"]
+    "footer",
+    [
+        ",,10,9",
+        ",,3,75%",
+        "Total,,10,9",
+        ",Grand total:,10,9",
+        "TOPLAM,,,90%",
+        "Average,,=SUM(C2:C3),",
+        "合计,,10",
+    ],
 )
 def test_a_row_of_totals_is_left_out_with_a_note(save, footer):
     lines = ["id,question,response,answer", "1,Q,4,4", "2,R,6,5", footer]
@@ -218,6 +236,19 @@ def test_a_row_of_totals_is_left_out_with_a_note(save, footer):
         source = read_samples(save(content))
         assert (fields(source, "id"), source.total) == ([1, 2], 2)
         assert source.notes == ["run:4 is a row of totals, so it was left out."]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,Q,4,4\n2,R,6,5\n3,,3,7",
+        "1,Q,4,4\n2,R,6,5\n,S,3,7",
+        "1,Q,4,4\n,,6,4\n,,3,4",
+        "1,Q,4,4\n2,R,6,5\n,,It is 3,7",
+    ],
+)
+def test_a_last_sample_with_blank_cells_stays(save, rows):
+    assert len(read(save(f"id,question,response,answer\n{rows}\n"))) == 3
 
 
 def test_the_totals_of_a_long_file_and_of_its_dataset_are_noted(save):
@@ -341,7 +372,14 @@ def worked(answer):
 
 
 @pytest.mark.parametrize(
-    ("extract", "reply"), [("prediction", "rationale"), ("pred", "solution"), ("response", "full_text")]
+    ("extract", "reply"),
+    [
+        ("prediction", "rationale"),
+        ("pred", "solution"),
+        ("response", "full_text"),
+        ("output", "model_output_raw"),
+        ("output", "modelRawText"),
+    ],
 )
 def test_an_extract_beside_the_whole_reply_is_asked_about(save, extract, reply):
     rows = [{"question": "Q", extract: given, reply: worked(given), "answer": 4} for given in (4, 5)]
@@ -350,6 +388,25 @@ def test_an_extract_beside_the_whole_reply_is_asked_about(save, extract, reply):
             read(save(content))
         assert fields(read(save(content), mapping={"output": reply}), "output") == [worked(4), worked(5)]
         assert fields(read(save(content), mapping={"output": extract}), "output") == ["4", "5"]
+
+
+@pytest.mark.parametrize("unread", ["", None, "None", "[invalid]"])
+@pytest.mark.parametrize("reply", ["solution", "raw_generation"])
+def test_a_reply_is_noticed_where_the_publisher_read_no_answer(save, reply, unread):
+    rows = [{reply: worked(4), "prediction": given, "answer": "4"} for given in ("4", "4", unread)]
+    with refused(f"--map output={reply}"):
+        read(save(rows))
+
+
+def test_an_extract_is_noticed_in_a_file_of_samples(save):
+    with refused("--map output=output_raw"):
+        read(save([{"input": "Q", "output": "4", "output_raw": worked(4), "target": "4"}]))
+
+
+@pytest.mark.parametrize("given", [["4", "4"], ["4", "5", ""], [worked(4), ""]])
+def test_a_solution_beside_the_answer_is_the_datasets_own(save, given):
+    rows = [{"solution": worked(4), "prediction": output, "answer": "4"} for output in given]
+    assert fields(read(save(rows)), "output") == given
 
 
 @pytest.mark.parametrize("has_dataset", [False, True])

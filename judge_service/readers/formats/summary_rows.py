@@ -69,10 +69,13 @@ class SummaryRows:
         }
         figures = [column for column in filled if column not in texts and column not in self._ids]
         if not (texts and _is_label(cells[texts[0]])):
-            # With no label that we know, the row must lack its id or question, and its figures must add up.
+            # With no label that we know, the row must lack the id or the question that all samples have.
             lacks_question = holes & (self._questions or self._ids)
             has_id = any(_shape(cells[column]) in self._shapes[column] for column in self._ids & set(filled))
-            return is_last and bool(lacks_question) and not has_id and self._adds_up(cells, figures)
+            # Figures with no question beside them need not add up, since they may be counts or means.
+            is_bare = bool(figures and holes & self._questions) and not texts and self._rows_seen > 1
+            is_total = is_bare or self._adds_up(cells, figures)
+            return is_last and bool(lacks_question) and not has_id and is_total
         label = texts[0]
         is_odd_id = label in self._ids and "text" not in self._shapes[label]
         if is_odd_id or (holes and set(filled[: filled.index(label)]) <= self._ids):

@@ -93,6 +93,8 @@ def find_layout(document: Document, mapping: Mapping[str, str], has_dataset: boo
         )
     if is_guessed and isinstance(layout, Table):
         refuse_extract(layout, mapping)
+    elif kind is Samples:
+        refuse_extract(Table(document, mapping), mapping)
     if (baseline := mapping.get("metadata.baseline")) and isinstance(layout, Table | Samples):
         output = layout.found["output"] if isinstance(layout, Table) else "output"
         baselines.refuse_same_baseline(document, output, baseline)

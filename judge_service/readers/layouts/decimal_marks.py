@@ -24,6 +24,7 @@ _SIGNS = {
     "comma or list": re.compile(r"\d+,\d+|[1-9]\d{0,2}(?:\.\d{3})+"),
 }
 _LIST_OR_FORMULA = re.compile(r"\d, ?-\d|\d, \d|\d,\d+,\d|\\[a-z]")
+_MANY = 10  # If this many cells and most of a column are like 2,5, they are no lists.
 _CLEAR_MAJORITY = 3  # One convention wins if this many times as many cells show it.
 
 
@@ -68,6 +69,8 @@ class DecimalMarks:
             return "point"  # Answers that many people wrote follow no one convention, so stay as written.
         if commas < _CLEAR_MAJORITY * points:
             return "point" if points >= _CLEAR_MAJORITY * commas else "unknown"
+        if not (signs["comma"] or self._document.semicolons or commas >= max(_MANY, signs.total() / 2)):
+            return "unknown"  # Every cell that suggests a decimal comma may be a list instead.
         self._document.add_note(
             Note(f'{self._document.name}: "{self._column}" has decimal commas, so its points group digits')
         )
@@ -81,7 +84,8 @@ def settle_decimals(target: Any, output: Any, marks: Mapping[str, DecimalMarks])
     if (number := marks["target"].rewrite(written := target.strip())) is None:
         return bad_sample(
             f"the mark in the target {written} may be a decimal mark or may group thousands, and the "
-            "column does not show which; write the targets with a decimal point and no grouping"
+            "column does not show which, since a cell such as 2,5 may be a list; write numbers with a "
+            "decimal point and no grouping, and lists with a space after each comma"
         )
     if number == written:
         return {"target": number}

@@ -15,7 +15,9 @@ from judge_service.readers.layouts.plain_tables import Table
 from judge_service.readers.layouts.verdict_columns import verdict_of
 
 _LIKE_AN_EXTRACT = re.compile("pred|answer|tahmin|cevab|答案")
-_LIKE_A_WHOLE_REPLY = re.compile("^(?:full|raw|whole)")
+_LIKE_A_WHOLE_REPLY = re.compile("(?i:(?<![a-z])(?:full|raw|whole|unparsed))|Full|Raw")
+# Publishers write these where their patterns found no answer.
+_UNREAD = ([], ["none"], ["null"], ["nan"], ["invalid"], ["N", "A"], ["n", "a"])
 # These hold the task, the dataset's own solution or a review, and any of them may mention the answer.
 _NOT_A_REPLY = re.compile(
     "prompt|question|instruction|input|query|context|passage|document|article|source|option|choice"
@@ -36,7 +38,7 @@ def refuse_extract(table: Table, mapping: Mapping[str, str]) -> None:
     taken = {*table.options, *mapping.values(), *(set(table.found.values()) - {target})}
     for column in table.document.columns:
         name = normalize_name(column)
-        is_candidate = _LIKE_AN_EXTRACT.search(normalize_name(output)) or _LIKE_A_WHOLE_REPLY.match(name)
+        is_candidate = _LIKE_AN_EXTRACT.search(normalize_name(output)) or _LIKE_A_WHOLE_REPLY.search(column)
         is_key = any(name in rank for rank in FIELD_NAMES["target"][:2]) or _NOT_A_REPLY.search(name)
         if is_candidate and column not in taken and not is_key and _holds_replies(table, column):
             hint = map_hint("output", [column])
@@ -52,15 +54,17 @@ def refuse_extract(table: Table, mapping: Mapping[str, str]) -> None:
 def _holds_replies(table: Table, column: str) -> bool:
     """Whether the column's texts end with the outputs, and do so even where the outputs are wrong."""
     is_target = column == table.found.get("target")
-    rows = [row for row in table.document.head if _words(table.output(row)) and row.get(column)]
+    filled = [row for row in table.document.head if row.get(column)]
+    rows = [row for row in filled if _words(table.output(row)) not in _UNREAD]
     if is_target and any("####" in str(row[column]) for row in rows):  # GSM8K ends its solutions so.
         return False
     ending = [_ends_with(_text(row[column]), table.output(row)) for row in rows]
     wrong = [ends for row, ends in zip(rows, ending, strict=True) if _is_wrong(table, row, column)]
     if wrong:
         return sum(ending) >= len(rows) / 2 and sum(wrong) > len(wrong) / 2
-    if normalize_name(column) in ("solution", "explanation"):
-        return False  # These are the dataset's own, unless a wrong answer shows otherwise.
+    # These are the dataset's own, unless a wrong answer or one that went unread suggests otherwise.
+    if normalize_name(column) in ("solution", "explanation") and (is_target or len(rows) == len(filled)):
+        return False
     # A publisher's patterns may misread many replies, but a word is seldom compared with a page of prose.
     dwarfed = (_dwarfs(_text(row[column]), table.output(row)) for row in rows)
     if is_target and rows and sum(dwarfed) >= len(rows) * _NEARLY_ALL:
