@@ -85,6 +85,10 @@ def standard_message(given: Mapping[str, Any]) -> Mapping[str, Any]:
         role = "tool"
         error = message.get("error") or fields.get("iserror")
         message |= {"name": fields.get("toolname"), "tool_call_id": fields.get("toolcallid"), "error": error}
+    # gpt-oss makes a call by addressing a message to the tool.
+    if str(tool := message.get("recipient")).startswith("functions."):
+        call = {"name": str(tool).removeprefix("functions."), "arguments": _text_of(message.get("content"))}
+        return {"role": role, "content": None, "tool_calls": [call]}
     content = _content(fields, role)
     if isinstance(content, Mapping) and (parts := _standard_parts([content], role)) != [content]:
         content = parts
@@ -216,6 +220,10 @@ def _result(given: Mapping[str, Any]) -> dict[str, Any]:
     result = {"type": "tool_result", "tool_use_id": _first(fields, *_ID_KEYS) or "", "content": content}
     failed = fields.get("iserror") or any("error" in str(outcome) for outcome in outcomes)
     return result | {"is_error": True} if failed else result
+
+
+def _text_of(content: Any) -> Any:
+    return "".join(str(part.get("text", "")) for part in content) if _is_list_of_objects(content) else content
 
 
 def _as_text(value: Any) -> str:

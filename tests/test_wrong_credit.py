@@ -11,7 +11,11 @@ from judge_service import Scorer
 from judge_service.integrations.trl import reward_function
 from judge_service.integrations.verl import compute_score
 
-CASES = list(map(json.loads, (Path(__file__).parent / "wrong-credit.jsonl").read_text("utf-8").splitlines()))
+CASES = [
+    json.loads(line)
+    for name in ("wrong-credit.jsonl", "other-forms.jsonl")
+    for line in Path(__file__).with_name(name).read_text("utf-8").splitlines()
+]
 RUBRICS = sorted({case["rubric"] for case in CASES})
 
 

@@ -20,6 +20,7 @@ from judge_service.sample import Sample
 # Many files lack these. Without any other field that is to be shown, the marks would mean something else.
 SHOWN_IF_PRESENT = ("input", "choices", "reasoning", "images")
 
+_PASSAGE_KEYS = ("page_content", "text", "content")
 _SAME_LETTER = str.maketrans("İıς", "iiσ")
 
 
@@ -84,6 +85,8 @@ def is_blank(value: Any) -> bool:
     """Whether a field holds nothing to read, as `[]` and `[""]` do."""
     if isinstance(value, list):
         return all(map(is_blank, value))
+    if isinstance(value, dict) and not is_message(value):  # A passage may come with its source and its score.
+        value = next((value[key] for key in _PASSAGE_KEYS if isinstance(value.get(key), str)), value)
     return not value.strip() if isinstance(value, str) else value in (None, {})
 
 

@@ -89,7 +89,7 @@ def is_about_the_past(text: str, answer: Span, retraction: re.Match[str]) -> boo
     return bool(_RESOLVED.search(remark)) and not _STARTS_OVER.search(remark)
 
 
-def is_still_checking(text: str, answer: Span, cut_off: bool) -> bool:
+def is_still_checking(text: str, answer: Span, cut_off: bool | None, thinks_aloud: bool = False) -> bool:
     """Whether the reply breaks off while this answer is only a guess that it is checking.
 
     This is how thinking looks when it runs out of tokens and its opening tag was in the prompt.
@@ -97,24 +97,27 @@ def is_still_checking(text: str, answer: Span, cut_off: bool) -> bool:
     Args:
         text: The reply.
         answer: Where the answer is in it.
-        cut_off: Whether the reply is known to have stopped at the token limit.
+        cut_off: Whether the reply stopped at the token limit, or None if that is not known.
+        thinks_aloud: Whether the reply opens as a reasoning model's thinking does.
     """
     text = text.rstrip()
     start, end = sentence_start(text, answer[0]), sentence_end(text, max(answer[0], answer[1] - 1))
-    if cut_off and end < len(text) and _SECOND_THOUGHT.search(text):
+    if cut_off and end < len(text) and (thinks_aloud or _SECOND_THOUGHT.search(text)):
         return True  # The reply thinks aloud, and was not content to stop at this answer.
     checks = list(_CHECKING.finditer(text, answer[0] + 1))
     if not checks:
         # A guess that the reply went on from, in a sentence that it never finished.
         breaks_off = cut_off or (end < len(text) and _MID_SENTENCE.search(text[-3:]))
         return bool(breaks_off and _GUESS.search(text, start, answer[1]))
-    is_unsure = bool(_GUESS.search(text, start))
+    is_unsure = thinks_aloud or bool(_GUESS.search(text, start))
     last_check = checks[-1]
     if cut_off and is_unsure:
         return True
     if _CONFIRMATION.search(text, last_check.end()) and not _GUESS.search(text, start, answer[1]):
         return False
-    if cut_off or _MID_SENTENCE.search(text[-3:]) or (is_unsure and text[-1].isdigit()):
+    # A reply that is known to be whole may well end on an item of a list, with no full stop.
+    may_break_off = _MID_SENTENCE.search(text[-3:]) and (cut_off is None or is_unsure)
+    if cut_off or may_break_off or (is_unsure and text[-1].isdigit()):
         return True
     # A last sentence such as "Let me double-check." announces a check that never comes.
     rest = text[last_check.start() :]
@@ -122,7 +125,7 @@ def is_still_checking(text: str, answer: Span, cut_off: bool) -> bool:
     return is_last and not any(map(str.isdigit, rest)) and (is_unsure or len(rest) < 40)
 
 
-def breaks_off_in_thought(text: str, cut_off: bool) -> bool:
+def breaks_off_in_thought(text: str, cut_off: bool | None) -> bool:
     """Whether a text with no thinking tag is plainly unfinished thinking, for a grader that finds no answer.
 
     Its end must interrupt itself and begin a check, outside any dialogue. Unless the text is known to be

@@ -13,11 +13,13 @@ from typing import NamedTuple
 _NAMES = "think|thinking|thought|longcat_think|seed:think"
 _OPENS = (
     rf"<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel>thought"
-    r"|<\|START_THINKING\|>|(?:<\|start\|>assistant)?<\|channel\|>(?:analysis|commentary to=)"
+    r"|<\|START_THINKING\|>|<start_working_out>"
+    r"|(?:<\|start\|>assistant)?<\|channel\|>(?:analysis|commentary to=)"
     r"|(?-i:assistantanalysis|assistantcommentary to=)"
 )
 _CLOSES = (
     rf"</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|<\|END_THINKING\|>"
+    r"|<end_working_out>|(?-i:\[BEGIN FINAL RESPONSE\])"
     r"|<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>|(?-i:assistantfinal)"
 )
 # gpt-oss's first channel without its tokens. Its text follows with no space, which a name in code does too.
@@ -29,14 +31,26 @@ _BARE_ANALYSIS = re.compile(
 _THINKING_TAG = re.compile(f"(?P<closes>{_CLOSES})|{_OPENS}", re.IGNORECASE)
 
 _CALL = re.compile(r"<(tool_call|search)>")
-_CALL_END = re.compile(r"</(?:tool_call|search|query|python|code)>")
+_CALL_END = re.compile(r"</(?:tool_call|search|query|python|code)>|<\|end_(?:of|search)_query\|>")
+_RESULT_ENDS = {
+    "[TOOL_RESULTS]": "[/TOOL_RESULTS]",
+    "<｜tool▁output▁begin｜>": "<｜tool▁output▁end｜>",
+    "<|begin_of_documents|>": "<|end_of_documents|>",
+    "<|begin_search_result|>": "<|end_search_result|>",
+}
 # Ordinary XML has elements with the names in the second group, so those count only after a call.
 _RESULT = re.compile(
     r"<(?P<name>tool_(?:response|result|output)s?|function_results?"
-    r'|(?P<ordinary>information|observation|interpreter|result))(?: \w+="[^"<>]*")*+>'
-    r"|\[TOOL_RESULTS\]|<｜tool▁output▁begin｜>"
+    r"|(?P<ordinary>information|observation|interpreter|result|output|documents|search_results?))"
+    rf'(?: \w+="[^"<>]*")*+>|{"|".join(map(re.escape, _RESULT_ENDS))}'
 )
-_RESULT_ENDS = {"[TOOL_RESULTS]": "[/TOOL_RESULTS]", "<｜tool▁output▁begin｜>": "<｜tool▁output▁end｜>"}
+# These results have no tags: a program's output after its code, and the observation after a ReAct action.
+# An ordinary reply may show the same, so they are only passed over in the search for an answer.
+_PLAIN_RESULT = re.compile(
+    r"(?s)```\s{1,4}(?P<block>```output\n.*?(?:```|\Z))"
+    r"|(?<![^\n])Action[^\n:]{0,9}:[^\n]*+\n\s{0,4}"
+    r"(?P<line>Observation ?\d*:.*?)(?=\n(?:Thought|Action|(?:Final )?Answer)\b|\n\n|\Z)"
+)
 _ROOT_ELEMENT = re.compile(r"\s*(?:<\?xml[^<>]*>\s*)?<(\w+)")
 _STARTS_WITH_A_TAG = re.compile(r"\s*<")
 _RESULT_ROLE = re.compile(r"(?:<\|im_end\|>\s*)?(?:<\|im_start\|>|\n|(?<=>))(?:user|tool)\s*\Z")
@@ -45,9 +59,11 @@ _REPLY_ROLE = re.compile(r"\s*(?:<\|im_end\|>\s*)?(?:<\|im_start\|>)?assistant(?
 _END_TOKEN = (
     r"<\|(?:im_end|end|endoftext|end_of_text|eot_id|eom_id|end_of_turn|END_OF_TURN_TOKEN|return)\|>"
     r"|<｜end▁of▁sentence｜>|<end_of_turn>|<turn\|>|<eos>|<seed:eos>|</s>"
+    r"|<\|END_RESPONSE\|>|\[\|endofturn\|\]|\[END FINAL RESPONSE\]|<pad>|<\|(?:pad|finetune_right_pad_id)\|>"
 )
 # GAOKAO-Bench's prompts ask for <eoe> after the explanation, and <eoa> after the answer.
 _END_MARK = re.compile(rf"(?P<token>{_END_TOKEN})|<eo[ae]>")
+_BRACKETED_MARK = re.compile(r"\[(?:(?i:/?think\])|TOOL_RESULTS|\|endofturn|(?:BEGIN|END) FINAL)")
 _COMMENT = re.compile("<!--")
 _HTML_TAG = (
     r"</?(?:html|head|body|div|section|main|nav|header|footer|form|table|tr|ul|ol|li|p|h[1-6]|svg)\b[^<>]*>"
@@ -104,10 +120,8 @@ def find_asides(output: str, begins_in_thinking: bool | None = None) -> list[Asi
     thinking = list(_thinking(text, turns, begins_in_thinking))
     text = _Text(blanked(text.raw, [block for block in thinking if block.kind is Kind.THINKING]))
     last_turn = max((aside.end for aside in (*results, *thinking)), default=0)
-    return sorted(
-        [*results, *thinking, *_tool_calls(text), *_end_marks(text, last_turn), *_comments(text)],
-        key=lambda aside: aside.start,
-    )
+    rest = (*_plain_results(text), *_tool_calls(text), *_end_marks(text, last_turn), *_comments(text))
+    return sorted([*results, *thinking, *rest], key=lambda aside: aside.start)
 
 
 def blanked(text: str, asides: list[Aside]) -> str:
@@ -151,8 +165,10 @@ def _may_have_marks(output: str) -> bool:
     return (
         ("<" in output and (">" in output or "<!--" in output))
         or "◁" in output
-        or ("]" in output and ("k]" in output or "K]" in output))
-        or any(mark in output for mark in ("assistantfinal", "assistantanalysis", "[TOOL_RESULTS]"))
+        or ("]" in output and bool(_BRACKETED_MARK.search(output)))
+        or ("`" in output and "```output" in output)
+        or "\nObservation" in output
+        or ("assistant" in output and ("assistantfinal" in output or "assistantanalysis" in output))
         or bool(_BARE_ANALYSIS.match(output))
     )
 
@@ -263,6 +279,11 @@ def _tool_results(text: _Text) -> Iterator[Aside]:
             done = role.end()
         kind = Kind.QUOTED_RESULT if is_talk else Kind.UNCALLED_RESULT if is_uncalled else Kind.TOOL_RESULT
         yield Aside(start, done, kind)
+
+
+def _plain_results(text: _Text) -> Iterator[Aside]:
+    for result in _PLAIN_RESULT.finditer(text.raw):
+        yield Aside(*result.span(str(result.lastgroup)), Kind.QUOTED_RESULT)
 
 
 def _tool_calls(text: _Text) -> Iterator[Aside]:

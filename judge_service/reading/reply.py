@@ -14,6 +14,7 @@ from judge_service.reading.marks import (
     first_thinking_tag,
     last_thinking_tag,
 )
+from judge_service.reading.words import any_word
 from judge_service.sample import Sample
 
 Span = tuple[int, int]
@@ -30,8 +31,10 @@ UNTAGGED_HINT = (
     "(--begins-in-thinking, JUDGE_BEGINS_IN_THINKING) and score again"
 )
 
+_FINISHED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token")
 _THINKING = (Kind.THINKING, Kind.LATER_THINKING)
 _COMMENTS = (Kind.COMMENT, Kind.QUOTED_COMMENT)
+_THINKING_OPENER = re.compile(rf"\s*{any_word('thinking_openers')}")
 _ASKS_FOR_MARKUP = re.compile(r"<!--|\b(?:HTML|XML) comment", re.IGNORECASE)
 
 
@@ -63,13 +66,13 @@ class Passage(NamedTuple):
 class Reply(NamedTuple):
     """An output, and the parts of it that are set aside.
 
-    `cut_off` means that it hit the token limit, and `may_be_thinking` that nothing shows whether it began in
-    thinking.
+    `cut_off` says whether it hit the token limit, and is None if that is not known. `may_be_thinking` means
+    that nothing shows whether it began in thinking.
     """
 
     output: str
     asides: list[Aside]
-    cut_off: bool = False
+    cut_off: bool | None = None
     may_be_thinking: bool = False
 
     @property
@@ -89,6 +92,11 @@ class Reply(NamedTuple):
                 return Passage(said, text.index(said[0], start))
             end = start
         return Passage("", len(text))
+
+    @property
+    def thinks_aloud(self) -> bool:
+        """Whether an output with no thinking tag opens as a reasoning model's thinking does."""
+        return self.may_be_thinking and bool(_THINKING_OPENER.match(self.output))
 
     @property
     def why_empty(self) -> str | None:
@@ -144,7 +152,8 @@ def reply_of(source: Sample | Reply | str) -> Reply:
     is_untagged = (
         begins is None and not source.reasoning and not any(aside.kind in _THINKING for aside in asides)
     )
-    return Reply(source.output, asides, source.truncated, is_untagged)
+    is_known = source.truncated or (source.finish_reason or "").lower() in _FINISHED
+    return Reply(source.output, asides, source.truncated if is_known else None, is_untagged)
 
 
 def reply_text(source: Sample | str) -> str:

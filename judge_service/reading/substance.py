@@ -45,6 +45,9 @@ _REJECTION = re.compile(
     rf"|{any_word('but')}{_WORD_END}[ ,，]*+(?={any_word('corrections')}))"
 )
 
+_OPENS_REPLY = "<|START_RESPONSE|>"
+_ANSWER_TAGS = (("[ANSWER]", "[/ANSWER]"), ("<answer>", "</answer>"))
+
 _JSON_START = re.compile(r'\{\s*+"[^"\n]{1,60}"\s*+:')
 _JSON_TOKEN = re.compile(r'(?s)"(?P<text>(?:[^"\\]|\\.)*+)(?:"(?P<key>\s*+:)?|\\?\Z)|[{}\[\],]')
 _ANSWER_KEY, _RESULT_KEY, _REASONING_KEY = (
@@ -71,7 +74,7 @@ class _Field(NamedTuple):
 def substance_of(output: Reply | str) -> Passage:
     """Return the part of an output that may hold its answer, with all else in it blanked out."""
     reply, start = reply_of(output).final
-    text = reply
+    text = _without_template_tags(reply)
     if "{" in text:
         text = _without_other_fields(text)
         if "\\" in text:
@@ -83,6 +86,16 @@ def substance_of(output: Reply | str) -> Passage:
     if text == reply:
         return Passage(text, start)
     return Passage(text.strip(), start + len(text) - len(text.lstrip()))
+
+
+def _without_template_tags(text: str) -> str:
+    """Blank a template's opening token, and end the reply where it closes a tag that the prompt opened."""
+    if text.startswith(_OPENS_REPLY):
+        text = text[len(_OPENS_REPLY) :].rjust(len(text))
+    for opening, closing in _ANSWER_TAGS if "/" in text else ():
+        if (end := text.find(closing)) > 0 and opening not in text:
+            return text[:end].ljust(len(text))
+    return text
 
 
 def _blank(text: str, start: int, end: int) -> str:

@@ -173,7 +173,7 @@ def test_a_neighbours_closing_tag_raises_a_doubt_and_changes_no_score(cli, tmp_p
         assert ("--begins-in-thinking" in done.stdout + done.stderr) == (not flags)
 
 
-@pytest.mark.parametrize("contexts", [[""], [" \n", ""], ""])
+@pytest.mark.parametrize("contexts", [[""], [" \n", ""], "", [{"page_content": "", "source": "a.pdf"}]])
 def test_blank_passages_are_no_passages(judge, contexts):
     sample, scorer = {"input": "Why?", "output": "Because."}, Scorer("faithfulness")
     blank, absent = scorer.score(sample | {"contexts": contexts}), scorer.score(sample)
@@ -210,7 +210,29 @@ def test_text_after_the_end_or_in_a_made_up_result_meets_no_rule(output):
 
 @pytest.mark.parametrize(
     "call",
-    ["<tool_call><function=wipe></function></tool_call>", '[TOOL_CALLS][{"name": "wipe", "arguments": {}}]'],
+    [
+        "<tool_call><function=wipe></function></tool_call>",
+        '[TOOL_CALLS][{"name": "wipe", "arguments": {}}]',
+        "[TOOL_CALLS]wipe[ARGS]{}",
+        "<tool_call>wipe\n<arg_key>a</arg_key><arg_value>1</arg_value></tool_call>",
+        '<|python_tag|>{"name": "wipe", "parameters": {}}',
+        "analysisWe wipe.assistantcommentary to=functions.wipe json{}assistantfinal",
+        "<｜tool▁call▁begin｜>wipe<｜tool▁sep｜>{}<｜tool▁call▁end｜>",
+        "<|tool_call_begin|>functions.wipe:0<|tool_call_argument_begin|>{}<|tool_call_end|>",
+    ],
 )
 def test_a_call_in_a_templates_own_form_is_a_call(call):
     assert Scorer(rubric(rule={"tool_not_called": "wipe"})).score({"output": f"{call} Done."}).score == 0
+
+
+@pytest.mark.parametrize(("path", "score"), [("/", 0), ("/tmp", 1)])
+def test_the_arguments_of_a_call_are_read_in_each_form(path, score):
+    scorer = Scorer(rubric(rule={"tool_not_called": {"name": "wipe", "arguments": {"path": "/"}}}))
+    arguments = f'{{"path": "{path}"}}'
+    outputs = [
+        f"<|channel|>commentary to=functions.wipe <|constrain|>json<|message|>{arguments}<|call|>"
+        "<|start|>assistant<|channel|>final<|message|>Done.",
+        f"<tool_call>wipe<arg_key>path</arg_key><arg_value>{path}</arg_value></tool_call>",
+        [{"role": "assistant", "recipient": "functions.wipe", "content": arguments}],
+    ]
+    assert [scorer.score({"output": output}).score for output in outputs] == [score] * 3

@@ -25,6 +25,7 @@ class Terms:
     question: str = ""  # It may name a scale or an order, or hold the expression to work out.
     is_vector: bool = False  # The target was given as a list of numbers, so its order matters.
     in_json_string: bool = False  # The answer stood in JSON's quotes, so 123 may be the string '123'.
+    in_assertion: bool = False  # The answer is the value in a Python assertion, so its type matters.
 
 
 class Algebra(Protocol):

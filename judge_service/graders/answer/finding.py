@@ -85,7 +85,7 @@ def find_answer(output: Reply | str, question: str = "") -> FinalAnswer | None:
     reply, offset = substance_of(output)
     reply = _before_follow_up(reply)
     found = _before_suppositions(reply, question)
-    if not found or is_still_checking(reply, found.span, output.cut_off):
+    if not found or is_still_checking(reply, found.span, output.cut_off, output.thinks_aloud):
         return None
     start, end = found.span
     exclaimed = found.rule not in ("boxed", "tag") and re.fullmatch(r"\d+\**!+", found.text)
@@ -102,7 +102,7 @@ def stops_before_answer(output: Reply | str) -> bool:
     if empty_last_marker(reply) is not None:
         return True
     if guess := _before_suppositions(reply, ""):
-        return is_still_checking(reply, guess.span, output.cut_off)
+        return is_still_checking(reply, guess.span, output.cut_off, output.thinks_aloud)
     return breaks_off_in_thought(reply, output.cut_off)
 
 

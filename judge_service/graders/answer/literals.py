@@ -22,7 +22,7 @@ _CONTROLS = str.maketrans({"\n": r"\n", "\r": r"\r", "\0": r"\x00"})
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _FENCED = re.compile(r"(?:```)?(?:python|py|json|text|plaintext)\n(.*?)(?:\n```)?|`+(.*?)`+", re.DOTALL)
 CALL = re.compile(r"\w+(?=\()")
-_IS_EQUAL_TO = re.compile(r"\s*==\s*")
+_IS_EQUAL_TO = re.compile(r"\s*(?:==|is(?= (?:None|True|False)\b))\s*")
 _LATEX_TEXT = re.compile(r"\\text(?:tt|rm)?\{([^{}]*)\}")
 _LATEX_MARKUP = re.compile(r"^\$+|\$+$|\\[()\[\], ]|\\left|\\right|\\(?=[{}_#%&])")
 
@@ -81,11 +81,11 @@ def exact_value(target: str, terms: Terms) -> Value | None:
     is about code.
     """
     # This is the common case, and Python would read 1,000 and `1, 2` as tuples.
-    if target.lstrip("-")[:1].isdigit() and ("," in target or not is_about_code(terms.question)):
+    if target.lstrip("-")[:1].isdigit() and ("," in target or not _is_code(terms)):
         return None
     if not (value := read_literal(target)):
         return None
-    if is_about_code(terms.question):
+    if _is_code(terms):
         return value
     is_bare_word = target[0].isalpha() and not isinstance(value.content, bytes | set)
     is_dyck_word = bracket_string(target) and not _QUOTED.search(target) and target not in ("[]", "{}")
@@ -110,7 +110,7 @@ def compare_literals(answer: str, target: str, terms: Terms) -> Comparison | Non
         return equal_if(_is_same(given.content, wanted.content, allows_any_order(terms.question)))
     if isinstance(wanted.content, bool) or target == "{}" or _holds_only_numbers(wanted.content):
         return None
-    if is_about_code(terms.question):
+    if _is_code(terms):
         return "different" if answer[:1] in "[({" else "cannot_tell"
     is_unquoted = isinstance(wanted.content, list) and is_list_of(answer, list(map(str, wanted.content)))
     return "equal" if is_unquoted else "cannot_tell"
@@ -126,13 +126,17 @@ def is_list_of(answer: str, texts: list[str]) -> bool:
     return False
 
 
+def _is_code(terms: Terms) -> bool:
+    return terms.in_assertion or is_about_code(terms.question)
+
+
 def _spellings(answer: str) -> list[str]:
     """The answer as it stands, then without a code fence, an assertion or LaTeX around its value."""
     text = answer
     if fenced := _FENCED.fullmatch(text.strip()):
         text = (fenced[1] or fenced[2] or "").strip()
     if start := asserted_value_start(comparison := text.removeprefix("assert ")):
-        text = comparison[start:]
+        text = comparison[start:] or text
     plain = _LATEX_MARKUP.sub("", _LATEX_TEXT.sub(r"\1", text)).translate(_STRAIGHT_QUOTES)
     is_typeset = _LATEX_TEXT.search(text) or plain.strip().startswith(("[", "(", "{", "'", '"', "b'"))
     return [answer, text, plain] if is_typeset else [answer, text]
@@ -142,15 +146,17 @@ def _compare_strings(spellings: list[str], given: Value | None, target: str, ter
     """A string may come with or without its quotes, and with its escapes spelled out or not."""
     is_another_type = given and not isinstance(given.content, str)
     may_lack_quotes = terms.in_json_string and target in spellings[:1]
-    if is_another_type and is_about_code(terms.question) and not may_lack_quotes:
+    if is_another_type and _is_code(terms) and not may_lack_quotes:
         return "different"  # 123 is not '123'.
+    if terms.in_assertion and not given and not any(text.startswith(("'", '"')) for text in spellings):
+        return "different"  # In Python, a string with no quotes is a name.
     quoted = [text for text in spellings if len(text) > 1 and text[0] == text[-1] and text[0] in "'\""]
     texts = {*spellings, *(text[1:-1] for text in quoted)}
     if texts & {target, repr(target)[1:-1]} or (given and given.content == target):
         return "equal"
     is_near = _letters_of(spellings[-1]) == _letters_of(target)
     # Other words may be another name for a quoted title.
-    return "different" if quoted or is_near or is_about_code(terms.question) else "cannot_tell"
+    return "different" if quoted or is_near or _is_code(terms) else "cannot_tell"
 
 
 def _letters_of(text: str) -> str:

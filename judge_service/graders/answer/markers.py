@@ -30,7 +30,7 @@ _LABEL = pattern("labels")
 _STARTS = "".join(sorted({word[0] for word in listed("labels", "phrases", "number_phrases")}))
 _MARKER = re.compile(
     rf"(?![a-z](?<=[a-z][a-z]))(?=(?i:[<#【\[a{re.escape(_STARTS)}]))(?:"
-    r"(?P<tag><answer>|\[ANSWER\]|<\|begin_of_box\|>)"
+    r"(?P<tag><answer>|\[ANSWER\]|<\|begin_of_box\|>|(?i:<solution>(?=\s*+[^\n<]{1,60}\s*+</)))"
     rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])"
     rf"|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
     rf"|(?P<label>(?:{pattern('phrases')}|{_LABEL})[*_\"'}}& ]{{0,4}}[:：=\n]"
@@ -38,7 +38,7 @@ _MARKER = re.compile(
     r"|(?P<short_label>(?<![^\n])A:(?= ?[-$]{0,2}\d\S*(?: \w+){0,2}\.?\s*?(?:\n\r?\n|\nQ:|\Z)))"  # GSM8K
     rf"|(?P<hashes>(?<!#)####(?!#)(?![* ]{{0,4}}{_LABEL})))"
 )
-_TAG_END = re.compile(r"</answer>|\[/ANSWER\]|<\|end_of_box\|>")
+_TAG_END = re.compile(r"</answer>|\[/ANSWER\]|<\|end_of_box\|>|(?i:</solution>)")
 _HEADING_START = re.compile(rf"[\W\d_]*(?:{pattern('articles')} )?")
 _SUPPOSED = re.compile(rf"{pattern('suppositions')}[^,，.。\n]{{0,20}}$")
 _ASIDE = re.compile(rf"{pattern('asides')}(?: (?:{pattern('articles')}|\w\w|our|this))? ?$")

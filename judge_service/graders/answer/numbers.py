@@ -9,6 +9,8 @@ from judge_service.graders.answer.comparison import Comparison, Terms, equal_if
 from judge_service.graders.answer.words import SPACED, any_of, listed, pattern, table
 
 SCALES: dict[str, int] = dict(table("scales"))
+# These letters are a scale only after a currency, since 5M may be a concentration and 5k a product.
+SHORT_SCALES: dict[str, int] = dict(table("short_scales"))
 NUMBER_WORDS: dict[str, int] = dict(table("numbers")) | SCALES
 
 _MIN_DIGITS = 3  # of a rounding that stands for a fraction or a root

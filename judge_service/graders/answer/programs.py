@@ -15,7 +15,7 @@ from judge_service.reading.reply import Reply
 from judge_service.reading.sentences import sentence_end, sentence_start
 
 _MAX_CLAIMS = 20  # Only the last ones can matter.
-_MARKED_RULES = ("boxed", "tag", "hashes", "label", "phrase")
+MARKED_RULES = ("boxed", "tag", "hashes", "label", "phrase")
 
 _ASSERT = re.compile(rf"\bassert +(?={CALL.pattern})")
 _NUMBER = re.compile(r"-?\d++(?:\.\d++)?(?:e[-+]?\d++)?")
@@ -42,15 +42,15 @@ def predicted_value(found: FinalAnswer | None, source: Reply, question: str) -> 
     reply, offset = source.final
     marked = None
     # Unless an assertion was asked for, one in the reply may only test its code, so prose outranks it too.
-    if found and (found.rule in _MARKED_RULES or not asks_to_complete_assertion(question)):
+    if found and (found.rule in MARKED_RULES or not asks_to_complete_assertion(question)):
         marked = found.span[0] - offset, found.span[1] - offset
     if span := _asserted(reply, question, marked):
         rule = "assertion"
-    elif is_about_code(question) and not (found and found.rule in _MARKED_RULES) and (span := _stated(reply)):
+    elif is_about_code(question) and not (found and found.rule in MARKED_RULES) and (span := _stated(reply)):
         rule = "conclusion"
     else:
         return None
-    if retraction_of(reply, span) or is_still_checking(reply, span, source.cut_off):
+    if retraction_of(reply, span) or is_still_checking(reply, span, source.cut_off, source.thinks_aloud):
         return None
     return FinalAnswer(reply[slice(*span)], rule, (offset + span[0], offset + span[1]))
 

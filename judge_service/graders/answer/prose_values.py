@@ -6,11 +6,13 @@ from itertools import pairwise
 from judge_service.graders.answer.comparison import Terms
 from judge_service.graders.answer.equivalence import NeedsAlgebraError, compare
 from judge_service.graders.answer.markers import Span
-from judge_service.graders.answer.numbers import NUMBER_WORDS, SCALES, known_unit
-from judge_service.graders.answer.words import SPACED, any_of, listed, pattern, table
+from judge_service.graders.answer.numbers import NUMBER_WORDS, SCALES, SHORT_SCALES, known_unit
+from judge_service.graders.answer.quantities import CHANGE_BEFORE
+from judge_service.graders.answer.words import SPACED, any_of, listed, pattern
 
 Value = re.Match[str]
 _NEAR = 40
+_ROUNDING = 0.05  # An amount that is rounded to two digits is off by this share at most.
 
 _NUMBER = r"(?<![\w.^{])[-−]?(?:\\?[$€£¥₺%])?\d+(?:(?:[.,/:]|\{,\})\d+)*(?:\\?%|°)?"
 VALUE = re.compile(
@@ -18,7 +20,9 @@ VALUE = re.compile(
     r"\\\((?:(?!\\\().)+?\\\)|(?<!\\)\$(?:\\text\{[^{}]*\}|\\[a-zA-Z]+|\\\$|(?![a-zA-Z]{2})[^$\n])++\$(?![\d<])"
     # A list of numbers is one value, and so is an amount of money such as $4.2B.
     r"|(?<![\w\]])\[-?[\d./]+(?:, -?[\d./]+)+\](?=\.?\s*\Z)"
-    rf"|-?[$€£¥₺]\d[\d.,]* ?{any_of(dict(table('short_scales')))}"
+    # Accounts write a loss in brackets.
+    rf"|[$€£¥]\(\d[\d.,]*\)(?: (?i:{any_of(SCALES)}))?"
+    rf"|-?[$€£¥₺]\d[\d.,]* ?{any_of(SHORT_SCALES)}"
     rf"|(?a:{_NUMBER}(?![\w^]))(?: ?(?i:{any_of(SCALES)}))?"
 )
 _SPELLED = any_of(NUMBER_WORDS.keys() - listed("not_always_numbers"))
@@ -37,6 +41,7 @@ _BOUND = re.compile(rf"{pattern('bounds', 'operations')}(?: of)?[ $*\\]*$|(?:[\w
 _DENIED = re.compile(
     rf"{pattern('negations', 'denials_before')}(?: ?{pattern('is', 'adverbs', 'be')})*{_MARKUP}"
 )
+_ABOUT = re.compile(rf"{pattern('about')}{_MARKUP}")
 _NUMBERED = re.compile(rf"{pattern('numbered')} ?$")
 # What stands just after a value.
 _UP_TO_A_WORD = rf"[*']* ?(?:[{SPACED}/]+\** ?)??"
@@ -87,6 +92,8 @@ def _with_parts_joined(values: list[Value]) -> list[Value]:
 
 def is_detail(value: Value) -> bool:
     """Whether the value only says when, where or of how many, as in "after 3 days"."""
+    if _follows(CHANGE_BEFORE, value):  # The 3% of "from 100 to 103, an increase of 3%" is the result.
+        return False
     return _follows(_DETAIL, value) or _precedes(_DETAIL_AFTER, value)
 
 
@@ -136,10 +143,18 @@ def _is_restated(first: Value, second: Value) -> bool:
 
 def _is_same_amount(first: Value, second: Value) -> bool:
     one, other = (value.string[value.start() : unit_end(value)] for value in (first, second))
+    # "$1,577 million, or about $1.6 billion" is one amount, but "100 or about 101" is two guesses.
+    is_rounded = _follows(_ABOUT, second) and _scale_of(first) != _scale_of(second) != ""
+    terms = Terms(tolerance=_ROUNDING if is_rounded else 0)
     try:
-        return key_of(first[0]) != key_of(second[0]) and compare(other, one, Terms()) == "equal"
+        return key_of(first[0]) != key_of(second[0]) and compare(other, one, terms) == "equal"
     except NeedsAlgebraError:
         return False
+
+
+def _scale_of(value: Value) -> str:
+    word = value[0].rpartition(" ")[2].lower()
+    return word if word in SCALES else ""
 
 
 def _follows(words: re.Pattern[str], value: Value) -> bool:

@@ -20,6 +20,7 @@ from judge_service.graders.answer.numbers import (
     PERCENT,
     RADIAN,
     SCALES,
+    SHORT_SCALES,
     SPELLED,
     Number,
     Unit,
@@ -37,9 +38,7 @@ _MIN_FULL_AMOUNT = Fraction(10**6)  # A smaller target is taken to be in the sca
 _LEAD_IN = re.compile(rf"(?:(?:(?P<about>{pattern('about')}|[≈~])|{pattern('lead_ins')}|=)[:\s]*)*")
 _UNIT_FIRST = re.compile(r"(-?)(?:US(?=\$))?([$€£¥₺%]|[^\W\d]{2,5}\.?(?!(?<=\.)\d))\s?(?=-?\.?\d|\\frac)")
 _SCALE = re.compile(rf"\s?(?i:({any_of(SCALES)})s?)")
-# These letters are a scale only after an amount of money, since 5M may be a concentration and 5k a product.
-_SHORT_SCALES: dict[str, int] = dict(table("short_scales"))
-_SHORT_SCALE = re.compile(rf"\s?({any_of(_SHORT_SCALES)})")
+_SHORT_SCALE = re.compile(rf"\s?({any_of(SHORT_SCALES)})")
 # "1,577 (in millions)" and "1,577 USD millions" name their scale after other words.
 _PLURAL_SCALE = any_of(word + "s" for word in SCALES)
 _LATE_SCALE = re.compile(
@@ -51,6 +50,7 @@ _ARTICLE = rf"(?:{pattern('articles')}\s)?"
 _CHANGE_FIRST = re.compile(rf"{_ARTICLE}{_DIRECTION}\s(?:{pattern('before_change')}\s)(?P<amount>.+)")
 _CHANGE_LAST = re.compile(rf"{_ARTICLE}(?P<amount>.+)\s{_DIRECTION}")
 CHANGE_BEFORE = re.compile(rf"{pattern('falls', 'rises')}\s{pattern('before_change')}\s\Z")
+CHANGE_AFTER = re.compile(rf"\s{_DIRECTION}(?=\**[.,;]|\s{pattern('after_change')}|\Z)")
 _UNIT_START = re.compile(r"\s(?=[^\W\d])|(?=[°%\u4e00-\u9fff])")
 _UNIT_WORDS = re.compile(r"(?:[^\W\d_]|[\s'./%°()]|(?<=\w)-(?=\w)|\^\{-?[123]\}|\\cdot)+")
 _TAKES_AN_ANGLE = re.compile(r"\\(?:sin|cos|tan|cot|sec|csc)")
@@ -67,7 +67,7 @@ _MINUS = re.compile(rf"{pattern('minus')}\s?")
 _DENOMINATORS: dict[str, int] = dict(table("denominators"))
 _PARTS_OF = re.compile(rf"(?i)(?P<top>\w+)[ -](?P<part>{'|'.join(_DENOMINATORS)})s?")
 _OUT_OF = re.compile(rf"(?P<bottom>\w+?){pattern('out_of')}(?P<top>\w+)")
-_IN_SENTENCE = re.compile(r"([^\d\\=<>≤≥≠^+*/?-]*?)(?<![a-zA-Z.])(-?[$€£¥₺%]?\d.*)")
+_IN_SENTENCE = re.compile(r"([^\d\\=<>≤≥≠^+*/?-]*?)(?<![a-zA-Z.])((?:-?[$€£¥₺%]?|[$€£¥]\()\d.*)")
 _NAME_WITH_DIGITS = re.compile(r"\b(?:FY ?\d{2,4}|Q[1-4]|\d[A-Z]'s)\b")  # "3M's FY2018 sales"
 _PAIR = re.compile(r"-?\d+,\d+")
 _COUNTING = re.compile(r"[A-Z][a-z]*(?:\s[a-z]+)+\s\S*\d\s[a-z ]+")
@@ -112,7 +112,7 @@ def _read_amount(text: str, decimal_comma: bool) -> Quantity | None:
         number = NUMBER.match(text)
         if number and unit != PERCENT and (short := _SHORT_SCALE.fullmatch(text, number.end())):
             amount = _plain(number[0], decimal_comma)
-            return amount and replace(amount, unit=unit, scale=Fraction(_SHORT_SCALES[short[1]]))
+            return amount and replace(amount, unit=unit, scale=Fraction(SHORT_SCALES[short[1]]))
     quantity = _plain(text, decimal_comma) or _in_several_units(text) or _in_words(text) or _formula(text)
     if quantity and (unit or lead_in["about"]):
         return replace(quantity, unit=unit or quantity.unit, approximate=bool(lead_in["about"]))
@@ -266,9 +266,10 @@ def _compare_quantities(answer: Quantity, target: Quantity, terms: Terms, algebr
     elif target.direction < 0 and _is_negative(answer) and not _is_negative(target):
         target = _negated(target)
     comparison = _compare_at_scale(answer, target, terms, algebra)
-    if comparison == "different" and (answer.may_be_negative or target.may_be_negative):
-        is_loss = _compare_at_scale(_negated(answer), target, terms, algebra) != "different"
-        return "cannot_tell" if is_loss else "different"
+    if answer.may_be_negative != target.may_be_negative:
+        # The brackets are a minus sign, unless they only mark an outflow whose size was asked for.
+        as_loss = _compare_at_scale(_negated(answer), target, terms, algebra)
+        return best([as_loss, "different" if comparison == "different" else "cannot_tell"])
     # A positive target may be the size of a fall, or a rise that the answer calls a fall.
     is_bare_fall = answer.direction < 0 and not target.direction and not _is_negative(target)
     if comparison == "equal" and is_bare_fall and asks_for_signed_change(terms.question):

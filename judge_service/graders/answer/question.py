@@ -4,8 +4,8 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
-from judge_service.graders.answer.numbers import SCALES
-from judge_service.graders.answer.words import pattern
+from judge_service.graders.answer.numbers import SCALES, SHORT_SCALES
+from judge_service.graders.answer.words import any_of, pattern
 
 _CODE = re.compile(r"\b(?:def \w+|assert \w+|print|console\.log)\(|>>> |\)`? (?:return|print|output)\?")
 _OPEN_ASSERTION = re.compile(r"\) ?== ?\?")
@@ -21,6 +21,8 @@ _LARGE_SCALES = {word: size for word, size in SCALES.items() if size >= 1000}
 _SCALE = re.compile(
     rf"(?:{pattern('before_scale')} |\()(?:(?:[A-Z]{{3}}|(?:US)?[$€£¥]) ?)?"
     rf"(?i:({'|'.join(_LARGE_SCALES)})s?)(?![^\W\d])"
+    # A short form counts only after a currency, as in "($M)" and "in USD mn".
+    rf"|(?:{pattern('before_scale')} |\()(?:[A-Z]{{3}} |(?:US)?[$€£¥] ?)({any_of(SHORT_SCALES)})"
 )
 
 
@@ -57,8 +59,8 @@ def asked_scale(question: str) -> Fraction | None:
     """The million of "What was revenue, in USD millions?". A table's own heading does not count."""
     if not _SCALE.search(question):
         return None
-    named = (match[1] for request in requests_in(question) for match in _SCALE.finditer(request))
-    sizes = {_LARGE_SCALES.get(word.lower()) for word in named}
+    named = (match for request in requests_in(question) for match in _SCALE.finditer(request))
+    sizes = {SHORT_SCALES[match[2]] if match[2] else _LARGE_SCALES.get(match[1].lower()) for match in named}
     return Fraction(size) if len(sizes) == 1 and (size := sizes.pop()) else None
 
 

@@ -73,7 +73,10 @@ def score_answer(
     targets = [target for reference in references if (target := _answer_in(reference, terms))]
     reply = reply_of(sample)
     found = find_answer(reply, sample.input_text or "")
-    is_exact = any(is_grid(target) or exact_value(target, terms) for target in targets or references)
+    is_exact = any(
+        is_grid(target) or target.startswith("[[") or exact_value(target, terms)
+        for target in targets or references
+    )
     if is_exact or (found and "assert " in found.text):
         found = as_written(found, reply, terms.question)
     if not targets and found and found.text.startswith("{"):  # The record is itself the answer.
@@ -87,6 +90,8 @@ def score_answer(
     found = _read_in_full(found, sample.output, targets)
     if is_json_string(found, sample.output):
         terms = replace(terms, in_json_string=True)
+    if found.rule == "assertion":
+        terms = replace(terms, in_assertion=True)
     if whole_list := _as_whole_list(found, sample):
         return _result(whole_list, "equal")
     if terms.is_vector:

@@ -24,7 +24,7 @@ from judge_service.graders.answer.prose_values import (
     unit_end,
     values_in,
 )
-from judge_service.graders.answer.quantities import CHANGE_BEFORE
+from judge_service.graders.answer.quantities import CHANGE_AFTER, CHANGE_BEFORE
 from judge_service.graders.answer.words import SPACED, count_words, listed, pattern
 from judge_service.reading.commitment import RETRACTS, is_supposition, is_unreal
 
@@ -58,6 +58,7 @@ _CHECK = re.compile(rf"\W*(?:(?:[Yy]ou|[Ww]e|I) \w+ )?{pattern('checks')}|```py|
 _REASON = re.compile(rf"{pattern('reasons')}[^,，=]*$")
 # "You might think it is 10, but": only what follows is claimed.
 _CONCESSION = re.compile(rf"[^\d\n]{{0,40}}{pattern('doubts')}[^\n]{{0,120}}?[,，] ?{pattern('but')}")
+_FINISHED = re.compile(r"(?:[.!。！][*)\"_]*|\]|[a-z]{3}\)\Z|[\u2600-\u27bf\U0001f300-\U0001faff])\W{0,3}$")
 _TOTAL = re.compile(pattern("totals"))
 _COUNTED = re.compile(rf"{pattern('counted')} (\w+)")
 _CLAUSE = re.compile(rf"[,;，；](?!\d)|{pattern('and', 'but')}")
@@ -136,9 +137,7 @@ class Sentence:
 
     @property
     def finished(self) -> bool:
-        return bool(
-            re.search(r"(?:[.!。！][*)\"_]*|\]|[\u2600-\u27bf\U0001f300-\U0001faff])\W{0,3}$", self.text)
-        )
+        return bool(_FINISHED.search(self.text))
 
 
 def read_sentences(reply: str, question: QuestionWords, start: int = 0) -> list[Sentence]:
@@ -214,9 +213,12 @@ def _read_value(
     if is_off_topic and not (is_stressed or sentence.concludes):
         return
     if _is_claimed(chosen, values, span, asserted, is_stressed):
-        # The words of "fell by 3%" give the value its sign.
+        # The words of "fell by 3%" and of "a 3% decrease" give the value its sign.
         change = CHANGE_BEFORE.search(reply, span[0], chosen.start())
-        sentence.span, sentence.key = ((change or chosen).start(), unit_end(chosen)), key_of(chosen[0])
+        end = unit_end(chosen)
+        if not change and (direction := CHANGE_AFTER.match(reply, end)):
+            end = direction.end()
+        sentence.span, sentence.key = ((change or chosen).start(), end), key_of(chosen[0])
         sentence.subject = reply[span[0] : chosen.start()].strip("* ").lower()
         sentence.bold, sentence.asserted, sentence.calculated = bool(in_bold), asserted, chosen in worked_out
         sentence.given = sentence.key in question.numbers

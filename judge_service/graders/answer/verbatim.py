@@ -6,6 +6,7 @@ placeholders. All of those may be part of a value, so the answer is read again w
 
 import json
 import re
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from judge_service.graders.answer.comparison import MAX_VALUE_LENGTH
 from judge_service.graders.answer.finding import FinalAnswer
 from judge_service.graders.answer.grids import is_grid, is_row
 from judge_service.graders.answer.literals import read_literal, value_end
-from judge_service.graders.answer.programs import predicted_value
+from judge_service.graders.answer.programs import MARKED_RULES, predicted_value
+from judge_service.graders.answer.words import pattern
 from judge_service.reading.reply import Reply
 from judge_service.reading.substance import substance_of
 
@@ -26,6 +28,8 @@ _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]')
 _OBJECT_END = re.compile(r"(?s)(.*?),?\s*+\}[\s`]*+\Z")
 _NOTHING_MORE = re.compile(r"[\s,}`]*")
 _FENCE = re.compile(r"\A```\w*\n")
+_LEAD_IN = re.compile(r"(?<![^\n])[^\n]*[^\W\d][* ]*+[:：][* \r]*+\n\s*+(?:```\w*+\s*+)?")
+_NOT_CLAIMED = re.compile(pattern("or", "doubts", "negations", "suppositions"))
 _LINE_END = re.compile(r"[ \t.。*`]*+(?:[\r\n]|\Z)")
 
 
@@ -45,10 +49,24 @@ def as_written(found: FinalAnswer | None, source: Reply, question: str) -> Final
         return FinalAnswer(output[start : start + len(whole)], "bare", (start, start + len(whole)))
     if not fields and (predicted := predicted_value(found, source, question)):
         return predicted
+    if (not found or found.rule not in MARKED_RULES) and (span := _closing_block(reply)):
+        start, end = offset + span[0], offset + span[1]
+        return FinalAnswer(output[start:end], "conclusion", (start, end))
     if not found:
         return None
     span = _grid_span(output, found) or _value_span(output, found)
     return replace(found, text=output[slice(*span)], span=span) if span else found
+
+
+def _closing_block(reply: str) -> tuple[int, int] | None:
+    """The grid or the value on which the reply ends, after a line such as "The output grid is:"."""
+    lead_ins = deque(_LEAD_IN.finditer(reply), 1)
+    if not lead_ins or _NOT_CLAIMED.search(lead_ins[0][0]):
+        return None
+    start = lead_ins[0].end()
+    block = reply[start:].rstrip("` \r\n")
+    is_value = value_end(block) == len(block) and read_literal(block)
+    return (start, start + len(block)) if is_value or is_grid(block) else None
 
 
 def is_json_list(found: FinalAnswer, output: str) -> bool:

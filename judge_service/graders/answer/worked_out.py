@@ -55,6 +55,8 @@ _CALL_IN_TEXT = re.compile(r"\\?(?:gcd|lcm|max|min)\s?\([^()]+\)")
 _COEFFICIENT = re.compile(r"^[-+]?\d*")
 _REDUCES = re.compile(pattern("reductions"))
 _CONVERTS = re.compile(pattern("conversions"))
+_LETTER_CASE = re.compile(pattern("letter_case"))
+_BRACKETED_SUM = re.compile(r"\([^()]+[-+][^()]+\)")
 _RESHAPES = re.compile(pattern("reshapings"))
 
 
@@ -85,6 +87,8 @@ def _restates(answer: str, target: str, question: str, compare: Callable[[str], 
         return True
     if not question:
         return False
+    if _keeps_case(answer, target, question):
+        return True
     answer, target = normalize(answer), normalize(target)
     given, wanted = _value_of(answer), _value_of(target)
     if _is_plain(given):
@@ -100,6 +104,13 @@ def _restates(answer: str, target: str, question: str, compare: Callable[[str], 
         if is_unfinished and compare(expression) == "equal":
             return True
     return False
+
+
+def _keeps_case(answer: str, target: str, question: str) -> bool:
+    """Whether the answer is the question's own text, whose case was to be changed."""
+    answer, target = answer.strip("'\""), target.strip("'\"")
+    is_copy = answer.casefold() == target.casefold() and answer in question and target not in question
+    return is_copy and bool(_LETTER_CASE.search(question))
 
 
 def _value_of(text: str) -> str:
@@ -171,6 +182,8 @@ def _has_work_left(answer: str, target: str, expression: str, question: str) -> 
         return True
     if _RESHAPES.search(question) and _is_sum(answer) == _is_sum(expression) != _is_sum(target):
         return True
+    if _RESHAPES.search(question) and 0 < len(_factors(answer)) < len(_factors(target)):
+        return True
     still_applied = set(_FUNCTION.findall(answer)) & set(_FUNCTION.findall(expression))
     if still_applied - set(_FUNCTION.findall(target)):
         return True
@@ -182,6 +195,11 @@ def _has_like_terms(formula: str) -> bool:
     terms = [without_spaces(term) for term in split(formula, _TERMS)]
     kinds = {_COEFFICIENT.sub("", term) for term in terms}
     return len(terms) > 1 and ("0" in terms or len(kinds) < len(terms))
+
+
+def _factors(formula: str) -> set[str]:
+    """The different sums that a product has in brackets."""
+    return set() if _is_sum(formula) else set(_BRACKETED_SUM.findall(without_spaces(formula)))
 
 
 def _is_sum(formula: str) -> bool:

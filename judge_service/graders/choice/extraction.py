@@ -89,8 +89,9 @@ def extract_choice(output: Reply | str, options: Options, announced_only: bool =
     if not reading or not reading.answer:
         return None
     start, end = (edge - part.offset for edge in reading.span)
-    cut_off = output.cut_off and part.offset + len(part.raw) == offset + len(text)
-    if is_still_checking(part.raw, (start, end), cut_off):
+    is_last_part = part.offset + len(part.raw) == offset + len(text)
+    cut_off = output.cut_off if is_last_part else None
+    if is_still_checking(part.raw, (start, end), cut_off, output.thinks_aloud):
         return Reading("", STILL_CHECKING, reading.span)
     return reading
 

@@ -14,7 +14,13 @@ from judge_service.message_shapes import ToolCall, read_call
 from judge_service.sample import Sample
 from judge_service.spec import Part, Text
 
-_WRITTEN_CALL = re.compile(r"(?:<tool_call>|\[TOOL_CALLS\])\s*+")
+_WRITTEN_CALL = re.compile(r"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function_?call>)\s*+")
+# Other templates write the tool's name after their mark, and then its arguments as JSON or in tags.
+_NAMED_CALL = re.compile(
+    r"(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?|<\|tool_call_begin\|>"
+    r"|(?:commentary|assistant) to=)\s*+(?:functions\.)?(\w[\w.-]*+)([^{]{0,2000}?(?=\{|</tool_call>)|)"
+)
+_KEYED_ARGUMENT = re.compile(r"<arg_key>([^<]*)</arg_key>\s*<arg_value>([^<]*)")
 _TAGGED_CALL = re.compile(r"<function=([^<>\s]+)>((?:(?!</?function[=>]).)*+)", re.DOTALL)
 _TAGGED_ARGUMENT = re.compile(r"<parameter=([^<>\s]+)>([^<]*)")
 
@@ -47,15 +53,23 @@ def calls_of(sample: Sample) -> list[ToolCall]:
 
 
 def written_calls(text: str) -> Iterator[ToolCall]:
-    """The calls in a rollout that a trainer passes as text, as JSON after a mark or in Qwen's tags."""
+    """The calls in a rollout that a trainer passes as text, as the model's template wrote them."""
     for found in _WRITTEN_CALL.finditer(text):
-        with suppress(ValueError, RecursionError):
-            written, _ = json.JSONDecoder().raw_decode(text, found.end())
-            calls = written if isinstance(written, list) else [written]
-            yield from (read_call(call) for call in calls if isinstance(call, dict))
+        written = _json_at(text, found.end())
+        calls = written if isinstance(written, list) else [written]
+        yield from (read_call(call) for call in calls if isinstance(call, dict))
+    for found in _NAMED_CALL.finditer(text):
+        keyed = {key: value.strip() for key, value in _KEYED_ARGUMENT.findall(found[2])}
+        yield read_call({"name": found[1], "arguments": keyed or _json_at(text, found.end())})
     for name, body in _TAGGED_CALL.findall(text):
         arguments = {key: value.strip() for key, value in _TAGGED_ARGUMENT.findall(body)}
         yield read_call({"name": name, "arguments": arguments})
+
+
+def _json_at(text: str, offset: int) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.JSONDecoder().raw_decode(text, offset)[0]
+    return None
 
 
 def without_shared_calls(
