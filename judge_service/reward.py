@@ -1,29 +1,23 @@
-"""What the routes and adapters for other tools share: reading a rollout, and its result as one number."""
+"""What the routes and adapters for other tools share: a result as one number."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from numbers import Real
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field
 
-from judge_service.conversation import is_message
 from judge_service.errors import ErrorKind
 from judge_service.result import MetricSetup, Omittable, Result, Value, weighted_mean
-from judge_service.sample import INPUT_NAMES, dig
+from judge_service.sample import dig
 
 Flag = Literal["judge_failed", "bad_output"]
 Fallback = float | Literal["lowest"]
 OnError = Fallback | Literal["raise"]
 
 FLAGS: tuple[Flag, ...] = ("judge_failed", "bad_output")
-TARGET_NAMES = ("target", "answer", "solution", "ground_truth")
 
 _UNJUDGEABLE: frozenset[ErrorKind] = frozenset({"too_long", "refused", "planted_verdict"})
 # The judge answered but gave no verdict. Either the judge or the output may be to blame.
 _NO_VERDICT: frozenset[ErrorKind] = frozenset({"bad_verdict", "cut_off"})
-# A label's `solution` is often the working, so every name for the answer itself comes first.
-_LABEL_TARGETS = ("target", "ground_truth", "answer", "targets", "answers", "golden_answers", "solution")
 
 
 class Score(BaseModel):
@@ -101,62 +95,3 @@ def is_bad_output(result: Result) -> bool:
 
 def _is_rule(metric: MetricSetup) -> bool:
     return metric.reviews is not None and not metric.judge
-
-
-def rollout_sample(output: Any, label: Any, row: Mapping[str, Any], prompt: Any = None) -> dict[str, Any]:
-    """A sample with all that a tool knows of one rollout.
-
-    Args:
-        output: What the policy wrote.
-        label: The target, or an object that holds it beside other fields.
-        row: The dataset's other fields, which all become metadata.
-        prompt: What the policy was asked, if the tool passes that. Otherwise it is looked for in the row.
-    """
-    labelled = label_fields(label)
-    target, fields = labelled.pop("target"), {**row, **labelled}
-    if isinstance(nested := fields.get("metadata"), Mapping):
-        fields = {**nested, **fields}
-    questions = [_unboxed(fields.get(name)) for name in (*INPUT_NAMES, "input", "raw_prompt")]
-    options = [_unboxed(fields.get(name)) for name in ("choices", "options")]
-    finish_reason, begins = fields.get("finish_reason"), _unboxed(fields.get("begins_in_thinking"))
-    return {
-        "input": prompt or next(filter(_is_question, questions), None),
-        "output": output,
-        "target": target,
-        "choices": next(filter(_are_options, options), None),
-        "finish_reason": finish_reason if isinstance(finish_reason, str) else None,
-        "begins_in_thinking": begins if isinstance(begins, bool) else None,
-        "metadata": fields,
-    }
-
-
-def label_fields(label: Any) -> dict[str, Any]:
-    """A label's `target`, and its other fields if it is an object such as `{"target": ["9", "nine"]}`."""
-    if not isinstance(label, Mapping):
-        return {"target": target_of(label)}
-    # Parquet gives every row the keys of all rows, with nulls for those that it lacks.
-    fields = {key: value for key, value in label.items() if value is not None}
-    name = next((name for name in _LABEL_TARGETS if name in fields), "target")
-    return fields | label_fields(fields.get(name))
-
-
-def target_of(label: Any) -> Any:
-    """A trainer's label as a target. These tools give a blank label where there is none."""
-    label = _unboxed(label)
-    parts = label if isinstance(label, list) else [label]
-    return label if any(part is not None and str(part).strip() for part in parts) else None
-
-
-def _unboxed(value: Any) -> Any:
-    """Python's own value for one of NumPy's or PyTorch's, in which a dataset's rows arrive."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return list(value) if isinstance(value, tuple) else value
-
-
-def _is_question(value: Any) -> bool:
-    is_chat = isinstance(value, list) and all(map(is_message, value))
-    return (is_chat or isinstance(value, str)) and bool(value)
-
-
-def _are_options(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, str | Real) for item in value)

@@ -23,9 +23,10 @@ from judge_service.api.request_work import in_thread
 from judge_service.api.score_routes import UrlOptions, check_batch, score_many
 from judge_service.attempts import Row
 from judge_service.errors import STOPS_A_RUN, ErrorKind
+from judge_service.readers.rollouts import label_fields
 from judge_service.reading.reply import open_thinking
 from judge_service.result import Result
-from judge_service.reward import FLAGS, Score, label_fields
+from judge_service.reward import FLAGS, Score
 from judge_service.sample import Gap
 
 _LOGGED_HINTS: dict[ErrorKind | None, str] = {

@@ -12,8 +12,8 @@ from judge_service.api.problems import documented
 from judge_service.api.score_routes import UrlOptions, score_one
 from judge_service.conversation import Message, has_calls, is_message
 from judge_service.errors import InputError
+from judge_service.readers.rollouts import rollout_sample, target_of
 from judge_service.report.outcome import passes
-from judge_service.reward import rollout_sample, target_of
 from judge_service.sample import dig
 
 router = APIRouter(tags=["Other tools"])

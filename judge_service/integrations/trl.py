@@ -14,7 +14,8 @@ from PIL.Image import Image
 
 from judge_service.errors import InputError
 from judge_service.integrations.backend import Backend, check_fallbacks, reward_or_raise
-from judge_service.reward import FLAGS, TARGET_NAMES, Fallback, OnError, rollout_sample
+from judge_service.readers.rollouts import TARGET_NAMES, rollout_sample
+from judge_service.reward import FLAGS, Fallback, OnError
 from judge_service.rubric.catalog import RubricLike
 
 _NOT_COLUMNS = ("completion_ids", "environments")

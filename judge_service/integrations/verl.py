@@ -9,7 +9,8 @@ from typing import Any
 from judge_service.errors import InputError
 from judge_service.execution import loop
 from judge_service.integrations.backend import Backend, check_fallbacks, reward_or_raise, shared_backend
-from judge_service.reward import FLAGS, Fallback, OnError, Score, lowest_score, rollout_sample
+from judge_service.readers.rollouts import rollout_sample
+from judge_service.reward import FLAGS, Fallback, OnError, Score, lowest_score
 
 _VERLS_OWN = ("reward_router_address", "reward_model_tokenizer")
 

@@ -203,3 +203,18 @@ def test_every_adapter_can_be_told_that_replies_begin_in_thinking(http, served):
     ]
     body = {"query": [f"4 + 5? {text}" for text in outputs], "prompts": ["4 + 5? "] * 2, "labels": ["9"] * 2}
     assert http.post("/v1/openrlhf/math?begins_in_thinking=true", json=body).json()["rewards"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "options", [{"A": "Iron", "B": "Neon"}, {"label": ["A", "B"], "text": ["Iron", "Neon"]}, ["Iron", "Neon"]]
+)
+def test_a_rollouts_options_are_read_as_a_files_are(options):
+    given = compute_score_sync("gases", "The answer is Neon.", "B", {"options": options}, rubric="mcq")
+    assert given["score"] == 1
+
+
+@pytest.mark.parametrize(
+    ("truth", "score"), [('["9"]', 1), ('{"target": ["9", "nine"]}', 1), ('["9", "8"]', 0), ('{"x": "9"}', 0)]
+)
+def test_a_ground_truth_may_be_json_text(truth, score):
+    assert compute_score_sync("sums", r"\boxed{9}", truth, rubric="math")["score"] == score
