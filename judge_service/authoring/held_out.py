@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import ceil
 from statistics import fmean
 from typing import NamedTuple
@@ -13,13 +13,21 @@ from judge_service.report.display import fold, shorten
 from judge_service.report.intervals import Column
 from judge_service.sample import Sample, dig
 
-# A question that comes with more sets of passages than this is an instruction, such as "Summarise this".
-_MAX_SOURCES = 3
+# A question is an instruction, such as "Summarise this", if it comes with more than so many sources, and
+# with more than this share of them all. One question may well be tried with several retrievers.
+_MAX_SOURCES, _MAX_SHARE_OF_SOURCES = 3, 0.2
+# A field with fewer values than this is a category, unless those values are as long as a document.
+_MIN_SOURCES, _DOCUMENT_CHARACTERS = 5, 200
 _SMALLEST_GAIN = 0.05  # Where no gain was seen, the advice is for finding one of this size.
 
 
-def group_rows(samples: Sequence[Sample], split_by: str | None) -> list[str]:
+def group_rows(samples: Sequence[Sample], split_by: str | None, shown: Iterable[str] = ()) -> list[str]:
     """For each sample, the name of the group whose rows must all fall on one side.
+
+    Args:
+        samples: The labelled rows.
+        split_by: The field that names each row's group. By default, its question and its source do.
+        shown: The fields that the judge is shown, among which the source may be.
 
     Raises:
         InputError: A sample lacks the field `split_by`.
@@ -31,7 +39,7 @@ def group_rows(samples: Sequence[Sample], split_by: str | None) -> list[str]:
             leaders[name] = name = leaders[above]
         return name
 
-    links = _named_links(samples, split_by) if split_by else _natural_links(samples)
+    links = _named_links(samples, split_by) if split_by else _natural_links(samples, shown)
     for sample, own in zip(samples, links, strict=True):
         # Attempts at one question, and copies of one row, always stay together.
         copy = f"row:{sample.input_text}\0{sample.metadata.get('contexts')}\0{sample.output}"
@@ -124,19 +132,30 @@ def _named_links(samples: Sequence[Sample], field: str) -> list[list[str]]:
     return links
 
 
-def _natural_links(samples: Sequence[Sample]) -> list[list[str]]:
-    """Rows go together by their question and by their passages, unless all rows have the same."""
-    pairs = [
-        (fold(sample.input_text or ""), fold(str(sample.metadata.get("contexts") or "")))
-        for sample in samples
-    ]
+def _natural_links(samples: Sequence[Sample], shown: Iterable[str]) -> list[list[str]]:
+    """Rows go together by their question and by their source, unless all rows have the same."""
+    others = sorted({name for name in shown if name.startswith("metadata.")} - {"metadata.contexts"})
+    columns = [_source_texts(samples, name) for name in ("metadata.contexts", *others)]
+    columns = [columns[0], *filter(_are_sources, columns[1:])]
+    rows = list(zip((fold(sample.input_text or "") for sample in samples), *columns, strict=True))
     sources = defaultdict(set)
-    for question, passages in pairs:
-        sources[question].add(passages)
-    has_one_source = len({passages for _, passages in pairs}) == 1
-    return [
-        [f"question:{question}"]
-        * bool(question and len(sources) > 1 and len(sources[question]) <= _MAX_SOURCES)
-        + [f"passages:{passages}"] * bool(passages and not has_one_source)
-        for question, passages in pairs
-    ]
+    for question, *texts in rows:
+        sources[question].add(tuple(texts))
+    most = max(_MAX_SOURCES, _MAX_SHARE_OF_SOURCES * len({row[1:] for row in rows}))
+    varies = [len(set(column)) > 1 for column in columns]
+    links = []
+    for question, *texts in rows:
+        own = [f"passages:{text}" for text, differs in zip(texts, varies, strict=True) if text and differs]
+        is_question = question and len(sources) > 1 and len(sources[question]) <= most
+        links.append([f"question:{question}", *own] if is_question else own)
+    return links
+
+
+def _source_texts(samples: Sequence[Sample], field: str) -> list[str]:
+    """The same passages in another order are the same source."""
+    values = (sample.lookup(field) or "" for sample in samples)
+    return [fold(str(sorted(value, key=str) if isinstance(value, list) else value)) for value in values]
+
+
+def _are_sources(texts: list[str]) -> bool:
+    return len(set(texts)) >= _MIN_SOURCES or max(map(len, texts), default=0) >= _DOCUMENT_CHARACTERS

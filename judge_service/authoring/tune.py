@@ -98,7 +98,7 @@ class Tuner:
         rows = [row for row in attempts if id_text(row.id) in self.labels.ids and isinstance(row.row, Sample)]
         if not rows:
             raise InputError("no label has the id of a sample", "give the file that the labels were made for")
-        groups, held = self._split(rows)
+        groups, held = self._split(rows, scorer)
         held_rows = [row for row in rows if groups[id_text(row.id)] in held]
 
         self.on_step("Scoring the labelled rows", len(rows))
@@ -117,12 +117,13 @@ class Tuner:
         unseen = [result for result in before if groups[id_text(result.id)] in held]
         return self._outcome(unseen, after, groups, len(seen), guidelines, usage, text)
 
-    def _split(self, rows: Sequence[Attempt]) -> tuple[dict[str, str], set[str]]:
+    def _split(self, rows: Sequence[Attempt], scorer: Scorer) -> tuple[dict[str, str], set[str]]:
         """Each id's group, and the groups that are held out."""
         samples = [
             row.row.model_copy(update={"id": id_text(row.id)}) for row in rows if isinstance(row.row, Sample)
         ]
-        names = group_rows(samples, self.split_by)
+        shown = [name for setup in scorer.grading.setup.metrics.values() for name in setup.shows or ()]
+        names = group_rows(samples, self.split_by, shown)
         groups = {str(sample.id): name for sample, name in zip(samples, names, strict=True)}
         return groups, choose_held_out(names, self.held_share, self.seed)
 

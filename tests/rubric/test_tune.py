@@ -171,7 +171,19 @@ def test_rows_go_together_by_their_question_and_their_passages():
     assert groups(("a", ["x"]), ("b", ["x"]), ("b", ["y"]), ("c", ["z"])) == [0, 0, 0, 3]
     assert groups(*[("Summarise.", [source]) for source in "vvwxyz"], ("a", ["q"])) == [0, 0, 2, 3, 4, 5, 6]
     assert groups(*[("a", None)] * 3) == [0, 1, 2]
+    assert groups(("a", ["x", "y"]), ("b", ["y", "x"]), ("c", ["z"])) == [0, 0, 2]
+    retrieved = groups(*[(f"question {n // 4}", [f"passage {n}"]) for n in range(40)])
+    assert retrieved == [n // 4 * 4 for n in range(40)]
     assert len(choose_held_out(list("aabbccdd"), 0.5, seed=1)) == 2
+
+
+def test_rows_go_together_by_a_source_that_the_judge_is_shown_but_not_by_a_category():
+    samples = [
+        Sample(id=n, input="Summarise.", output=str(n), article=f"article {n // 2}", genre=f"genre {n % 2}")
+        for n in range(12)
+    ]
+    names = group_rows(samples, None, ["metadata.article", "metadata.genre"])
+    assert [names.index(name) for name in names] == [n // 2 * 2 for n in range(12)]
 
 
 def test_a_sentence_that_quotes_a_row_is_left_out():
