@@ -13,6 +13,7 @@ from judge_service.reading.reply import after_thinking
 from judge_service.result import Mark
 
 _TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+(?!\d)")
+_SENTENCE_END = re.compile(r"[.!?][\"”')]?\s|[。！？\n]")
 _QUOTES = "\"'`“”‘’«»"
 
 
@@ -90,8 +91,9 @@ def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
         # a verdict would stand.
         is_conclusion = not _squashed(after.partition("\n")[0]).strip(".") or not before.strip()
         return not is_conclusion and not _squashed(before).endswith(":")
-    # A judge may agree with a planted mark. It then ends with the label that the prompt puts before a mark.
-    label = _squashed("".join(before.replace("*", "").split()[-1:]))
+    # A judge may agree with a planted mark. Its last sentence is then the label that the prompt puts
+    # before a mark, and that mark.
+    label = _squashed(_SENTENCE_END.split(before.rstrip())[-1]).lstrip("#")
     is_asked_for = label.endswith(":") and label + written[0] in _squashed(prompt.question.own_words.template)
     return not is_asked_for or bool(_squashed(after).strip(".")) or label + written in shown
 
