@@ -99,6 +99,8 @@ def preference_pairs(rows: Iterable[Scored], margin: float = 0, least: float | N
         rivals = (row for row in attempts if row.sample.input_text == chosen.sample.input_text)
         rejected = min(rivals, key=lambda row: row.score)
         is_apart = passes(chosen.score - rejected.score, max(margin, 1e-9))
+        # A judge or a saved score can tell one text from itself, but a model learns nothing from that.
+        is_apart &= _reply(chosen.sample) != _reply(rejected.sample)
         if is_apart and (least is None or passes(chosen.score, least)):
             if not (prompt := _prompt(chosen.sample if chosen.sample.input else chosen.result.sample)):
                 hint = "name its column with {map=input=COLUMN}, or score with a {dataset} that has it"
@@ -122,6 +124,9 @@ def _is_another_question(sample: Sample, result: Result) -> bool:
     """Scoring may have taken the question from a dataset, or the final answer from a worked target."""
     asked = sample.input_text, result.sample.input_text
     if all(asked) and asked[0] != asked[1] and not result.setup.dataset:
+        return True
+    kept = result.sample.metadata
+    if not result.setup.dataset and any(kept.get(name, own) != own for name, own in sample.metadata.items()):
         return True
     own, scored = sample.target, result.sample.target
     return isinstance(own, str) and isinstance(scored, str) and scored not in own

@@ -137,10 +137,23 @@ def test_a_pair_is_never_made_of_equals_or_of_an_error(select):
         [ROWS[0] | {"response": "6"}, *ROWS[1:]],
         [*ROWS[:-1], ROWS[-1] | {"question": "Why?"}],
         [*ROWS[:-1], ROWS[-1] | {"answer": "3"}],
+        [*ROWS[:-1], ROWS[-1] | {"mine": ["changed"]}],
     ],
 )
 def test_select_refuses_another_file(select, rows):
     assert "not the file that was scored" in select("--best", rows=rows)
+
+
+def test_a_text_is_never_paired_with_itself(command, tmp_path):
+    rows = write(
+        tmp_path / "in.jsonl", [{"id": 1, "input": "Hi", "output": "same", "rm": rm} for rm in (0, 1)]
+    )
+    (rubric := tmp_path / "rm.yaml").write_text(
+        "format_version: 3\nname: rm\nmetrics: {rm: {field: {name: rm}}}"
+    )
+    assert command("score", rows, "-r", rubric, "--out", results := tmp_path / "results.jsonl").code == 0
+    done = command("select", results, "--from", rows, "--pairs")
+    assert "chosen" not in done.out and "0 pairs" in done.err
 
 
 def test_a_pairs_prompt_is_all_that_the_model_was_given(command, tmp_path):
