@@ -30,6 +30,7 @@ class Trace:
         return any(span.kind != "other" for span in self._spans)
 
     def draft(self) -> Draft:
+        """The trace as a sample, or as a gap if it failed or was recorded without its messages."""
         sent = self._reader.asked(self._top_models[0].input) if self._top_models else []
         question = self._question([turn for turn in sent if turn.role != "system"])
         draft: Draft = {
@@ -39,28 +40,26 @@ class Trace:
         }
         if system := "\n\n".join(dict.fromkeys(turn.text for turn in sent if turn.role == "system")):
             draft["metadata"]["system"] = system
+        return draft | self._outcome(question, history=max(sent, question, key=len))
 
+    def _outcome(self, question: list[Turn], history: list[Turn]) -> Draft:
+        """The fields of the reply, or those of a gap."""
         last = self._top_models[-1] if self._top_models else None
         outer_reply = next(filter(None, (self._reader.replied(span.output) for span in self._outer)), [])
         if error := self._failure(last, has_reply=bool(outer_reply)):
-            return draft | failed_generation(error)
+            return failed_generation(error)
         if (reply := self._final_reply(last, outer_reply)) is None:
             setting = (last or self._spans[0]).setting
-            return draft | bad_sample(f"the trace was recorded without its messages; {setting}")
+            return bad_sample(f"the trace was recorded without its messages; {setting}")
+        messages = _ending_with(reply, self._transcript(history, outer_reply).messages())
+        start = _start_of_last_reply(messages)
+        outcome: Draft = {"output": messages[start:], "finish_reason": last and self._finish_reason(last)}
+        if start:
+            outcome["input"] = as_messages(question) + messages[:start]
+        return outcome
 
-        messages = self._transcript(max(sent, question, key=len), outer_reply).messages()
-        final = next((message for message in reversed(messages) if message["role"] == "assistant"), None)
-        if final is None or str(final["content"]).strip() != reply.strip():
-            messages.append({"role": "assistant", "content": reply})
-        # Where the user spoke again, the final reply answers the last of those turns.
-        start = max((at + 1 for at, message in enumerate(messages) if message["role"] == "user"), default=0)
-        if any(message["role"] == "assistant" for message in messages[start:]) and start:
-            draft["input"], messages = as_messages(question) + messages[:start], messages[start:]
-        reasons = (turn.finish_reason for turn in self._replied(last)) if last else iter(())
-        return draft | {
-            "output": messages,
-            "finish_reason": (last and last.finish_reason) or next(reasons, None),
-        }
+    def _finish_reason(self, span: Span) -> str | None:
+        return span.finish_reason or next((turn.finish_reason for turn in self._replied(span)), None)
 
     def _failure(self, last: Span | None, has_reply: bool) -> str | None:
         """Why the trace failed, if it did. An agent may go on after a tool or a first try has failed."""
@@ -166,6 +165,20 @@ class Trace:
         if self._top_models:
             return found
         return found + [span for span in self._spans if span.parent in shared and span.kind == "step"][-1:]
+
+
+def _ending_with(reply: str, messages: list[Record]) -> list[Record]:
+    """The messages, followed by the reply that the user got unless the assistant's last one is that."""
+    final = next((message for message in reversed(messages) if message["role"] == "assistant"), None)
+    if final is not None and str(final["content"]).strip() == reply.strip():
+        return messages
+    return [*messages, {"role": "assistant", "content": reply}]
+
+
+def _start_of_last_reply(messages: list[Record]) -> int:
+    """Where the user spoke again and was answered, the output begins after the last of those turns."""
+    start = max((at + 1 for at, message in enumerate(messages) if message["role"] == "user"), default=0)
+    return start if any(message["role"] == "assistant" for message in messages[start:]) else 0
 
 
 def _opening(turns: Sequence[Turn]) -> tuple[str, str]:
