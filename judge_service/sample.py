@@ -23,19 +23,42 @@ Scalar = Annotated[bool, Strict()] | Id | Annotated[float, Strict()]
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 INPUT_NAMES = ("question", "problem", "prompt", "instruction", "query", "user_input")
-MODEL_NAMES = ("model", "model_id", "model_name", "generator", "Model", "llm", "checkpoint")
+API_MODEL = "api_model"  # A reader keeps here the name that a saved API response gives its model.
+# The first of these fields names a sample's model, whatever its case and its separators.
+MODEL_NAMES = (
+    "model",
+    "model_id",
+    "model_name",
+    "generator",
+    "llm",
+    "checkpoint",
+    "model_path",
+    "model_name_or_path",
+)
+# Among rows with no ids, a later attempt at a question has the first attempt's id under this key.
+SAME_QUESTION_AS = "same_question_as"
+# A record's `solution` is often the working, so every name for the answer itself comes first.
+ANSWER_KEYS = ("target", "ground_truth", "answer", "targets", "answers", "golden_answers", "solution")
+# These keys also mark a record about the answer, or a message, rather than an object that a model must write.
+_RECORD_KEYS = frozenset(
+    {*ANSWER_KEYS, "gold", "gt", "reference", "expected", "aliases", "answer_start", "role"}
+)
 _SHAPES = {
     "id": "a string or an integer",
     "input": 'text, or a list of chat messages such as {"role": "user", "content": "..."}',
     "choices": "a list of the options' texts",
     "output": "the model's reply: text, a JSON object, or its chat messages",
     "output_messages": "a list of chat messages",
-    "target": "text, a number, or a list of these",
+    "target": "text, a number, or a list of these; give a record's answer alone, or its JSON as text",
     "begins_in_thinking": "true or false",
     "images": "a list of data URIs, URLs or paths",
     "metadata": "an object",
     "saved_score": 'an object such as {"tool": "inspect", "value": 1}',
 }
+
+
+class Alternatives(list[Any]):
+    """Targets of which any one is right as an answer. As options, they are still all wanted."""
 
 
 class SavedScore(BaseModel):
@@ -84,6 +107,8 @@ class Sample(BaseModel):
                 raise ValueError(f'"{name}" must be {_SHAPES.get(name, "text")}')
         if "instruction" in given and (task := instructed_input(given)):
             given = {**given, "input": task}
+        if not isinstance(given.get("target"), str | int | None):
+            given = {**given, "target": plain_target(given["target"])}
         fields = {key: value for key, value in _clean(given, MAX_NESTING).items() if value is not None}
         if _FIELDS.issuperset(fields):
             return fields
@@ -195,10 +220,34 @@ def instructed_input(fields: Mapping[str, Any]) -> str | None:
 
 def model_in(metadata: Mapping[str, Any]) -> str | None:
     """The model that a sample's or a gap's metadata names."""
-    for name in MODEL_NAMES:
-        if isinstance(value := metadata.get(name), str | int | float) and value != "":
+    for key in _model_keys(tuple(metadata)):
+        if isinstance(value := metadata[key], str | int | float) and value != "":
             return str(value)
     return None
+
+
+def question_id(id_: Id, metadata: Mapping[str, Any]) -> str:
+    """The id that all attempts at a row's question share. It is the row's own, unless that is its index."""
+    return str(metadata.get(SAME_QUESTION_AS, id_))
+
+
+def plain_target(given: Any) -> Any:
+    """A grid or an object as its JSON text, and a record such as `{"target": "9"}` as the answer in it.
+
+    Any other value stays as it is. A record with more in it may be meant either way, and so is not valid.
+    """
+    if isinstance(given, Alternatives):
+        return given
+    value = _clean(given, MAX_NESTING)
+    if isinstance(value, dict):
+        # Parquet gives every row the keys of all rows, with nulls for those that it lacks.
+        keys = [key for key in value if value[key] is not None]
+        if len(keys) == 1 and keys[0] in ANSWER_KEYS:
+            return plain_target(value[keys[0]])
+        is_answer = bool(keys) and _RECORD_KEYS.isdisjoint(value) and not isinstance(value.get("text"), list)
+    else:
+        is_answer = isinstance(value, list) and any(isinstance(row, list) for row in value)
+    return json.dumps(value, ensure_ascii=False, default=str) if is_answer else given
 
 
 def dig(value: Any, path: str) -> Any:
@@ -214,6 +263,15 @@ def dig(value: Any, path: str) -> Any:
 
 
 _FIELDS = frozenset(Sample.model_fields)
+
+
+@lru_cache(maxsize=256)
+def _model_keys(keys: tuple[str, ...]) -> list[str]:
+    """Those of a row's keys that may name its model, in the order of `MODEL_NAMES`."""
+    spelled = [(re.sub(r"[ _-]", "", str(key).lower()), key) for key in keys]
+    # A key in our own spelling comes before any other spelling of it.
+    spelled.sort(key=lambda pair: pair[1] not in MODEL_NAMES)
+    return [key for name in MODEL_NAMES for word, key in spelled if word == name.replace("_", "")]
 
 
 def _with_text_output(given: Mapping[str, Any]) -> Mapping[str, Any]:

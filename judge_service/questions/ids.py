@@ -1,12 +1,15 @@
 """Giving each question in one file an id of its own, so that rows with one id are attempts at it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from judge_service.questions.evidence import MAX_WEIGHED, Evidence, MatchBy, SharedId
+from judge_service.questions.models import with_models
+from judge_service.questions.repeats import with_attempts
+from judge_service.questions.rows import RowKind, Rows
 from judge_service.questions.wording import (
     SURE_SUBJECT,
     Fields,
@@ -16,21 +19,13 @@ from judge_service.questions.wording import (
     input_of,
     language_of,
 )
-from judge_service.sample import Gap, Sample
+from judge_service.sample import SAME_QUESTION_AS, Gap, Sample
 
 T = TypeVar("T")
-Rows = Callable[[], Iterator[T]]  # Each call starts a new pass.
 
 # Rows whose ids the user vouched for say so in their metadata, so that `report` need not ask again.
 MATCHED_BY = "matched_by"
 _MAX_WORDINGS_OF_AN_ID = 8
-
-
-class RowKind(NamedTuple, Generic[T]):
-    """How to see a kind of row as fields, and how to make a copy with other values for some."""
-
-    fields: Callable[[T], Fields]
-    changed: Callable[[T, dict[str, Any]], T]
 
 
 class Settled(NamedTuple, Generic[T]):
@@ -83,10 +78,10 @@ def settle_ids(
 
 
 def settle_samples(rows: Sequence[T], match_by: MatchBy | None = None) -> list[T]:
-    """Like `settle_ids`, for samples and gaps in memory. Any other row is passed on as it is."""
-    return list(
-        settle_ids(lambda: iter(rows), RowKind(_sample_fields, _changed_sample), "the run", match_by).rows()
-    )
+    """Settle the ids, models and attempts of samples and gaps in memory. Any other row stays as it is."""
+    kind = RowKind[T](_sample_fields, _changed_sample)
+    settled = with_models(settle_ids(lambda: iter(rows), kind, "the run", match_by).rows, kind)
+    return list(settled() if match_by == "id" else with_attempts(settled, kind)())
 
 
 def restarting_subject(dataset: Sequence[Fields], outputs: Rows[Fields]) -> str | None:
@@ -165,10 +160,8 @@ def _gather(rows: Iterable[Fields], contested: Collection[str]) -> Evidence:
 
 def _vouched_for(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) -> Iterator[T]:
     for row in rows():
-        fields = kind.fields(row)
-        if str(fields.get("id")) in contested and isinstance(metadata := fields.get("metadata") or {}, dict):
-            row = kind.changed(row, {"metadata": metadata | {MATCHED_BY: "id"}})
-        yield row
+        is_contested = str(kind.fields(row).get("id")) in contested
+        yield kind.with_metadata(row, {MATCHED_BY: "id"}) if is_contested else row
 
 
 def with_subjects(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
@@ -177,6 +170,8 @@ def with_subjects(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
         fields = kind.fields(row)
         if fields.get("id") is not None and (value := all_fields(fields).get(subject)) not in (None, ""):
             row = kind.changed(row, {"id": f"{value}/{fields['id']}"})
+            if (first := all_fields(fields).get(SAME_QUESTION_AS)) is not None:
+                row = kind.with_metadata(row, {SAME_QUESTION_AS: f"{value}/{first}"})
         yield row
 
 
@@ -206,4 +201,6 @@ def _by_question(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) ->
         new = ids.get((id_, question), given)
         if wording.text:
             first_ids.setdefault(question, new)
+            if SAME_QUESTION_AS in all_fields(fields):  # The id that it names may have changed too.
+                row = kind.with_metadata(row, {SAME_QUESTION_AS: first_ids[question]})
         yield row if new == given else kind.changed(row, {"id": new})

@@ -1,12 +1,27 @@
 """Whether rows that name several models are those models' replies to the same questions."""
 
+import re
 from array import array
-from collections.abc import Mapping
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from typing import TypeVar
 
-from judge_service.questions.wording import Fields, input_of, target_kind, target_text
+from judge_service.questions.rows import PEEKED_ROWS, RowKind, Rows
+from judge_service.questions.wording import Fields, all_fields, input_of, target_kind, target_text
+from judge_service.sample import API_MODEL, model_in
+
+T = TypeVar("T")
 
 MAX_MODELS = 1000  # A field with more values than this names no language models.
+# These fields name the model only where they tell several apart. Otherwise they may hold a system prompt,
+# a car's engine, or a server's name for a model that the user calls something else.
+_MAY_NAME_A_MODEL = ("system", "engine", API_MODEL)
+# "gpt-4o mini" and "System A" are names, and "Be brief" is a prompt.
+_NAME = re.compile(
+    r"(?:[\w./:@+-]*\d[\w./:@+-]*(?: [\w.()+-]+){1,3}|[\w./:@+-]+(?: [A-Z\d(][\w.()+-]*){0,3})", re.ASCII
+)
+_MAX_NAME = 200
 
 
 class Answered:
@@ -46,6 +61,50 @@ def are_several_models(answered: Mapping[str, Answered]) -> bool:
     repeats, room = _repeats(texts)
     with_targets, _ = _repeats([set(questions.texts_and_targets) for questions in named])
     return len(set(chain(*texts))) > 1 and with_targets >= max(1, room / 2, 0.9 * repeats)
+
+
+def with_models(rows: Rows[T], kind: RowKind[T]) -> Rows[T]:
+    """Name each row's model after a field such as `engine`, if the same questions recur under its values."""
+    head = (all_fields(kind.fields(row)) for row in islice(rows(), PEEKED_ROWS))
+    columns = dict.fromkeys(
+        name
+        for fields in head
+        for name in fields
+        if str(name).lower() in _MAY_NAME_A_MODEL and _is_name(name, fields[name])
+    )
+    column = next((name for name in columns if _tells_models_apart(map(kind.fields, rows()), name)), None)
+    if column is None:
+        return rows
+
+    def named() -> Iterator[T]:
+        for row in rows():
+            fields = all_fields(kind.fields(row))
+            if name := fields.get(column):
+                model = model_in(fields)
+                row = kind.with_metadata(row, {"model": f"{model} ({name})" if model else str(name)})
+            yield row
+
+    return named
+
+
+def _tells_models_apart(rows: Iterator[Fields], column: str) -> bool:
+    """Whether the column holds only names, which part replies that no other field does."""
+    answered: defaultdict[str, Answered] = defaultdict(Answered)
+    models = set()
+    for place, fields in enumerate(map(all_fields, rows)):
+        if name := fields.get(column):
+            models.add(model_in(fields))
+            if not _is_name(column, name) or len(models - {None}) > 1 or len(answered) > MAX_MODELS:
+                return False
+            answered[str(name)].add(f"row-{place}" if fields.get("id") is None else fields["id"], fields)
+    return are_several_models(answered)
+
+
+def _is_name(column: str, value: object) -> bool:
+    if column == API_MODEL:
+        return True
+    text = str(value) if isinstance(value, str | int) else ""
+    return len(text) <= _MAX_NAME and not text.endswith(".") and bool(_NAME.fullmatch(text))
 
 
 def _have_own_targets(named: list[Answered]) -> bool:

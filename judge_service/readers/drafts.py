@@ -9,6 +9,7 @@ from copy import copy
 from functools import cache
 from itertools import islice
 
+from judge_service.questions import RowKind
 from judge_service.readers.file_rows import (
     MAX_EXPANSION,
     MB,
@@ -28,6 +29,7 @@ from judge_service.sample import Sample
 
 Located = tuple[str, int, Draft]  # The row's location and index, and one sample in it.
 Drafts = Callable[[], Iterator[Located]]  # Each call starts a new pass.
+DRAFTS = RowKind[Located](lambda row: row[2], lambda row, changes: (row[0], row[1], row[2] | changes))
 
 _MAX_COUNTED = 20_000
 

@@ -15,15 +15,15 @@ from judge_service.questions import (
     Evidence,
     MatchBy,
     QuestionIndex,
-    RowKind,
     SharedId,
     Wording,
+    all_fields,
     are_several_models,
     options_of,
     restarting_subject,
     with_subjects,
 )
-from judge_service.readers.drafts import Drafts, Located, read_drafts
+from judge_service.readers.drafts import DRAFTS, Drafts, Located, read_drafts
 from judge_service.readers.file_rows import MAX_EXPANSION, Document, Note, repeat_budget
 from judge_service.readers.layouts.layout import Draft, bad_sample
 from judge_service.readers.layouts.plain_tables import QuestionTable
@@ -31,8 +31,6 @@ from judge_service.result import Dataset
 from judge_service.sample import MODEL_NAMES, model_in
 
 Key = Callable[[int, Draft], str | None]
-
-_DRAFTS = RowKind[Located](lambda row: row[2], lambda row, changes: (row[0], row[1], row[2] | changes))
 
 _EXAMPLES = 5
 _BY_POSITION = Note("Outputs were joined to the dataset by position, as there are no ids", "check the order")
@@ -112,9 +110,9 @@ class Join:
         subject = restarting_subject([row[2] for row in rows], lambda: (row[2] for row in outputs()))
         if subject is None:
             return rows
-        self.outputs = partial(with_subjects, outputs, _DRAFTS, subject)
+        self.outputs = partial(with_subjects, outputs, DRAFTS, subject)
         self.notes.append(Note(f'Ids start again with each "{subject}", so its value was put before each id'))
-        return list(with_subjects(partial(iter, rows), _DRAFTS, subject))
+        return list(with_subjects(partial(iter, rows), DRAFTS, subject))
 
     def _choose_key(self, questions: list[Located]) -> Key:
         def on_both_sides(key: Key) -> bool:
@@ -366,7 +364,7 @@ def _in_shown_order(output: Draft, question: Draft) -> Draft:
 
 
 def _model_of(draft: Draft) -> str | None:
-    return model_in(metadata) if isinstance(metadata := draft.get("metadata"), dict) else None
+    return model_in(all_fields(draft))
 
 
 def _with_model(draft: Draft, model: str | None) -> Draft:

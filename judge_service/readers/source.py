@@ -8,14 +8,15 @@ from functools import cached_property, partial
 from hashlib import sha256
 from heapq import nsmallest
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from judge_service.errors import InputError
 from judge_service.graders.answer.solution import final_answer
 from judge_service.graders.choice.option_list import options_in_prompt
-from judge_service.questions import MatchBy, RowKind, settle_ids
+from judge_service.questions import MatchBy, all_fields, settle_ids, with_attempts, with_models
 from judge_service.readers.drafts import (
+    DRAFTS,
     Drafts,
     Located,
     RowChecks,
@@ -31,6 +32,7 @@ from judge_service.readers.join import Join
 from judge_service.readers.layouts import find_layout, find_questions
 from judge_service.readers.layouts.layout import Draft, Layout, bad_sample
 from judge_service.readers.layouts.own_files import Traces
+from judge_service.readers.layouts.plain_tables import Table
 from judge_service.readers.mapping import split_mapping
 from judge_service.readers.targets import (
     Numbering,
@@ -42,7 +44,7 @@ from judge_service.readers.targets import (
 )
 from judge_service.readers.traces import with_traces_as_rows
 from judge_service.result import Dataset
-from judge_service.sample import Gap, Sample, parse_sample
+from judge_service.sample import Gap, Sample, parse_sample, question_id
 
 
 @dataclass
@@ -121,7 +123,8 @@ class Source:
         def keyed() -> Iterator[tuple[str, Located]]:
             for location, index, draft in self._drafts():
                 if with_missing or not _is_missing(draft):
-                    yield str(index if draft.get("id") is None else draft["id"]), (location, index, draft)
+                    id_ = index if draft.get("id") is None else draft["id"]
+                    yield question_id(id_, all_fields(draft)), (location, index, draft)
 
         attempts = Counter(key for key, _ in keyed())
         drawn = set(nsmallest(size, attempts, key=partial(draw_rank, seed)))
@@ -159,7 +162,7 @@ def read_samples(
     number_targets: Numbering | None = None,
     match_by: MatchBy | None = None,
     has_options: bool = False,
-    needs_target: bool = False,
+    needs_target: bool | None = None,
     transcripts: bool = False,
     name: str | None = None,
     dataset_name: str | None = None,
@@ -175,7 +178,7 @@ def read_samples(
         number_targets: What targets that are numbers mean, where several meanings fit.
         match_by: What makes two rows one question, where the file's own evidence is not to decide.
         has_options: Whether the rubric reads a choice among options.
-        needs_target: Whether the rubric compares outputs with targets.
+        needs_target: Whether the rubric compares outputs with targets, if the rubric is known.
         transcripts: Whether the rubric reviews whole conversations, so that one may end with any turn.
         name: What messages call the file, by default its path.
         dataset_name: The same for the dataset.
@@ -200,6 +203,8 @@ def read_samples(
         _share_id_column(document, for_outputs, questions, for_dataset)
     layout = find_layout(document, for_outputs, has_dataset=bool(dataset))
     layout.any_ending |= transcripts
+    if needs_target is False and not has_options and isinstance(layout, Table) and "target" not in mapping:
+        layout.set_labels_aside()
     files = [file for file in (path, dataset) if file and file != STANDARD_INPUT]
     if siblings and (companion := layout.companion(path)) and companion.is_file():
         layout.load_companion(open_document(companion))
@@ -208,15 +213,20 @@ def read_samples(
     outputs = partial(read_drafts, layout, for_outputs)
     join = None
     if questions:
-        join = Join(outputs, document, find_questions(questions, for_dataset), for_dataset, match_by)
-    drafts: Drafts = partial(_completed, join or outputs, has_options, needs_target, layout)
+        key = find_questions(questions, for_dataset)
+        join = Join(with_models(outputs, DRAFTS), document, key, for_dataset, match_by)
+    drafts: Drafts = partial(_completed, join or outputs, has_options, bool(needs_target), layout)
     notes = document.notes  # A pass over the rows may add to this list.
     notes += layout.notes + (join.notes if join else [])
     if join.has_attempts if join else _starts_with_ids(outputs) and layout.may_repeat_ids():
-        kind = RowKind[Located](lambda row: row[2], _changed)
-        settled = settle_ids(drafts, kind, document.name, match_by, quick=join or outputs)
+        settled = settle_ids(drafts, DRAFTS, document.name, match_by, quick=join or outputs)
         drafts = settled.rows if join else with_own_ids(settled.rows)
         notes += map(Note, settled.notes)
+    names = layout.names(path)
+    if not join and not names[0]:  # A tool's log of one model needs no pass to look for several.
+        drafts = with_models(drafts, DRAFTS)
+    if match_by != "id":
+        drafts = with_attempts(drafts, DRAFTS, index_of=itemgetter(1))
     target_layout = join.layout if join and "target" in join.layout.found else layout
     if needs_target:
         require_targets(drafts, join.layout.document if join else document, is_dataset=bool(join))
@@ -232,7 +242,7 @@ def read_samples(
         _count_missing=partial(_count_missing, layout, drafts, join),
         _numbering=number_targets if has_options else None,
         _document=document,
-        names=layout.names(path),
+        names=names,
         dataset=join.identity if join else None,
     )
 
@@ -240,11 +250,6 @@ def read_samples(
 def _starts_with_ids(drafts: Drafts) -> bool:
     """A file with no ids needs no pass to check them."""
     return any(draft.get("id") is not None for _, _, draft in islice(drafts(), HEAD_ROWS))
-
-
-def _changed(row: Located, changes: dict[str, Any]) -> Located:
-    location, index, draft = row
-    return location, index, draft | changes
 
 
 def _share_id_column(
@@ -283,7 +288,8 @@ def _completed(drafts: Drafts, has_options: bool, needs_target: bool, layout: La
         if needs_target and isinstance(target := draft.get("target"), str):
             draft["target"] = final_answer(target)
         elif needs_target and isinstance(target, list):
-            draft["target"] = [final_answer(item) if isinstance(item, str) else item for item in target]
+            answers = (final_answer(item) if isinstance(item, str) else item for item in target)
+            draft["target"] = type(target)(answers)  # Alternatives must not pass for the rows of a grid.
         if has_options and not draft.get("choices") and draft.get("input"):
             draft["choices"] = options_in_prompt(draft["input"], draft.get("target"))
         yield location, index, draft

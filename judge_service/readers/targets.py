@@ -7,7 +7,8 @@ from typing import Any, Literal, get_args
 from judge_service.errors import InputError
 from judge_service.readers.drafts import Drafts
 from judge_service.readers.file_rows import HEAD_ROWS, Document, Note
-from judge_service.readers.layouts.layout import Alternatives, Draft, Layout, any_of
+from judge_service.readers.layouts.layout import Draft, Layout, any_of
+from judge_service.sample import Alternatives
 
 Numbering = Literal["index", "position", "text"]
 

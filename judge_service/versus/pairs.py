@@ -14,7 +14,7 @@ from judge_service.errors import InputError
 from judge_service.matchup import Matchup
 from judge_service.questions import MatchBy, Wording
 from judge_service.readers.source import draw_rank
-from judge_service.sample import Gap, Id, Sample, parse_sample
+from judge_service.sample import SAME_QUESTION_AS, Gap, Id, Sample, parse_sample
 from judge_service.versus.shared_questions import (
     OutputFile,
     Row,
@@ -131,7 +131,7 @@ class Pairs:
                 failed = next(each for each in (ours, theirs) if isinstance(each, Gap))
                 yield replace(failed, id=id_, metadata=metadata)
         for gap, matchup in self._strays():
-            metadata = gap.metadata | matchup.as_metadata()
+            metadata = _merged(gap) | matchup.as_metadata()
             yield replace(gap, id=self._result_id(matchup.question, matchup), metadata=metadata)
 
     def _met(self, question: SharedQuestion) -> Iterator[tuple[str, str]]:
@@ -187,6 +187,8 @@ class Pairs:
         )
 
     def _example(self, *names: str) -> str:
+        if (finding := self.joined.unsettled.get(names[0])) and finding.example:
+            return f" ({finding.example.describe()})"
         firsts = [next((q for q in self.joined.questions if name in q.attempts), None) for name in names]
         told = [
             f"id {str(each.id)[:40]}" + (f', "{each.wording.text[:60]}"' if each.wording.text else "")
@@ -200,7 +202,9 @@ def _samples(question: SharedQuestion) -> Iterator[Sample]:
 
 
 def _merged(*rows: Row | None) -> dict[str, Any]:
-    return {key: value for row in rows if row for key, value in row.metadata.items() if value is not None}
+    merged = {key: value for row in rows if row for key, value in row.metadata.items() if value is not None}
+    merged.pop(SAME_QUESTION_AS, None)  # It names a row of one file, and a pair has its question's own id.
+    return merged
 
 
 def _is_system(turn: Message) -> bool:

@@ -13,6 +13,7 @@ from judge_service.errors import InputError
 from judge_service.readers import read_samples
 from judge_service.report import summarize
 from judge_service.report.run_comparison import compare_runs
+from judge_service.sample import question_id
 from tests.report import made
 from tests.report.conftest import command  # noqa: F401
 from tests.report.made import ERROR, SKIPPED, result, results
@@ -157,7 +158,7 @@ def test_other_numbers_or_another_topic_are_no_rewording(run, save, given, asked
     with pytest.raises(InputError, match=r"id 0 asks both .*match_by"):
         read_samples(files[0], dataset=files[1])
     done = run("versus", *files, "--dry-run", "--judge", "openai/x")
-    assert (done.code, "--match-by id" in done.err) == (2, True)
+    assert (done.code, "id 0 asks both" in done.err, "--match-by id" in done.err) == (2, True, True)
 
 
 @pytest.mark.parametrize("size", [1, 2, 8])
@@ -214,6 +215,106 @@ def test_a_cars_model_splits_nothing(texts):
     given = [row | {"model": ["Golf", "Civic"][row["id"] % 2]} for row in rows(texts, KEYS)]
     report = summarize(Scorer("mcq").score_many(given))
     assert (report.models, report.score.mean) == (None, 0.25)
+
+
+def answers_of(name_in, names=("good", "bad"), ids=True):
+    """Two models' rows, of which the first is always right."""
+    return [
+        row | {"id": row["id"] if ids else None, "output": output} | name_in(name, output)
+        for name, output in zip(names, ("ANSWER: A", "ANSWER: B"), strict=True)
+        for row in rows(EATS, "A" * 8)
+    ]
+
+
+def means(samples):
+    report = summarize(Scorer("mcq").score_many(samples))
+    return {name: own.score.mean for name, own in (report.models or {}).items()}
+
+
+@pytest.mark.parametrize("ids", [True, False])
+@pytest.mark.parametrize("key", ["model name", "modelName", "model_path", "engine", "system", "System"])
+def test_a_model_may_be_named_under_other_keys(save, key, ids):
+    given = answers_of(lambda name, _: {key: name}, ("gpt-4o mini", "Our System"), ids)
+    path, dataset = save("run.jsonl", given), save("key.jsonl", rows(EATS, "A" * 8))
+    for samples in (given, read_samples(path), read_samples(path, dataset=dataset)):
+        assert means(samples) == {"gpt-4o mini": 1, "Our System": 0}
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        lambda name, text: {"model": name, "choices": [{"message": {"role": "assistant", "content": text}}]},
+        lambda name, text: {"model": name, "role": "assistant", "content": [{"type": "text", "text": text}]},
+        lambda name, text: {
+            "modelVersion": name,
+            "candidates": [{"content": {"role": "model", "parts": [{"text": text}]}}],
+        },
+    ],
+)
+def test_a_saved_response_names_its_model_unless_a_column_does(save, response):
+    given = answers_of(lambda name, text: {"output": response(name, text)})
+    assert means(read_samples(save("run.jsonl", given))) == {"good": 1, "bad": 0}
+    given = answers_of(lambda name, text: {"output": response("same", text), "model_name": name})
+    assert means(read_samples(save("run.jsonl", given))) == {"good": 1, "bad": 0}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        answers_of(lambda name, _: {"system": name}, ("Be brief", "Think step by step")),
+        answers_of(lambda name, _: {"system": name}, ("Hurry.", "请简短回答")),
+        rows(EATS, KEYS, engine="V8"),
+        rows(EATS, KEYS, engine="V8") + rows(FLOWS, OTHER_KEYS, engine="V6"),
+        rows(EATS, "A" * 8, engine="V8") + rows(EATS, "B" * 8, engine="V6"),
+        rows(EATS, KEYS, output={"model": "Golf", "text": "A car"}),
+    ],
+)
+def test_a_system_prompt_or_a_cars_engine_names_no_model(save, given):
+    for samples in (given, read_samples(save("run.jsonl", given))):
+        assert {scored.model for scored in Scorer("mcq").score_many(samples)} == {None}
+
+
+def test_one_model_lacks_a_question_of_the_dataset_that_another_answered(save):
+    given = answers_of(lambda name, _: {"system": name})[:-1]
+    assert read_samples(save("run.jsonl", given), dataset=save("key.jsonl", rows(EATS, KEYS))).missing == 1
+
+
+def unnumbered(texts, **columns):
+    return [
+        {"prompt": text, "output": f"Reply {at}"} | {name: values[at] for name, values in columns.items()}
+        for at, text in enumerate(texts)
+    ]
+
+
+NO_IDS = {
+    "completions": (unnumbered("aaab", target="1112"), "0003"),
+    "in rounds, each with its seed": (unnumbered("abab", seed=[1, 1, 2, 2], latency=[3, 4, 5, 6]), "0101"),
+    "one question": (unnumbered("aaa", target="111"), "000"),
+    "one instruction": (unnumbered("aaa"), "012"),
+    "other targets": (unnumbered("aaaab", target="ynyny"), "01234"),
+    "other passages": (unnumbered("aab", contexts=[["x"], ["y"], ["z"]]), "012"),
+    "other documents": (unnumbered("aab", doc_no=[1, 2, 3]), "012"),
+    "two models": (unnumbered("aaaa", target="1111", model="xxyy"), "0022"),
+}
+
+
+@pytest.mark.parametrize(("given", "questions"), NO_IDS.values(), ids=NO_IDS)
+def test_rows_with_no_ids_keep_their_indexes_and_name_their_first_attempt(save, given, questions):
+    scorer, indexes = (
+        Scorer({"name": "r", "metrics": {"any": {"rule": {"contains": "Reply"}}}}),
+        range(len(given)),
+    )
+    for samples in (given, read_samples(save("run.jsonl", given))):
+        scored = scorer.score_many(samples)
+        assert [(each.id, each.attempt) for each in scored] == [(index, 0) for index in indexes]
+        assert "".join(question_id(each.id, each.sample.metadata) for each in scored) == questions
+    apart = read_samples(save("run.jsonl", given), match_by="id")
+    assert [question_id(row.id, row.metadata) for row in apart] == list(map(str, indexes))
+
+
+def test_a_draw_takes_all_the_attempts_of_rows_with_no_ids(save):
+    drawn = read_samples(save("run.jsonl", unnumbered("abcabc"))).draw(1)
+    assert len({row.input for row in drawn}) == 1 < drawn.total
 
 
 def test_no_model_is_carried_through_a_gate_by_another(run, tmp_path):

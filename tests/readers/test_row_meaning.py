@@ -367,6 +367,47 @@ def test_a_vector_is_one_reply(save, row, outputs):
     assert fields(read(save([{"id": 1} | row])), "output") == outputs
 
 
+@pytest.mark.parametrize(
+    ("target", "right", "wrong"),
+    [
+        ([[1, 2], [3, 4]], "[[1,2],[3,4]]", "[[3,4],[1,2]]"),
+        ([["a", "b"], ["c", "d"]], '[["a","b"],["c","d"]]', "a"),
+        ({"a": 1, "b": [2]}, '{"a":1,"b":[2]}', '{"a":2,"b":[2]}'),
+        ({"target": ["9", "nine"]}, "nine", "8"),
+        ({"ground_truth": [[1, 2], [3, 4]]}, "[[1,2],[3,4]]", "3"),
+    ],
+)
+def test_a_grid_or_an_object_is_one_target_through_every_door(save, target, right, wrong):
+    samples = [{"output": output, "target": target} for output in (right, wrong)]
+    table = [{"response": output, "answer": target} for output in (right, wrong)]
+    files = (read_samples(save(rows, str(at)), needs_target=True) for at, rows in enumerate((samples, table)))
+    for given in (samples, *files):
+        assert [result.score for result in Scorer("math").score_many(given)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"target": {"source": "en", "target": "fr"}},
+        {"target": {"gold": "9"}},
+        {"target": [{"text": "Paris"}]},
+        {"answers": [["Paris", "paris"], ["Lyon"]]},
+    ],
+)
+def test_a_record_about_the_answer_is_not_compared_as_json(save, row):
+    assert fields(read(save([{"output": "x"} | row]), needs_target=True), "target") == ["bad_sample"]
+
+
+def test_a_label_is_no_target_for_a_rubric_that_checks_no_answer(save):
+    rows = [{"id": 1, "input": "Q", "output": "x", "label": "pass"}]
+    for content in (rows, as_csv(rows)):
+        [sample] = source = read_samples(save(content), needs_target=False)
+        assert (sample.target, sample.metadata["label"]) == (None, "pass")
+        assert ("not read as the target" in source.notes[0], "label" in source.layout) == (True, False)
+        for asked in ({}, {"needs_target": True}, {"needs_target": False, "mapping": {"target": "label"}}):
+            assert fields(read(save(content), **asked), "target") == ["pass"]
+
+
 def worked(answer):
     return f"Let us add the two numbers with care. So the answer is {answer}."
 

@@ -23,7 +23,8 @@ from judge_service.readers.layouts.chat_replies import (
     read_replies,
     unwrap_chat,
 )
-from judge_service.readers.layouts.layout import Alternatives, short_values
+from judge_service.readers.layouts.layout import short_values
+from judge_service.sample import Alternatives, plain_target
 
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?", re.ASCII)
 _LETTERED = re.compile(r"\(?([A-Z])[).:．、]\s*(.*)", re.DOTALL)
@@ -78,8 +79,6 @@ def as_target(value: Any) -> Any:
             return (
                 Alternatives(dict.fromkeys([value["value"], *listed] if "value" in value else listed)) or None
             )
-    if is_vector(value) and isinstance(value[0], list):
-        return json.dumps(value)  # A sample's target has no nested lists.
     if isinstance(value, str):
         value = value.strip()
         # Only quoted items make a list: [1, 2] may be an interval.
@@ -87,7 +86,7 @@ def as_target(value: Any) -> Any:
         # A list such as ['a', None] or ['a', ['b']] cannot give alternatives, so it is one value.
         is_flat = isinstance(items, list) and all(isinstance(item, str | int | float) for item in items)
         return items if is_flat else value or None
-    return None if value == [] else value
+    return None if value == [] else plain_target(value)
 
 
 def as_alternatives(value: Any) -> Any:

@@ -9,6 +9,7 @@ from judge_service.conversation import could_be_call, has_calls
 from judge_service.message_shapes import CALL_TYPES, standard_message
 from judge_service.readers.file_rows import Record
 from judge_service.readers.layouts.layout import Draft, failed_generation
+from judge_service.sample import API_MODEL
 
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant", "ai": "assistant"}
 # Ragas and LangChain give the role as `type`.
@@ -126,7 +127,10 @@ def read_replies(value: Any) -> list[Draft]:
     if is_conversation(turns := unwrap_chat(value)):
         value = turns
     if isinstance(value, dict):
-        return _from_object(value)
+        # An object that the model wrote may have a `model` too.
+        model = value.get("model") or value.get("modelVersion")
+        named = {API_MODEL: model} if isinstance(model, str) and is_saved_reply(value) else {}
+        return [draft | named for draft in _from_object(value)]
     if not isinstance(value, list):
         return [{"output": str(value)}]
     if _are_items(value):

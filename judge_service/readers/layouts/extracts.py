@@ -17,7 +17,7 @@ from judge_service.readers.layouts.verdict_columns import verdict_of
 _LIKE_AN_EXTRACT = re.compile("pred|answer|tahmin|cevab|答案")
 _LIKE_A_WHOLE_REPLY = re.compile("(?i:(?<![a-z])(?:full|raw|whole|unparsed))|Full|Raw")
 # Publishers write these where their patterns found no answer.
-_UNREAD = ([], ["none"], ["null"], ["nan"], ["invalid"], ["N", "A"], ["n", "a"])
+_UNREAD: tuple[list[str], ...] = ([], ["none"], ["null"], ["nan"], ["invalid"], ["N", "A"], ["n", "a"])
 # These hold the task, the dataset's own solution or a review, and any of them may mention the answer.
 _NOT_A_REPLY = re.compile(
     "prompt|question|instruction|input|query|context|passage|document|article|source|option|choice"

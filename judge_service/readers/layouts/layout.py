@@ -9,7 +9,7 @@ from typing import Any
 
 from judge_service.readers.column_names import normalize_name
 from judge_service.readers.file_rows import Document, Note, Record
-from judge_service.sample import SavedScore
+from judge_service.sample import Alternatives, SavedScore
 
 # A sample's fields, not yet validated. In a row with no sample, `gap` holds the kind and the reason.
 Draft = dict[str, Any]
@@ -111,10 +111,6 @@ def saved_score(tool: str, value: Any, answer: Any = None) -> SavedScore | None:
 @lru_cache(maxsize=256)  # Most files hold only a few different verdicts.
 def _saved_score(tool: str, value: float, answer: str | None) -> SavedScore:
     return SavedScore(tool=tool, value=value, answer=answer and answer.encode(errors="replace").decode())
-
-
-class Alternatives(list[Any]):
-    """Targets of which any one is right as an answer. As options, they are still all wanted."""
 
 
 def alternatives(target: Any) -> Any:

@@ -20,6 +20,7 @@ from judge_service.readers.layouts.layout import (
     value_at,
 )
 from judge_service.readers.layouts.plain_tables import Table
+from judge_service.sample import ANSWER_KEYS
 
 # These items of a request mean something only to the provider.
 _OPAQUE = ("reasoning", "compaction", "item_reference", "mcp_list_tools")
@@ -142,7 +143,7 @@ class VerlDump(Layout):
     def read(self, record: Record) -> Iterator[Draft]:
         target, score = record["gts"], record.get("score")
         if isinstance(target, dict):  # Search-R1's data keeps the accepted answers under a key.
-            target = target.get("target", target.get("ground_truth"))
+            target = next((target[key] for key in ANSWER_KEYS if key in target), target or None)
         asked = json.dumps([record["input"], target], default=str).encode()
         id_ = "q" + hashlib.sha256(asked).hexdigest()[:12]
         yield read_replies(record["output"])[0] | {

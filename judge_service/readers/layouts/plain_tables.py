@@ -10,9 +10,10 @@ from judge_service.readers.column_names import (
     Columns,
     has_output_column,
     lists_alternatives,
+    map_hint,
     normalize_name,
 )
-from judge_service.readers.file_rows import Document, Record
+from judge_service.readers.file_rows import Document, Note, Record
 from judge_service.readers.layouts.cells import (
     as_alternatives,
     as_choices,
@@ -100,12 +101,30 @@ class Table(Layout):
                 isinstance(self.output(row), list | dict) for row in document.head
             )
             self.verdict_column = find_verdict_column(document, self.found["output"])
-        roles = [f'{field} "{self.found[field]}"' for field in ("output", "target") if field in self.found]
-        self.title = self.title or f"a table ({document.format}), with {' and '.join(roles)}"
+        self.title = self.title or self._title_by_columns()
 
     @classmethod
     def matches(cls, document: Document) -> bool:
         return set(map(normalize_name, cls.signature)) <= set(map(normalize_name, document.columns))
+
+    def _title_by_columns(self) -> str:
+        roles = [f'{field} "{self.found[field]}"' for field in ("output", "target") if field in self.found]
+        return f"a table ({self.document.format}), with {' and '.join(roles)}"
+
+    def set_labels_aside(self) -> None:
+        """Keep a `label` column as metadata, and not as the target.
+
+        It may hold a person's verdict on the output. A judge that was shown it would seem to agree with it.
+        """
+        column = self.found.get("target", "")
+        if normalize_name(column) not in ("label", "labels") or "target" in self.fixed_columns:
+            return
+        del self.found["target"], self._decimals["target"]
+        self.sources = [source for source in self.sources if source[0] != "target"]
+        self.used.discard(column)
+        self.title = type(self).title or self._title_by_columns()
+        problem = f'"{column}" may hold verdicts on the outputs, so it was not read as the target'
+        self.notes.append(Note(problem, f"if it holds the right answers, {map_hint('target', [column])}"))
 
     def cell(self, record: Record, column: str) -> Any:
         """The value in a column, or at a path that the user mapped."""
