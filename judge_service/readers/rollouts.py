@@ -65,7 +65,8 @@ def _decoded(label: Any) -> Any:
     if isinstance(label, str) and label.startswith(('{"', '["')):
         with suppress(ValueError, RecursionError):
             value = json.loads(label)
-            if len(value) == 1 if isinstance(value, list) else value.keys() & {"target", "ground_truth"}:
+            is_one_number = isinstance(value, list) and len(value) == 1 and any(map(str.isdigit, value[0]))
+            if is_one_number or (isinstance(value, dict) and value.keys() & {"target", "ground_truth"}):
                 return value
     return label
 

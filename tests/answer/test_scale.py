@@ -86,7 +86,7 @@ CHANGE = "What was the change in Acme's revenue?"
         (CHANGE, "The revenue of Acme in that year fell by 3.7%.", "3.7%", "cannot_tell"),
         ("By how much did revenue drop?", "Answer: a 3.7% decrease", "3.7%", "equal"),
         (CHANGE, "Answer: $400 million decrease", "$400,000,000 increase.", "different"),
-        (CHANGE, "Answer: (3.7)%", "-3.7%", "equal"),
+        (CHANGE, "Answer: (3.7)%", "-3.7%", "cannot_tell"),
         (MILLIONS, "Answer: $(546) million", -546, "equal"),
         (MILLIONS, "Answer: $(546) million", 546, "cannot_tell"),
         (MILLIONS, "Answer: $(546) million", -547, "different"),

@@ -97,7 +97,9 @@ def compare_literals(answer: str, target: str, terms: Terms) -> Comparison | Non
     if {answer, target} == {"None", "null"}:
         return "equal"
     if not (wanted := exact_value(target, terms)):
-        return _compare_number_lists(answer, target, terms)
+        # Without its punctuation, the list would spell the word.
+        is_cut_word = answer.startswith("[") and target.isalpha() and len(_QUOTED.findall(answer)) > 1
+        return "different" if is_cut_word else _compare_number_lists(answer, target, terms)
     spellings = _spellings(answer)
     given = next(filter(None, map(read_literal, spellings)), None)
     if isinstance(wanted.content, str):

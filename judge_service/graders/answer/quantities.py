@@ -67,7 +67,7 @@ _MINUS = re.compile(rf"{pattern('minus')}\s?")
 _DENOMINATORS: dict[str, int] = dict(table("denominators"))
 _PARTS_OF = re.compile(rf"(?i)(?P<top>\w+)[ -](?P<part>{'|'.join(_DENOMINATORS)})s?")
 _OUT_OF = re.compile(rf"(?P<bottom>\w+?){pattern('out_of')}(?P<top>\w+)")
-_IN_SENTENCE = re.compile(r"([^\d\\=<>≤≥≠^+*/?-]*?)(?<![a-zA-Z.])((?:-?[$€£¥₺%]?|[$€£¥]\()\d.*)")
+_IN_SENTENCE = re.compile(r"([^\d\\=<>≤≥≠^+*/?-]*?)(?<![a-zA-Z.])((?:-?[$€£¥₺%]?|[$€£¥]?\()\d.*)")
 _NAME_WITH_DIGITS = re.compile(r"\b(?:FY ?\d{2,4}|Q[1-4]|\d[A-Z]'s)\b")  # "3M's FY2018 sales"
 _PAIR = re.compile(r"-?\d+,\d+")
 _COUNTING = re.compile(r"[A-Z][a-z]*(?:\s[a-z]+)+\s\S*\d\s[a-z ]+")
@@ -267,9 +267,12 @@ def _compare_quantities(answer: Quantity, target: Quantity, terms: Terms, algebr
         target = _negated(target)
     comparison = _compare_at_scale(answer, target, terms, algebra)
     if answer.may_be_negative != target.may_be_negative:
-        # The brackets are a minus sign, unless they only mark an outflow whose size was asked for.
         as_loss = _compare_at_scale(_negated(answer), target, terms, algebra)
-        return best([as_loss, "different" if comparison == "different" else "cannot_tell"])
+        # Around millions, brackets are a minus sign, though the size of an outflow may be what was asked
+        # for. Around a small number, they may be only brackets.
+        is_in_accounts = (answer if answer.may_be_negative else target).scale != 1
+        likely, possible = (as_loss, comparison) if is_in_accounts else (comparison, as_loss)
+        return best([likely, "different" if possible == "different" else "cannot_tell"])
     # A positive target may be the size of a fall, or a rise that the answer calls a fall.
     is_bare_fall = answer.direction < 0 and not target.direction and not _is_negative(target)
     if comparison == "equal" and is_bare_fall and asks_for_signed_change(terms.question):
