@@ -1,7 +1,8 @@
 """Models against benchmarks: each one's score, who is best, and who cannot be told from the best."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from math import hypot
 from pathlib import Path
@@ -64,37 +65,52 @@ class Place(NamedTuple):
     benchmark: str
 
 
+class _Clues(NamedTuple):
+    """What one result says of its place."""
+
+    origin: Origin | None
+    model: str
+    benchmark: str
+
+    @classmethod
+    def of(cls, result: Result) -> "_Clues":
+        benchmark = next(filter(None, (_named(result, column) for column in BENCHMARK_COLUMNS)), "")
+        return cls(result.setup.origin, tidy(result.model or ""), benchmark)
+
+
 class ResultFile:
     """A file of results, and the place in the table where each of them belongs."""
 
     def __init__(self, path: Path, match_by: MatchBy | None) -> None:
         self.path, self._match_by = path, match_by
         answered: defaultdict[str, Answered] = defaultdict(Answered)
-        constants: defaultdict[str, set[str]] = defaultdict(set)
-        places: dict[tuple[Origin | None, str, str], None] = {}
+        tasks: dict[str, set[str]] = {column: set() for column in BENCHMARK_IF_CONSTANT}
+        seen: dict[_Clues, None] = {}
         for result in read_run(path, match_by):
-            places[self._clues(result)] = None
+            seen[_Clues.of(result)] = None
             if result.model:
                 answered[tidy(result.model)].add(result.id, vars(result.sample))
-            for column in BENCHMARK_IF_CONSTANT if result.sample.output else ():
-                constants[column].add(_named(result, column))
+            for column, names in tasks.items() if result.sample.output else ():
+                names.add(_named(result, column))
         self._splits_by_model = are_several_models(answered)
-        self._only_model = next(iter(answered)) if len(answered) == 1 else ""
-        self._only_benchmark = next(
-            filter(None, (min(names) for names in constants.values() if len(names) == 1)), ""
-        )
-        named = {benchmark for _, _, benchmark in places if benchmark}
-        self._only_benchmark = named.pop() if len(named) == 1 else self._only_benchmark
-        self._places = {clues: self._place(*clues) for clues in places}
+        self._only_model = _only(answered.keys())
+        self._only_benchmark = _only({clues.benchmark for clues in seen} - {""})
+        # The benchmark that a `dataset` or `task` column suggests.
+        self.task = next(filter(None, map(_only, tasks.values())), "")
+        self._places = {clues: self._place(clues) for clues in seen}
 
     @property
     def places(self) -> list[Place]:
         return list(dict.fromkeys(self._places.values()))
 
     @property
+    def origin(self) -> Origin:
+        return next(iter(self._places)).origin or Origin.of(self.path)
+
+    @property
     def home(self) -> str | None:
         """The folders of the file that was scored, unless its model was named outright."""
-        origin = next(iter(self._places))[0] or Origin.of(self.path)
+        origin = self.origin
         return None if origin.model else f"{origin.above or ''}/{origin.folder or ''}"
 
     def rename(self, model: str) -> None:
@@ -104,26 +120,28 @@ class ResultFile:
         for clues, place in self._places.items():
             self._places[clues] = place._replace(model=name) if place.model == model else place
 
+    def ignore_task(self) -> None:
+        """Name the benchmark after the file, because other benchmarks have the same task."""
+        self.task = ""
+        self._places = {clues: self._place(clues) for clues in self._places}
+
     def results(self, place: Place) -> Iterator[Result]:
         return (
             result
             for result in read_run(self.path, self._match_by)
-            if self._places[self._clues(result)] == place
+            if self._places[_Clues.of(result)] == place
         )
 
-    @staticmethod
-    def _clues(result: Result) -> tuple[Origin | None, str, str]:
-        benchmark = next(filter(None, (_named(result, column) for column in BENCHMARK_COLUMNS)), "")
-        return result.setup.origin, tidy(result.model or ""), benchmark
-
-    def _place(self, origin: Origin | None, model: str, benchmark: str) -> Place:
-        origin = origin or Origin.of(self.path)
+    def _place(self, clues: _Clues) -> Place:
+        origin = clues.origin or Origin.of(self.path)
         # Outputs of several models are never pooled, whatever name the whole file was given.
-        own = (model or NONE) if self._splits_by_model else origin.model or self._only_model
-        return Place(
-            tidy(own or origin.folder or NONE),
-            tidy(origin.benchmark or benchmark or self._only_benchmark or origin.stem or NONE),
-        )
+        model = (clues.model or NONE) if self._splits_by_model else origin.model or self._only_model
+        benchmark = origin.benchmark or clues.benchmark or self._only_benchmark or self.task or origin.stem
+        return Place(tidy(model or origin.folder or NONE), tidy(benchmark or NONE))
+
+
+def _only(names: Set[str]) -> str:
+    return min(names) if len(names) == 1 else ""
 
 
 def _named(result: Result, column: str) -> str:
@@ -158,6 +176,7 @@ class Cells:
 def sort_results(paths: Iterable[Path | str], match_by: MatchBy | None = None) -> Cells:
     """Find the model and the benchmark of each result in these files and folders."""
     cells, files = Cells(), [ResultFile(path, match_by) for path in data_files(map(Path, paths))]
+    _part_benchmarks_of_one_task(files)
     homes = defaultdict(set)
     for file in files:
         for place in file.places if file.home else ():
@@ -170,6 +189,17 @@ def sort_results(paths: Iterable[Path | str], match_by: MatchBy | None = None) -
         for place in file.places:
             cells.files.setdefault(place, []).append(file)
     return cells
+
+
+def _part_benchmarks_of_one_task(files: Sequence[ResultFile]) -> None:
+    """Files in one folder are shards only if their names differ in nothing but numbers."""
+    names = defaultdict(set)
+    for file in files:
+        names[file.task, file.origin.above, file.origin.folder].add(re.sub(r"\d", "", file.origin.stem or ""))
+    shared = {task for (task, *_), stems in names.items() if len(stems) > 1}
+    for file in files:
+        if file.task in shared:
+            file.ignore_task()
 
 
 def tabulate(cells: Cells, match_by: MatchBy | None = None) -> ModelTable:
@@ -188,6 +218,11 @@ def tabulate(cells: Cells, match_by: MatchBy | None = None) -> ModelTable:
             rows[place.model].cells[benchmark] = column.entries[place.model]
             cells.reports[place] = column.reports[place.model]
     notes = [note for column in columns.values() for note in column.notes()]
+    notes += [
+        f"{place.benchmark}, {place.model}: {len(files)} files are joined as shards."
+        for place, files in cells.files.items()
+        if len(files) > 1
+    ]
     if len(columns) > 1:
         _add_averages(list(rows.values()), list(columns.values()))
     return ModelTable(

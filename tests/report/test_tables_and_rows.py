@@ -79,6 +79,16 @@ def test_a_column_names_the_model_unless_it_is_a_property_of_the_question(comman
     assert cells(table) == {"m1": {"x": 0.25}, "m2": {"x": 0.5}, "mine": {"cars": 0.1}}
 
 
+def test_a_task_column_joins_shards_but_not_files_with_names_of_their_own(command, tmp_path):
+    rows = [row | {"task": "qa"} for row in answers(10)]
+    for folder, names in {"two": ("sums", "words"), "one": ("part-1", "part-2")}.items():
+        write(tmp_path / folder / f"a/{names[0]}.jsonl", rows[:20])
+        write(tmp_path / folder / f"a/{names[1]}.jsonl", rows[20:])
+    two, one = (command("score", tmp_path / name, "-r", "mcq", "--json").json for name in ("two", "one"))
+    assert (cells(two), cells(one)) == ({"a": {"sums": 0.5, "words": 0}}, {"a": {"qa": 0.25}})
+    assert "qa, a: 2 files are joined" in " ".join(one["notes"])
+
+
 def test_shards_share_a_cell_but_two_runs_do_not(command, tmp_path):
     for name, rows in {"1": answers(10)[:20], "2": answers(10)[20:], "3": answers(10)}.items():
         path = write(tmp_path / name / "x.jsonl", rows)
@@ -145,13 +155,10 @@ def test_select_refuses_another_file(select, rows):
 
 
 def test_a_text_is_never_paired_with_itself(command, tmp_path):
-    rows = write(
-        tmp_path / "in.jsonl", [{"id": 1, "input": "Hi", "output": "same", "rm": rm} for rm in (0, 1)]
-    )
-    (rubric := tmp_path / "rm.yaml").write_text(
-        "format_version: 3\nname: rm\nmetrics: {rm: {field: {name: rm}}}"
-    )
-    assert command("score", rows, "-r", rubric, "--out", results := tmp_path / "results.jsonl").code == 0
+    rows, rubric, results = (tmp_path / name for name in ("in.jsonl", "rm.yaml", "results.jsonl"))
+    write(rows, [{"id": 1, "input": "Hi", "output": "same", "rm": rm} for rm in (0, 1)])
+    rubric.write_text("format_version: 3\nname: rm\nmetrics: {rm: {field: {name: rm}}}")
+    assert command("score", rows, "-r", rubric, "--out", results).code == 0
     done = command("select", results, "--from", rows, "--pairs")
     assert "chosen" not in done.out and "0 pairs" in done.err
 
