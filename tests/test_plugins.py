@@ -189,6 +189,16 @@ def test_the_reward_model_reads_vllms_pooling_route(cli, tmp_path, monkeypatch):
     ]
 
 
+def test_what_a_coroutine_prints_stays_out_of_the_report(cli, tmp_path):
+    plugin, rows, chatty = (tmp_path / name for name in ("chatty.py", "rows.jsonl", "rubric.json"))
+    function = "@grader\nasync def chatty(_): return print('hi') or 1"
+    plugin.write_text(f"from judge_service import grader\n{function}")
+    rows.write_text('{"output": "Yes."}')
+    chatty.write_text(json.dumps(rubric("chatty")))
+    done = cli("score", rows, "--rubric", chatty, "--plugin", plugin, "--json")
+    assert (json.loads(done.stdout)["score"]["mean"], "hi\n" in done.stderr) == (1, True)
+
+
 def test_a_plugin_that_cannot_be_loaded_is_named(tmp_path):
     (file := tmp_path / "broken.py").write_text("import nothing_of_that_name")
     words = [sys.executable, "-m", "judge_service", "rubric", "check", "mcq", "--plugin", file]

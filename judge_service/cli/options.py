@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from judge_service.cli.terminal import stray_prints_as_notes
+
 Command = Callable[..., None]
 # The options of a group that the user gave, by name.
 Given = dict[str, Any]
@@ -148,7 +150,8 @@ def with_plugins(command: Command) -> Command:
     def run(*, plugin_options: Given, **values: Any) -> None:
         if given := plugin_options.get("plugin"):
             os.environ["JUDGE_PLUGINS"] = ",".join(filter(None, [os.environ.get("JUDGE_PLUGINS"), *given]))
-        command(**values)
+        with stray_prints_as_notes():
+            command(**values)
 
     flag = _option(list[str], "--plugin", "FILE|MODULE", "Load the graders in it. [env: JUDGE_PLUGINS]")
     return option_group("plugin_options", {"plugin": flag})(run)

@@ -4,6 +4,8 @@ import errno
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import NoReturn, TextIO
 
 from judge_service.files import remove_temporary_files
@@ -13,6 +15,8 @@ BAD_INPUT = 2
 SOME_ERRORS = 3  # the run is whole, but some samples have no score
 STOPPED = 4  # the next sample would have failed too
 INTERRUPTED = 130
+
+_kept_stdout: list[TextIO] = []
 
 
 def is_disk_full(error: OSError) -> bool:
@@ -42,12 +46,27 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+@contextmanager
+def stray_prints_as_notes() -> Iterator[None]:
+    """Keep standard output for `say`, since what a plug-in prints would spoil a JSON report."""
+    _kept_stdout.append(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _kept_stdout.pop()
+
+
+def _stdout() -> TextIO:
+    return _kept_stdout[0] if _kept_stdout else sys.stdout
+
+
 def say(text: str) -> None:
-    _print(printable(text), sys.stdout)
+    _print(printable(text), _stdout())
 
 
 def say_json(text: str) -> None:
-    _print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text), sys.stdout)
+    _print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text), _stdout())
 
 
 def note(text: str) -> None:

@@ -61,7 +61,7 @@ def test_ctrl_c_does_not_wait_for_litellm_to_load(judge, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     process = start(write_run(tmp_path, 3))
     try:
-        assert process.stdout.readline() == "loading\n"
+        assert process.stderr.readline() == "loading\n"
         process.terminate()
         _, said = process.communicate(timeout=30)
     finally:
