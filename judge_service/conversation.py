@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import filterfalse
+from operator import is_
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -20,7 +22,7 @@ from judge_service.message_shapes import ToolCall as ToolCall
 
 T = TypeVar("T")
 # Left out of the JSON where it does not apply.
-Omittable = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
+Omittable = Annotated[T | None, Field(exclude_if=partial(is_, None))]
 ContentPart = dict[str, Any] | str
 
 ASSISTANT_ROLES = ("assistant", "model", "ai", "gpt")

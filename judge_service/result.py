@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import fsum
+from operator import not_
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -79,7 +80,7 @@ class CriterionResult(_Model):
     value: Share
     reason: str
     weight: float = 1
-    min: float = Field(0, exclude_if=lambda mark: not mark)
+    min: float = Field(0, exclude_if=not_)
     max: float = 1
     lower_is_better: bool = False
     title: Omittable[str] = None
@@ -127,7 +128,7 @@ class Usage(BaseModel):
     cache_hits: int = 0
     tokens: int = 0
     cost_usd: float | None = None
-    cached_tokens: int = Field(0, exclude_if=lambda count: not count)  # read from the provider's prompt cache
+    cached_tokens: int = Field(0, exclude_if=not_)  # read from the provider's prompt cache
     escalated: Omittable["Usage"] = None  # the stronger judge's part of all of these
 
     def add(self, other: "Usage") -> None:
@@ -152,7 +153,7 @@ class Grouping(_Model):
     depth: Omittable[Annotated[int, Field(ge=1)]] = None
 
 
-_Flag = Annotated[bool, Field(exclude_if=lambda is_set: not is_set)]
+_Flag = Annotated[bool, Field(exclude_if=not_)]
 
 
 class Traits(_Model):
@@ -280,9 +281,9 @@ class Setup(_Model):
     asking: Omittable[Asking] = None  # how the judges were asked, where the result records it
     no_images: bool = False
     begins_in_thinking: Omittable[bool] = None
-    split: bool = Field(False, exclude_if=lambda split: not split)  # each criterion had a call of its own
+    split: bool = Field(False, exclude_if=not_)  # each criterion had a call of its own
     # How many of the run's questions have no output, and no result either.
-    missing: int = Field(0, ge=0, exclude_if=lambda count: not count)
+    missing: int = Field(0, ge=0, exclude_if=not_)
     dataset: Omittable[Dataset] = None
     origin: Omittable[Origin] = None
     holds: Omittable[list[str]] = None  # Hashes of the rubric's own samples. Results before 0.3.0 lack it.
@@ -308,7 +309,7 @@ class Result(_Model):
     reason: Omittable[str] = None
     kind: Omittable[ErrorKind] = None
     missing: Omittable[Literal[True]] = None  # a dataset question with no output, scored 0
-    images: int = Field(0, ge=0, exclude_if=lambda count: not count)  # How many the sample had.
+    images: int = Field(0, ge=0, exclude_if=not_)  # How many the sample had.
     metrics: dict[str, MetricResult]
     usage: Usage = Field(default_factory=Usage)
     sample: Sample

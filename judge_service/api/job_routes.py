@@ -1,26 +1,23 @@
 """The routes of durable jobs."""
 
 import hashlib
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from judge_service.api import json_body
 from judge_service.api.problems import ProblemError, documented
-from judge_service.api.schemas import BatchRequest, ScoringOptions
+from judge_service.api.schemas import BatchRequest
 from judge_service.api.service import Service, service_of
 from judge_service.api.submissions import JobForm, Submission, fingerprint, form_fields
 from judge_service.errors import InputError
 from judge_service.jobs import IdempotencyKey, Job, JobRunner, QueueFullError
 from judge_service.jobs.records import JobStatus
-
-S = TypeVar("S", bound=ScoringOptions)
 
 JSON_LINES = "application/x-ndjson"
 FORM = "multipart/form-data"
@@ -86,12 +83,12 @@ async def submit_job(
     # another caller's.
     prefix = f"{owner}\n" if owner else ""
     key = hashlib.sha256((prefix + idempotency_key).encode()).hexdigest() if idempotency_key else None
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    media_type = json_body.media_type(request)
     try:
         await run_in_threadpool(lambda: jobs.table.check_capacity(key, owner))
         if media_type == FORM:
             async with request.form(max_files=3, max_fields=100) as form:
-                upload = _validate(JobForm, await run_in_threadpool(form_fields, form))
+                upload = json_body.validate(JobForm, await run_in_threadpool(form_fields, form))
                 job = await _submit(jobs, service_of(request), upload, key)
         elif media_type == "application/json":
             batch = await run_in_threadpool(_read_json, await _small_body(request))
@@ -174,19 +171,4 @@ async def _small_body(request: Request) -> bytearray:
 
 
 def _read_json(body: bytearray) -> BatchRequest:
-    try:
-        given = json.loads(body)
-    except RecursionError:
-        raise InputError("the body is nested too deep; flatten it") from None
-    except ValueError as error:
-        raise InputError(f"body: it is not JSON ({error}); send one JSON object, as UTF-8") from None
-    return _validate(BatchRequest, given)
-
-
-def _validate(kind: type[S], given: Any) -> S:
-    """Validate as FastAPI does. It cannot do so itself, since a route may declare only one kind of body."""
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        mistakes = [{**mistake, "loc": ("body", *mistake["loc"])} for mistake in error.errors()]
-        raise RequestValidationError(mistakes) from None
+    return json_body.validate(BatchRequest, json_body.parse(body))

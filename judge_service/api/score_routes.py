@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from judge_service.api import schemas
+from judge_service.api.json_body import JsonRoute
 from judge_service.api.middleware import SMALL_BYTES
 from judge_service.api.problems import ProblemError, documented, failed
 from judge_service.api.request_work import in_thread, while_connected
@@ -51,7 +52,6 @@ class Judges(BaseModel):
     judges: list[str]
 
 
-@router.post("/v1/score", response_model=Result, responses=documented(404, 413, 422, 429, 502))
 async def score(
     request: Request, body: Annotated[ScoreRequest, Body(openapi_examples=schemas.SCORE_EXAMPLES)]
 ) -> Response:
@@ -61,6 +61,16 @@ async def score(
     if result.status == "error":
         raise failed(result)
     return Response(result.model_dump_json(), media_type="application/json")
+
+
+router.add_api_route(
+    "/v1/score",
+    score,
+    methods=["POST"],
+    response_model=Result,
+    responses=documented(404, 413, 422, 429, 502),
+    route_class_override=JsonRoute,
+)
 
 
 @router.post("/v1/score/batch", response_model=Batch | Scores, responses=documented(404, 413, 422, 429))
