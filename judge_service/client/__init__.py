@@ -11,6 +11,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, ValidationError
 
 from judge_service.attempts import Attempt, number_attempts
+from judge_service.batching import batches_of
 from judge_service.client.connection import Connection, TooLargeError
 from judge_service.errors import InputError, ServiceError
 from judge_service.execution import loop
@@ -307,17 +308,7 @@ def _with_ids(rows: list[Any]) -> list[Any]:
 
 
 def _split(samples: Iterable[Any]) -> Iterator[list[Any]]:
-    batch: list[Any] = []
-    size = 0
-    for sample in samples:
-        length = len(_encode(sample))
-        if batch and (len(batch) == BATCH_SAMPLES or size + length > BATCH_CHARACTERS):
-            yield batch
-            batch, size = [], 0
-        batch.append(sample)
-        size += length
-    if batch:
-        yield batch
+    return batches_of(samples, lambda sample: len(_encode(sample)), BATCH_SAMPLES, BATCH_CHARACTERS)
 
 
 def _renumber(result: Result, attempt: Attempt) -> Result:

@@ -16,6 +16,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from judge_service.batching import batches_of
 from judge_service.errors import GradingError, InputError, StoreError
 from judge_service.judge.backends.batch_api import BatchApi, BatchApiError, back_off
 from judge_service.judge.backends.batch_format import Replies
@@ -235,16 +236,7 @@ def _commonest_error(state: Any) -> str | None:
 
 def split(sizes: dict[str, int]) -> Iterator[list[str]]:
     """Split the calls, given with their sizes in bytes, into as few batches as possible, in order."""
-    names: list[str] = []
-    total = 0
-    for name, size in sizes.items():
-        if names and (len(names) == MAX_CALLS or total + size > MAX_BYTES):
-            yield names
-            names, total = [], 0
-        names.append(name)
-        total += size
-    if names:
-        yield names
+    return batches_of(sizes, sizes.__getitem__, MAX_CALLS, MAX_BYTES)
 
 
 def _progress(state: Any, batch: PendingBatch) -> str:
