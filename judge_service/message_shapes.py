@@ -104,8 +104,9 @@ def standard_message(given: Mapping[str, Any]) -> Mapping[str, Any]:
 def _unwrapped(given: Mapping[str, Any]) -> dict[str, Any]:
     """LangChain saves a message inside an envelope that names its class."""
     kind, fields = given.get("type"), given.get("data")
-    if "lc" in given and isinstance(path := given.get("id"), list) and path:
-        kind, fields = path[-1], given.get("kwargs")
+    if isinstance(inner := given.get("kwargs"), Mapping):
+        path = given.get("id") if "lc" in given else None
+        kind, fields = inner.get("type") or (isinstance(path, list) and path and path[-1]), inner
     if kind and isinstance(fields, Mapping) and "content" in fields and "content" not in given:
         return {**fields, "type": kind}
     return dict(given)

@@ -167,7 +167,7 @@ class Client:
             "/v1/score/batch", _request(rubric, metrics, judge, no_images, begins_in_thinking), sent
         )
         results = [result for answer in answers for result in self._results(answer)]
-        if len(answers) < 2 and sent == rows:
+        if len(answers) < 2 and sent == rows and match_by != "id":
             return results
         attempts = number_attempts(rows, await self._fetch_rubric(rubric))
         return [_renumber(*each) for each in zip(results, attempts, strict=True)]

@@ -8,11 +8,9 @@ from typing import Any
 
 from judge_service.conversation import is_message
 from judge_service.readers.layouts.cells import options_of
-from judge_service.sample import INPUT_NAMES
+from judge_service.sample import ANSWER_KEYS, INPUT_NAMES
 
 TARGET_NAMES = ("target", "answer", "solution", "ground_truth")
-# A label's `solution` is often the working, so every name for the answer itself comes first.
-_LABEL_TARGETS = ("target", "ground_truth", "answer", "targets", "answers", "golden_answers", "solution")
 
 
 def rollout_sample(output: Any, label: Any, row: Mapping[str, Any], prompt: Any = None) -> dict[str, Any]:
@@ -49,7 +47,7 @@ def label_fields(label: Any) -> dict[str, Any]:
         return {"target": target_of(label)}
     # Parquet gives every row the keys of all rows, with nulls for those that it lacks.
     fields = {key: value for key, value in label.items() if value is not None}
-    name = next((name for name in _LABEL_TARGETS if name in fields), "target")
+    name = next((name for name in ANSWER_KEYS if name in fields), "target")
     return fields | label_fields(fields.get(name))
 
 

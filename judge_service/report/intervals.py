@@ -12,6 +12,7 @@ from typing import NamedTuple
 from judge_service.conversation import MAX_TURNS, TURN_MARK
 from judge_service.report.summary import Interval, Mean
 from judge_service.result import Result
+from judge_service.sample import question_id
 
 Z = 1.959963984540054
 BINS = 12_000  # This limits the work on many distinct values, and keeps thirds and hundredths exact.
@@ -32,7 +33,7 @@ def question_key(result: Result, hash_text: Callable[[str], int] = hash, id_: st
         hash_text: With Python's own `hash`, a key is valid only within this process.
         id_: The question's id, if it is not the result's.
     """
-    text = str(result.id) if id_ is None else id_
+    text = question_id(result.id, result.sample.metadata) if id_ is None else id_
     turn = _TURN.search(text) if TURN_MARK in text else None
     if turn and (number := int(turn[1])) == result.sample.metadata.get("turn") and number <= MAX_TURNS:
         conversation = text[: turn.start()] + text[turn.end() :]

@@ -38,7 +38,7 @@ from judge_service.report.intervals import (
 from judge_service.report.summary import CONVERSATIONS, Doubt
 from judge_service.report.tally import Run
 from judge_service.result import Grouping, Omittable, Result
-from judge_service.sample import Id
+from judge_service.sample import SAME_QUESTION_AS, Id
 
 # ("score",), ("metric", NAME) or ("group", FIELD, LABEL). Rows that share their first two items are
 # corrected together, across the runs.
@@ -132,19 +132,23 @@ class LoadedRun:
         self.scores: dict[tuple[int, int], float] = {}  # By question and attempt, as are the results.
         self.results = ResultSpool()
         answered: defaultdict[str, Answered] = defaultdict(Answered)
-        run = None
+        run, repeats = None, Counter[int]()
         for result in results:
             run = run or Run(result, group_by)
             run.add(result)
-            key = question_key(result)
+            key, attempt = question_key(result), result.attempt
+            # Each such row has an id of its own, and the attempt 0.
+            if SAME_QUESTION_AS in result.sample.metadata:
+                repeats[key] += 1
+                attempt = repeats[key]
             if result.model and "versus" not in result.sample.metadata:
                 answered[tidy(result.model)].add(result.id, vars(result.sample))
             if result.score is not None:
-                self.scores[key, result.attempt] = result.score
+                self.scores[key, attempt] = result.score
             if key not in self.questions and (result.sample.output or result.sample.input):
                 self.ids[key], self.questions[key] = result.id, Wording.of(vars(result.sample))
             if keep:
-                self.results.add((key, result.attempt), result)
+                self.results.add((key, attempt), result)
         if run is None:
             raise InputError(f"{name} holds no results")
         if are_several_models(answered):

@@ -312,6 +312,32 @@ def test_rows_with_no_ids_keep_their_indexes_and_name_their_first_attempt(save, 
     assert [question_id(row.id, row.metadata) for row in apart] == list(map(str, indexes))
 
 
+def test_completions_with_no_ids_count_as_attempts_in_reports(cli, run, save, tmp_path):
+    def completions(outputs):
+        return unnumbered([EATS[0]] * 3 + [EATS[1]], output=outputs, target="4447")
+
+    files = [tmp_path / "old.jsonl", tmp_path / "new.jsonl"]
+    for out, outputs in zip(files, ("4040", "0440"), strict=True):
+        done = cli("score", save("run.jsonl", completions(outputs)), "-r", "math", "--out", out, "--json")
+        for report in (json.loads(done.stdout), run("report", out, "--json").json):
+            assert (report["questions"], report["score"]["mean"]) == (2, pytest.approx((2 / 3 + 0) / 2))
+            assert report["attempts"]
+    old, new = (Scorer("math").score_many(completions(outputs)) for outputs in ("4040", "0440"))
+    [found] = compare_runs([("old", old), ("new", new)]).comparisons
+    assert (found.n, found.unchanged) == (2, 2)
+    other = Scorer("math").score_many(unnumbered([FLOWS[0]] * 3 + [FLOWS[1]], target="1112"))
+    assert summarize([*old, *other]).questions == 4
+
+
+@pytest.mark.parametrize("size", [2, 50])
+def test_a_client_finds_the_attempts_across_its_batches(start_service, monkeypatch, size):
+    monkeypatch.setattr("judge_service.client.BATCH_SAMPLES", size)
+    client, given = Client(start_service()), unnumbered("aabbab", target="112213")
+    for match_by in (None, "id"):
+        scored = client.score_many("math", given, match_by=match_by)
+        assert scored == Scorer("math", match_by=match_by).score_many(given)
+
+
 def test_a_draw_takes_all_the_attempts_of_rows_with_no_ids(save):
     drawn = read_samples(save("run.jsonl", unnumbered("abcabc"))).draw(1)
     assert len({row.input for row in drawn}) == 1 < drawn.total

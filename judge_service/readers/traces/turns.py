@@ -123,7 +123,7 @@ def arguments_of(recorded: Any) -> Any:
 def _is_a_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    return ("role" in value and ("content" in value or "parts" in value)) or is_message(_unwrapped(value))
+    return ("role" in value and ("content" in value or "parts" in value)) or is_message(value)
 
 
 def _is_response(value: Record) -> bool:
@@ -132,13 +132,7 @@ def _is_response(value: Record) -> bool:
     )
 
 
-def _unwrapped(given: Record) -> Record:
-    inner = given.get("kwargs")
-    return inner if isinstance(inner, dict) and {"type", "content"} <= inner.keys() else given
-
-
 def _as_turns(given: Record) -> list[Turn]:
-    given = _unwrapped(given)
     role, content = role_of(given), given.get("content")
     # Langfuse lists the definitions of the tools among the messages.
     is_definition = (
