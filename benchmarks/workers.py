@@ -11,7 +11,6 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.jobs.cluster import JUDGED, Caller, Cluster, by_number, fresh_database, numbered
@@ -47,7 +46,7 @@ def main() -> None:
         TemporaryDirectory() as folder,
         fresh_database(given.server) as url,
         ScriptedJudge(by_number, given.latency) as judge,
-        Cluster(Path(folder)) as cluster,
+        Cluster() as cluster,
     ):
         os.environ.update(JUDGE_DATABASE_URL=url, JUDGE_HOME=folder, JUDGE_MODEL=MODEL, JUDGE_URL=judge.url)
         os.environ["JUDGE_CONCURRENCY"] = str(given.concurrency)

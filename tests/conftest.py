@@ -1,20 +1,18 @@
 import compileall
-import json
 import os
 import re
 import signal
 import socket
 import subprocess
-import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
 
 from tests.scripted_judge import MODEL, ScriptedJudge
+from tests.warm_command import Command
 
 ROOT = Path(__file__).parent.parent
 
@@ -50,36 +48,13 @@ def judge(home, monkeypatch):
         yield scripted
 
 
-@pytest.fixture(scope="session")
-def warm_commands():
-    """The processes of `warm_command.py` that are free. Commands that run at the same time get one each."""
-    free = []
-    yield free
-    for process in free:
-        process.communicate()
-
-
 @pytest.fixture
-def cli(home, warm_commands):
+def cli(home):
     """Run the command line as a user would, from the repository's root."""
 
     def run(*arguments, stdin=""):
-        try:
-            process = warm_commands.pop()
-        except IndexError:
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-            process = subprocess.Popen([sys.executable, "-m", "tests.warm_command"], cwd=ROOT, **pipes)
-        with TemporaryDirectory() as folder:
-            streams = [Path(folder, name) for name in ("in", "out", "err")]
-            for path, text in zip(streams, (stdin, "", ""), strict=True):
-                path.write_text(text, "utf-8")
-            request = {"arguments": list(map(str, arguments)), "environment": dict(os.environ)}
-            print(json.dumps(request | {"streams": list(map(str, streams))}), file=process.stdin, flush=True)
-            code = int(process.stdout.readline())
-            done = subprocess.CompletedProcess(
-                arguments, code, *(path.read_text("utf-8") for path in streams[1:])
-            )
-        warm_commands.append(process)
+        command = Command(*arguments, stdin=stdin)
+        done = subprocess.CompletedProcess(arguments, command.wait(), command.stdout, command.stderr)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 

@@ -3,8 +3,6 @@
 import json
 import os
 import socket
-import subprocess
-import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -16,6 +14,7 @@ import pytest
 from sqlalchemy import make_url
 
 from tests.scripted_judge import verdict
+from tests.warm_command import Command
 
 SERVER = os.environ.get("JUDGE_TEST_DATABASE_URL")  # read now: each test starts with no JUDGE_* variable
 needs_postgres = pytest.mark.skipif(
@@ -104,10 +103,9 @@ class Caller:
 
 
 class Cluster:
-    """Starts processes, with their logs in `folder`, and kills them at the end."""
+    """Starts processes, and kills them at the end."""
 
-    def __init__(self, folder):
-        self._folder = folder
+    def __init__(self):
         self.processes = []
 
     def __enter__(self):
@@ -117,6 +115,7 @@ class Cluster:
         for process in self.processes:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, 9)
+            process.kill()
             process.wait()
 
     def serve(self, *arguments, **variables):
@@ -142,14 +141,9 @@ class Cluster:
         return process
 
     def log(self, process):
-        return (self._folder / f"{self.processes.index(process)}.log").read_text()
+        return process.stdout + process.stderr
 
     def start(self, *arguments, **variables):
-        with (self._folder / f"{len(self.processes)}.log").open("w") as log:
-            command = [sys.executable, "-m", "judge_service", *arguments]
-            environment = os.environ | {name: str(value) for name, value in variables.items()}
-            process = subprocess.Popen(
-                command, stdout=log, stderr=log, env=environment, start_new_session=True
-            )
+        process = Command(*arguments, **variables)
         self.processes.append(process)
         return process

@@ -43,6 +43,6 @@ def turnstile(judge):
 
 
 @pytest.fixture
-def cluster(home, tmp_path):
-    with Cluster(tmp_path) as started:
+def cluster(home):
+    with Cluster() as started:
         yield started

@@ -1,9 +1,8 @@
 """--batch, through the real LiteLLM."""
 
 import json
+import os
 import signal
-import subprocess
-import sys
 import threading
 from itertools import chain
 
@@ -12,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_service.judge.backends import batch_api, batches
-from tests.conftest import ROOT
+from tests.jobs.cluster import wait_for
 from tests.judge.rubrics import judged, read_lines, write_run
 from tests.scripted_batches import ScriptedBatches
 from tests.scripted_judge import MODEL, completion, failure, one_token, share_of_top
+from tests.warm_command import Command
 
 
 @pytest.fixture
@@ -223,14 +223,12 @@ def test_a_killed_run_pays_nothing_twice(server, score, tmp_path, step, number):
     """The signal comes when the provider has done the step, and before it answers."""
 
     def kill():
-        process.send_signal(signal.Signals[number])
-        process.wait()
+        os.kill(process.pid, signal.Signals[number])
+        wait_for(lambda: process.returncode is not None)
 
     server.after[step] = kill
-    command = [sys.executable, "-m", "judge_service", *write_run(tmp_path, 4), "--batch"]
-    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
-        said = process.communicate(timeout=120)[1]
-    assert process.returncode == (130 if number == "SIGINT" else -9), said
+    process = Command(*write_run(tmp_path, 4), "--batch")
+    assert process.wait() == (130 if number == "SIGINT" else -9), process.stderr
     server.after.clear()
     server.batches["foreign"] = {
         "id": "foreign", "object": "batch", "status": "completed", "created_at": 2**31,
@@ -243,15 +241,16 @@ def test_a_killed_run_pays_nothing_twice(server, score, tmp_path, step, number):
 
 
 def test_two_runs_at_once_share_one_batch(server, tmp_path):
-    command = [sys.executable, "-m", "judge_service", *write_run(tmp_path, 4)[:-2], "--batch", "--json"]
+    command = [*write_run(tmp_path, 4)[:-2], "--batch", "--json"]
     # The batch cannot end until both runs wait for it.
     server.before["poll"] = lambda: None if both.is_set() else 503
     both = threading.Event()
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    runs = [subprocess.Popen(command, cwd=ROOT, **pipes) for _ in range(2)]
-    said = [next((line for line in run.stderr if "batch_0" in line), "") for run in runs]
+    runs = [Command(*command) for _ in range(2)]
+    wait_for(lambda: all("batch_0" in run.stderr for run in runs))
     both.set()
-    reports = [json.loads(run.communicate(timeout=120)[0]) for run in runs]
+    assert [run.wait() for run in runs] == [0, 0]
+    said = [next(line for line in run.stderr.splitlines() if "batch_0" in line) for run in runs]
+    reports = [json.loads(run.stdout) for run in runs]
     assert sorted(line.split()[0] for line in said) == ["Picked", "Submitted"]
     assert ([each["score"]["mean"] for each in reports], sizes(server)) == ([1, 1], [4])
 

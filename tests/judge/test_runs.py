@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
@@ -16,6 +17,7 @@ from judge_service.judge.backends import counting as dry_run
 from judge_service.settings import Settings
 from tests.judge.rubrics import TONE, read_lines, samples, write_run
 from tests.scripted_judge import failure, share_of_top
+from tests.warm_command import Command
 
 VERDICT_LINE = {
     "format_version": 1,
@@ -32,11 +34,21 @@ def start(arguments, *python_flags, **options):
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_repeats_only_the_calls_in_flight(judge, tmp_path, sent):
     stuck, release = threading.Barrier(3), threading.Event()
-    judge.script.extend([share_of_top] * 10 + [lambda _: (stuck.wait(30), release.wait(30), "late")[-1]] * 2)
-    process = start([*write_run(tmp_path, 20), "--concurrency", 2])
+
+    def reply(request):
+        """Calls can overtake each other, so those that hang are chosen by their samples."""
+        if int(request.graded.split()[-1]) >= 10 and not release.is_set():
+            stuck.wait(30)
+            release.wait(30)
+        return share_of_top(request)
+
+    judge.default = reply
+    process = Command(*write_run(tmp_path, 20), "--concurrency", 2)
     stuck.wait(60)
+    time.sleep(0.5)  # Nothing shows when the tenth result has reached the file, which is buffered.
     process.send_signal(sent)
-    _, said = process.communicate(timeout=30)
+    process.wait(30)
+    said = process.stderr
     release.set()
     assert not (tmp_path / "out.jsonl").exists()
     if sent == signal.SIGINT:
@@ -61,7 +73,7 @@ def test_ctrl_c_does_not_wait_for_litellm_to_load(judge, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     process = start(write_run(tmp_path, 3))
     try:
-        assert process.stderr.readline() == "loading\n"
+        assert "loading\n" in iter(process.stderr.readline, "")
         process.terminate()
         _, said = process.communicate(timeout=30)
     finally:
@@ -92,7 +104,7 @@ def test_two_processes_share_one_cache_and_agree(judge, tmp_path):
     marks = iter(range(1000))
     judge.default = lambda _: json.dumps({"tone": {"reason": "varies", "mark": next(marks) % 11}})
     arguments = write_run(tmp_path, 30)[:-1]
-    processes = [start([*arguments, tmp_path / name]) for name in ("one", "other")]
+    processes = [Command(*arguments, tmp_path / name) for name in ("one", "other")]
     assert [process.wait(90) for process in processes] == [0, 0]
     one, other = ([result["score"] for result in read_lines(tmp_path / name)] for name in ("one", "other"))
     assert one == other
