@@ -50,7 +50,9 @@ _ROWS_UNDER = (
 )
 _PARTS_OF_A_ROW = {"messages", "conversations", "choices", "options", "input", "prompt", "origin_prompt"}
 _FIELDS_OF_A_ROW = set().union(
-    *FIELD_NAMES["id"], {"output", "target", "promptid", "userinput", "instructionidlist"}
+    *FIELD_NAMES["id"],
+    {"output", "target", "promptid", "userinput", "instructionidlist"},
+    {"spanid", "spancontext", "parentid"},  # A span's lists of events and attributes are not rows.
 )
 
 EVAL_HEADERS = ("header.json", "_journal/start.json")  # A run that has not ended has only the second.
