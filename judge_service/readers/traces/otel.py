@@ -5,11 +5,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from judge_service.readers.file_rows import Record
-from judge_service.readers.traces.span import KINDS, Span, first, parsed, passages_in, seconds, token_counts
+from judge_service.readers.layouts.chat_replies import is_saved_reply
+from judge_service.readers.traces.span import (
+    KINDS,
+    REDACTED,
+    Kind,
+    Span,
+    first,
+    parsed,
+    passages_in,
+    seconds,
+    token_counts,
+)
+from judge_service.readers.traces.turns import as_text
 
 _GENAI_SETTING = (
     "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT to SPAN_ONLY (true in older versions), "
-    "or with OpenLLMetry set TRACELOOP_TRACE_CONTENT to true"
+    "with OpenLLMetry set TRACELOOP_TRACE_CONTENT to true, or with Pydantic AI set include_content to True"
 )
 _OPENINFERENCE_SETTING = (
     "unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_ variables"
@@ -28,6 +40,7 @@ _WHOLE = (
     ".result",
     "metadata",
     "gen_ai.retrieval.documents",
+    "final_result",
 )
 _KIND_KEYS = (
     "openinference.span.kind",
@@ -92,6 +105,8 @@ _STANDARD = frozenset(
         "enduser",
         "openai",
         "logfire",
+        "pydantic_ai",
+        "final_result",
         "events",
         "metadata",
     ]
@@ -157,8 +172,7 @@ def _span(record: Record, resource: Record) -> Span:
     kind = KINDS.get(written) or (
         "model" if (asked or replied or model) and "embed" not in written else "other"
     )
-    if kind == "tool":
-        asked, replied = (first(given, f"gen_ai.tool.call.{part}") for part in ("arguments", "result"))
+    asked, replied = _input(kind, asked, given), _output(kind, replied, given)
     reasons = parsed(first(given, "gen_ai.response.finish_reasons", "llm.finish_reason"))
     trace, id_ = _ids(record)
     return Span(
@@ -170,18 +184,20 @@ def _span(record: Record, resource: Record) -> Span:
         name=str((kind == "tool" and first(given, "gen_ai.tool.name", "tool.name")) or record.get("name")),
         start=seconds(first(record, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")),
         end=seconds(first(record, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")),
-        input=_or_value(asked, given, "input"),
-        output=_or_value(replied, given, "output"),
+        input=asked,
+        output=replied,
         call_id=first(given, "gen_ai.tool.call.id", "tool.id", "tool_call.id"),
         passages=passages_in(
             given.get("gen_ai.retrieval.documents")
             or _listed(given, "retrieval.documents")
             or _listed(given, "reranker.output_documents")
-            or (kind == "retriever" and given.get("langfuse.observation.output"))
+            or (
+                kind == "retriever" and first(given, "langfuse.observation.output", "traceloop.entity.output")
+            )
         ),
         error=_error(record, given),
         model=model,
-        finish_reason=str(reasons[-1]) if isinstance(reasons, list) and reasons else reasons or None,
+        finish_reason=str(reasons[0]) if isinstance(reasons, list) and reasons else reasons or None,
         tokens=token_counts(
             first(given, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
             first(
@@ -207,10 +223,46 @@ def _log_record(record: Record) -> Span:
     )
 
 
+def _input(kind: Kind, messages: Any, given: Record) -> Any:
+    if kind == "tool":
+        messages = first(given, "gen_ai.tool.call.arguments")
+    # For a LangChain chain or graph, OpenInference lists only the first of the messages in `input.value`.
+    if kind == "step" and "llm.input_messages.0.message.role" in given:
+        messages = given.get("input.value") or messages
+    return _or_value(messages, given, "input")
+
+
+def _output(kind: Kind, messages: Any, given: Record) -> Any:
+    if kind == "tool":
+        messages = first(given, "gen_ai.tool.call.result")
+    # Pydantic AI records exactly what its agent returned, so no field is to be picked out of it.
+    elif kind == "step" and (result := first(given, "final_result")) is not None:
+        return [{"role": "assistant", "content": result if isinstance(result, str) else as_text(result)}]
+    elif kind == "model" and isinstance(messages, list) and len(messages) > 1:
+        # The response itself shows whether its messages are choices or the steps of one reply.
+        if isinstance(response := parsed(given.get("output.value")), dict) and is_saved_reply(response):
+            return response
+        if str(given.get("gen_ai.request.choice.count", 1)) != "1":
+            messages = messages[:1]
+    return _or_value(messages, given, "output")
+
+
 def _or_value(found: Any, given: Record, side: str) -> Any:
-    if found not in (None, []):
-        return found
-    return first(given, f"{side}.value", f"traceloop.entity.{side}", f"langfuse.observation.{side}")
+    """The span's raw input or output stands in for messages that are missing, or whose text is hidden."""
+    value = first(given, f"{side}.value", f"traceloop.entity.{side}", f"langfuse.observation.{side}")
+    if found not in (None, []) and not (value and REDACTED in str(found)):
+        value = found
+    return _from_openllmetry(value) if "traceloop.span.kind" in given else value
+
+
+def _from_openllmetry(recorded: Any) -> Any:
+    """OpenLLMetry records all the arguments of LangChain's callback, of which only one is the value."""
+    value = parsed(recorded)
+    if isinstance(value, dict) and "kwargs" in value:
+        for key in ("inputs", "input_str", "outputs", "output"):
+            if key in value and (value[key] is not None or key.startswith("output")):
+                return value[key]
+    return recorded
 
 
 def _asked(given: Record) -> Any:
@@ -231,7 +283,10 @@ def _replied(given: Record) -> Any:
     return (
         parsed(first(given, "gen_ai.output.messages", "gen_ai.completion"))
         or list(map(_from_openinference, _listed(given, "llm.output_messages")))
-        or [{"role": "assistant"} | message for message in _listed(given, "gen_ai.completion")]
+        or [
+            {"role": "assistant", "content": None} | message
+            for message in _listed(given, "gen_ai.completion")
+        ]
         or first(parsed(given.get("gcp.vertex.agent.llm_response")), "content")
     )
 
@@ -263,6 +318,8 @@ def _from_events(events: list[Record]) -> tuple[list[Record], list[Record], Reco
         name = str(first(event, "name", "event_name") or given.get("event.name"))
         body = first(event, "body") or parsed(given.get("gen_ai.event.content")) or given
         if name == "gen_ai.choice":
+            if str(body.get("index") or 0) != "0":
+                continue  # An application uses the first of several choices.
             message = parsed(body.get("message"))
             is_whole = isinstance(message, dict) and message.keys() & {"role", "content", "tool_calls"}
             fields = message if is_whole else {"content": message or None}
@@ -311,7 +368,8 @@ def _attributes(given: Any, prefix: str = "") -> Record:
         is_list = isinstance(value, list) and value and isinstance(value[0], dict)
         if (is_list or isinstance(value, dict)) and not name.endswith(_WHOLE):
             flat |= _attributes(dict(enumerate(value)) if is_list else value, f"{name}.")
-        elif value is not None and value != "__REDACTED__":
+        # A hidden text keeps its mark, since the message would otherwise look like an empty one.
+        elif value is not None and (value != REDACTED or name.endswith((".message.content", "content.text"))):
             flat[name] = value
     return flat
 

@@ -16,13 +16,14 @@ KINDS: dict[str, Kind] = {
         ("llm", "generation", "chat", "completion", "text_completion", "generate_content"), "model"
     ),
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
-    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
+    **dict.fromkeys(("retriever", "retrieval", "vector_db_retrieve"), "retriever"),
     **dict.fromkeys(("rerank", "reranker"), "reranker"),
     **dict.fromkeys(("guardrail", "evaluator"), "check"),
     **dict.fromkeys(
         ("agent", "chain", "workflow", "task", "span", "invoke_agent", "invoke_workflow"), "step"
     ),
 }
+REDACTED = "__REDACTED__"  # OpenInference puts this in place of whatever it was told to hide.
 _PASSAGE_KEYS = ("content", "page_content", "pageContent", "text", "document", "node", "kwargs")
 
 
@@ -72,7 +73,7 @@ def parsed(value: Any) -> Any:
         if isinstance(value, str) and value.startswith(("{", "[", '"')):
             with suppress(ValueError, RecursionError):
                 value = json.loads(value)
-    return None if value == "__REDACTED__" else value
+    return None if value == REDACTED else value
 
 
 def seconds(time: Any) -> float:

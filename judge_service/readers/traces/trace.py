@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from judge_service.readers.file_rows import Record
 from judge_service.readers.layouts.chat_replies import plain_input
 from judge_service.readers.layouts.layout import Draft, bad_sample, failed_generation, short_values
+from judge_service.readers.traces.returned import ReplyFinder, UnclearReplyError
 from judge_service.readers.traces.span import Span, parsed
 from judge_service.readers.traces.transcript import Transcript, as_messages
 from judge_service.readers.traces.turns import Turn, TurnReader, result_text
@@ -20,9 +21,10 @@ class Trace:
         self._reader = TurnReader()
         own = [span for span in self._spans if not self._is_within(span, "check")]
         self._models = self._innermost([span for span in own if span.kind == "model"])
-        self._tools = [span for span in own if span.kind == "tool" and not self._repeats_its_parent(span)]
+        self._tools = [span for span in own if span.kind == "tool" and self._is_a_call(span)]
         self._top_models = [span for span in self._models if not self._is_inner(span)] or self._models
         self._outer = self._enclosing_spans()
+        self._replies = {span: self._reader.model_replied(span.output) for span in self._models}
 
     @property
     def is_about_a_model(self) -> bool:
@@ -33,33 +35,42 @@ class Trace:
         """The trace as a sample, or as a gap if it failed or was recorded without its messages."""
         sent = self._reader.asked(self._top_models[0].input) if self._top_models else []
         question = self._question([turn for turn in sent if turn.role != "system"])
-        draft: Draft = {
-            "id": self._spans[0].trace,
-            "input": plain_input(as_messages(question)),
-            "metadata": self._metadata(),
-        }
+        outcome, writer = self._outcome(question, sent)
+        metadata = self._metadata(writer)
         if system := "\n\n".join(dict.fromkeys(turn.text for turn in sent if turn.role == "system")):
-            draft["metadata"]["system"] = system
-        return draft | self._outcome(question, history=max(sent, question, key=len))
+            metadata["system"] = system
+        asked = plain_input(as_messages(question))
+        return {"id": self._spans[0].trace, "input": asked, "metadata": metadata} | outcome
 
-    def _outcome(self, question: list[Turn], history: list[Turn]) -> Draft:
-        """The fields of the reply, or those of a gap."""
+    def _outcome(self, question: list[Turn], sent: list[Turn]) -> tuple[Draft, Span | None]:
+        """The fields of the reply or of a gap, and the call that wrote the reply, or else the last call."""
         last = self._top_models[-1] if self._top_models else None
-        outer_reply = next(filter(None, (self._reader.replied(span.output) for span in self._outer)), [])
+        finder = ReplyFinder(self._reader, self._top_models)
+        try:
+            outer_reply = next(filter(None, map(finder.returned_by, self._outer)), [])
+        except UnclearReplyError as unclear:
+            error = self._failure(last, has_reply=True)
+            return failed_generation(error) if error else bad_sample(str(unclear)), last
         if error := self._failure(last, has_reply=bool(outer_reply)):
-            return failed_generation(error)
-        if (reply := self._final_reply(last, outer_reply)) is None:
+            return failed_generation(error), last
+        if (reply := self._final_reply(last, outer_reply)) is None or _is_left_out(reply, sent):
             setting = (last or self._spans[0]).setting
-            return bad_sample(f"the trace was recorded without its messages; {setting}")
-        messages = _ending_with(reply, self._transcript(history, outer_reply).messages())
+            return bad_sample(f"the trace was recorded without its messages; {setting}"), last
+        writer = next((span for span in reversed(self._top_models) if self._wrote(span, reply.text)), last)
+        transcript = self._transcript(max(sent, question, key=len), outer_reply, writer)
+        messages = _ending_with(reply.text, transcript.messages())
         start = _start_of_last_reply(messages)
-        outcome: Draft = {"output": messages[start:], "finish_reason": last and self._finish_reason(last)}
+        outcome: Draft = {"output": messages[start:], "finish_reason": writer and self._finish_reason(writer)}
         if start:
             outcome["input"] = as_messages(question) + messages[:start]
-        return outcome
+        return outcome, writer
+
+    def _wrote(self, span: Span, text: str) -> bool:
+        said = (turn.text.strip() for turn in self._replies[span] if turn.role == "assistant")
+        return bool(text) and text.strip() in said
 
     def _finish_reason(self, span: Span) -> str | None:
-        return span.finish_reason or next((turn.finish_reason for turn in self._replied(span)), None)
+        return span.finish_reason or next((turn.finish_reason for turn in self._replies[span]), None)
 
     def _failure(self, last: Span | None, has_reply: bool) -> str | None:
         """Why the trace failed, if it did. An agent may go on after a tool or a first try has failed."""
@@ -67,15 +78,15 @@ class Trace:
         deciding = outermost if has_reply else [*self._outer, last] if last else self._spans
         return next((span.error for span in deciding if span.error), None)
 
-    def _final_reply(self, last: Span | None, outer_reply: list[Turn]) -> str | None:
+    def _final_reply(self, last: Span | None, outer_reply: list[Turn]) -> Turn | None:
         """What the user got. The application may have changed what its last model wrote."""
-        for turns in (outer_reply, self._replied(last) if last else ()):
-            if said := [turn.text for turn in turns if turn.role == "assistant"]:
+        for turns in (outer_reply, self._replies[last] if last else ()):
+            if said := [turn for turn in turns if turn.role == "assistant"]:
                 return said[-1]
         if last:
-            return "" if isinstance(parsed(last.output), dict | list) and last.input else None
+            return Turn("assistant", "") if isinstance(parsed(last.output), dict | list) else None
         structures = (span.output for span in self._outer if isinstance(parsed(span.output), dict | list))
-        return result_text(next(structures, None))
+        return Turn("assistant", text) if (text := result_text(next(structures, None))) else None
 
     def _question(self, sent: list[Turn]) -> list[Turn]:
         """What the user asked. What was `sent` to the first model may have it inside a template."""
@@ -89,10 +100,7 @@ class Trace:
         inputs = (self._reader.asked(span.input) for span in self._outer)
         return [turn for turn in next(filter(None, inputs), []) if turn.role != "system"]
 
-    def _replied(self, span: Span) -> list[Turn]:
-        return self._reader.model_replied(span.output)
-
-    def _transcript(self, history: list[Turn], outer_reply: list[Turn]) -> Transcript:
+    def _transcript(self, history: list[Turn], outer_reply: list[Turn], writer: Span | None) -> Transcript:
         transcript = Transcript(history)
         first = self._top_models[0] if self._top_models else None
         opening = _opening(self._reader.asked(first.input)) if first else None
@@ -100,19 +108,25 @@ class Trace:
             turns, is_inner = self._reader.asked(span.input), span not in self._top_models
             if span is not first:
                 transcript.add_input(turns, span.start, not is_inner and _goes_on(turns, opening))
-            transcript.add_turns(self._replied(span), span.start, is_inner)
+            replies = self._replies[span]
+            # The user never sees what a model says after writing the reply, such as a checker's verdict.
+            if writer and span.start > writer.start:
+                replies = [turn for turn in replies if turn.calls or turn.role == "tool"]
+            transcript.add_turns(replies, span.start, is_inner)
         end = max(span.end for span in self._spans)
         transcript.add_input(outer_reply, end if self._models else self._spans[0].start, is_the_users=False)
         transcript.add_tools(self._tools)
         return transcript
 
-    def _metadata(self) -> Record:
+    def _metadata(self, writer: Span | None) -> Record:
         tags: Record = {}
         # An outer span's tag wins over an inner one's.
         for span in (*self._top_models, *reversed(self._outer)):
             tags |= short_values(span.metadata)
         found = {"latency": round(max(span.end for span in self._spans) - self._spans[0].start, 3)}
-        models = (span.model for span in (*reversed(self._top_models), *self._outer) if span.model)
+        models = (
+            span.model for span in (writer, *reversed(self._top_models), *self._outer) if span and span.model
+        )
         counts = [span.tokens for span in self._models if span.tokens]
         if counts := counts or [span.tokens for span in self._outer if span.tokens][:1]:
             given, taken = map(sum, zip(*counts, strict=True))
@@ -139,9 +153,13 @@ class Trace:
             tool.start < span.start and span.end < tool.end for tool in self._tools
         )
 
-    def _repeats_its_parent(self, tool: Span) -> bool:
+    def _is_a_call(self, tool: Span) -> bool:
+        """Whether a tool's span stands for a call of its own, which no other span records."""
+        # OpenAI's Agents SDK gives a handoff a span, which is not named after the tool that the model called.
+        if tool.name.startswith("handoff to "):
+            return False
         parent = self._by_id.get(str(tool.parent))
-        return parent is not None and (parent.kind, parent.name) == ("tool", tool.name)
+        return parent is None or (parent.kind, parent.name) != ("tool", tool.name)
 
     def _innermost(self, models: list[Span]) -> list[Span]:
         """A framework and the client under it may each record the same call. One with its reply is kept."""
@@ -165,6 +183,15 @@ class Trace:
         if self._top_models:
             return found
         return found + [span for span in self._spans if span.parent in shared and span.kind == "step"][-1:]
+
+
+def _is_left_out(reply: Turn, sent: list[Turn]) -> bool:
+    """Whether a reply's text was not recorded. Some SDKs still record each message's role and shape.
+
+    Such a reply looks empty, so an empty reply is believed only if the text of the prompt was recorded.
+    """
+    is_empty = not (reply.text or any(call.arguments for call in reply.calls))
+    return reply.is_hidden or (is_empty and not any(turn.role in ("user", "system") for turn in sent))
 
 
 def _ending_with(reply: str, messages: list[Record]) -> list[Record]:
