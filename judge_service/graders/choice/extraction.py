@@ -70,10 +70,9 @@ def extract_choice(output: Reply | str, options: Options, announced_only: bool =
     """
     output = reply_of(output)
     final = output.final
-    said = final.text.strip()
     closing = None if output.cut_off else _closing_marker(final, options)
-    if closing and not ("\n" in said or "?" in said or "？" in said or "<|" in said):
-        return closing  # It cannot hold a second question.
+    if closing and not _may_set_out_a_question(final.text):
+        return closing
     parts = _split_questions(FoldedReply.of(final.text, options, final.offset))
     if closing and len(parts) == 1:
         return closing
@@ -198,6 +197,14 @@ def _revision(reply: FoldedReply, claim: Claim) -> Claim | None:
         return revised._replace(span=(revised.span[0] + offset, revised.span[1] + offset))
     is_retracted = retraction and not is_about_the_past(reply.raw, claim.span, retraction)
     return None if reply.finished and not is_retracted else Claim("", claim.span)
+
+
+def _may_set_out_a_question(text: str) -> bool:
+    """A quick test that spares most replies the folding that `_split_questions` needs."""
+    if follow_ups(text, may_number_answers=True):
+        return True
+    plain = without_markup(text)
+    return bool(_LIST.search(plain) or (not plain.isascii() and FOREIGN_LABEL.search(plain)))
 
 
 def _split_questions(reply: FoldedReply) -> list[FoldedReply]:
