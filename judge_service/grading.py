@@ -287,10 +287,10 @@ class Grading:
         metrics = {name: graded[name] for name in self.metrics}
         counted = [(metric, weights[name].weight) for name, metric in metrics.items() if weights[name].weight]
         ending: dict[str, Any]
-        if errors := [each for each, _ in counted if each.kind]:
+        if errors := [metric for metric, _ in counted if metric.kind]:
             worst = max(errors, key=lambda error: error.kind in STOPS_A_RUN)
             ending = {"status": "error", "kind": worst.kind, "reason": worst.reason}
-        elif scored := [(each.value, weight) for each, weight in counted if each.value is not None]:
+        elif scored := [(metric.value, weight) for metric, weight in counted if metric.value is not None]:
             ending = {"status": "scored", "score": weighted_mean(scored, below_zero=True)}
         else:
             ending = {"status": "skipped", "reason": counted[0][0].reason}

@@ -364,5 +364,9 @@ def weighted_mean(
 def criteria_value(values: Iterable[tuple[CriterionResult, float]], below_zero: bool = False) -> float | None:
     """Apply a metric's formula to criteria, each with a value. Return None if none can earn points."""
     return weighted_mean(
-        ((1 - value if each.lower_is_better else value, each.weight) for each, value in values), below_zero
+        (
+            (1 - value if criterion.lower_is_better else value, criterion.weight)
+            for criterion, value in values
+        ),
+        below_zero,
     )

@@ -314,7 +314,7 @@ def _are_messages(value: Any) -> bool:
 
 def _parse_messages(given: Any, name: str) -> list[Message]:
     try:
-        return [Message.model_validate(each) for each in _clean(given, MAX_NESTING)]
+        return [Message.model_validate(message) for message in _clean(given, MAX_NESTING)]
     except ValidationError:
         raise ValueError(f'"{name}" must be {_SHAPES["input"]}') from None
 

@@ -195,8 +195,8 @@ class Scorer:
         return list(self.attempts(settle_rows(samples, self._match_by)))
 
     async def _finish(self, begun: list[Result | PendingResult]) -> list[Result]:
-        results = {index: each for index, each in enumerate(begun) if isinstance(each, Result)}
-        waiting = ((index, each) for index, each in enumerate(begun) if not isinstance(each, Result))
+        results = {index: outcome for index, outcome in enumerate(begun) if isinstance(outcome, Result)}
+        waiting = ((index, outcome) for index, outcome in enumerate(begun) if not isinstance(outcome, Result))
 
         async def work() -> None:
             for index, pending in waiting:
@@ -218,9 +218,9 @@ class Scorer:
                 begun.append(self.grading.begin(attempts[len(begun)]))
 
         def abandon(_: object) -> None:
-            for each in begun:
-                if not isinstance(each, Result):
-                    each.close()
+            for outcome in begun:
+                if not isinstance(outcome, Result):
+                    outcome.close()
 
         while len(begun) < len(attempts):
             running = self.grading.policy.lane.threads.submit(begin_some)

@@ -45,7 +45,7 @@ def _options(given: Any) -> Any:
     if isinstance(given, str):
         given = _json(given) if given.lstrip().startswith("{") else [given]
     if isinstance(given, list | tuple):
-        pairs = [str(each).partition("=") for each in given]
+        pairs = [str(item).partition("=") for item in given]
         if not all(key.strip() and value.strip() for key, _, value in pairs):
             raise ValueError("write KEY=JSON, such as seed=7")
         given = {key.strip(): _json(value) for key, _, value in pairs}

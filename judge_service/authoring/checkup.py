@@ -86,7 +86,7 @@ def check_marks(rubric: Rubric | None, panel: Panel) -> Iterator[Finding]:
             yield finding
     for name in judged:
         for key in [f"{name}.{criterion}" for criterion in _criteria(rubric, name, judged)] or [name]:
-            if not any(each == key or each.startswith(f"{key}.") for each in tested):
+            if not any(subject == key or subject.startswith(f"{key}.") for subject in tested):
                 yield Finding("untested", key, "give it a good and a bad example in `examples`")
     if not tested:
         yield from check_marks(None, panel)

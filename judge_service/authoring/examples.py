@@ -80,7 +80,7 @@ def _outcome(key: str, expected: Expected, result: Result) -> _Outcome:
     if whole.kind:
         return _FAILURES.get(whole.kind, "error"), None, whole.reason
     if metric is None:
-        got, reason = result.score, "\n".join(_told(*each) for each in result.metrics.items())
+        got, reason = result.score, "\n".join(_told(*named) for named in result.metrics.items())
     elif not criterion:
         got, reason = metric.value, _why(metric)
     elif marked := (metric.criteria or {}).get(criterion):

@@ -150,13 +150,13 @@ def probe(scorer: Scorer, samples: Sequence[Sample | Gap]) -> Probe:
     fields = graded_fields(metrics)
     language = next((metric.judge.language for metric in metrics if metric.judge), "en")
     pairs = zip(samples, results, strict=True)
-    scored = [(each, old) for each, old in pairs if isinstance(each, Sample) and old.status != "error"]
+    scored = [(row, old) for row, old in pairs if isinstance(row, Sample) and old.status != "error"]
     changes = {}
     for name, wording in CHANGES.items():
         if any(map(stop_reason, results)):
             break
         after = scorer.score_many(
-            Attempt(old.id, 0, changed(each, fields, wording[language])) for each, old in scored
+            Attempt(old.id, 0, changed(row, fields, wording[language])) for row, old in scored
         )
         changes[name] = _compare([old for _, old in scored], after)
         results += after
@@ -165,7 +165,7 @@ def probe(scorer: Scorer, samples: Sequence[Sample | Gap]) -> Probe:
         again = scorer.repeating().score_many(Attempt(old.id, 0, sample) for sample, old in scored)
         repeat = _compare([old for _, old in scored], again)
         results += again
-    failed = sorted(filter(_failure, results), key=lambda each: not stop_reason(each))
+    failed = sorted(filter(_failure, results), key=lambda failure: not stop_reason(failure))
     return Probe(
         rubric=scorer.rubric.name,
         samples=len(samples),
@@ -187,7 +187,7 @@ def _compare(before: list[Result], after: list[Result]) -> Change:
     return Change(
         score=_move([_Pair(old.id, old.score, new.score) for old, new in pairs]),
         metrics={name: move for name, move in metrics.items() if move},
-        errors=sum(1 for each in after if _failure(each)),
+        errors=sum(1 for outcome in after if _failure(outcome)),
         skipped=sum(old.status == "scored" and new.status == "skipped" for old, new in pairs),
     )
 
@@ -207,7 +207,7 @@ def _move(pairs: list[_Pair]) -> Move | None:
         ci95=score_interval(differences, -1, 1),
         rose=sum(difference > FLOAT_ERROR for difference in differences),
         fell=sum(difference < -FLOAT_ERROR for difference in differences),
-        could_rise=sum(each < 1 - FLOAT_ERROR for each in before),
+        could_rise=sum(score < 1 - FLOAT_ERROR for score in before),
         mean_rise=fmean(max(0.0, difference) for difference in differences),
         mean_size=fmean(map(abs, differences)),
         most_raised=ids[differences.index(most)] if most > FLOAT_ERROR else None,

@@ -174,7 +174,7 @@ def calibrate_runs(
             warnings.append(
                 f'no labelled sample has a value for "{field}"; group by a field of their metadata'
             )
-    if few := [each for each in found if each.n < FEW_LABELS]:
+    if few := [calibration for calibration in found if calibration.n < FEW_LABELS]:
         of = f" of {few[0].metric}" if len(subjects) > 1 else ""
         warnings.append(f"only {count(few[0].n, 'label')}{of}, so read the intervals rather than the figures")
     return Calibrations(**dict(found[0]) | {"warnings": warnings}, calibrations=found)

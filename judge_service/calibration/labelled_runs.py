@@ -78,8 +78,8 @@ class LabelledRun:
             self.usage.add(result.usage)
             key = question_key(result)
             for subject, value, is_own in _values(result):
-                for each in (subject, pool_of(subject)) if is_own else (subject,):
-                    column = self.columns[each]
+                for counted_as in (subject, pool_of(subject)) if is_own else (subject,):
+                    column = self.columns[counted_as]
                     if value is not None:
                         column.add(key, value, _weight(result, subject))
             for metric in _graded(result):
@@ -102,7 +102,9 @@ class LabelledRun:
         Raises:
             InputError: If it fits several.
         """
-        found = [each for each in self.results.get(label.id, ()) if label.attempt in (None, each.attempt)]
+        found = [
+            result for result in self.results.get(label.id, ()) if label.attempt in (None, result.attempt)
+        ]
         if len(found) > 1:
             hint = "add an attempt column, counted from 0" if label.attempt is None else "give one run a file"
             raise InputError(f'{label.location}: id "{shorten(label.id)}" fits several results; {hint}')
@@ -274,8 +276,8 @@ def _graded(result: Result) -> list[str]:
     metrics = ((name, result.metrics[name]) for name in _weighted(result) if result.score is not None)
     return [
         name
-        for name, each in metrics
-        if each.value is not None and not (each.evidence and each.evidence.rule in _UNGRADED)
+        for name, metric in metrics
+        if metric.value is not None and not (metric.evidence and metric.evidence.rule in _UNGRADED)
     ]
 
 

@@ -225,8 +225,8 @@ class Review:
 
     def finished_rows(self, labels: Labels) -> list[LabelRow]:
         """Return the rows, without those of samples whose figures would give the judge's marks away."""
-        begun = [each for each in self.listed(labels) if each.state == "unlabelled"]
-        hidden = {id(cells) for each in begun for cells in labels.own_rows.get((each.id, each.attempt), ())}
+        begun = [item for item in self.listed(labels) if item.state == "unlabelled"]
+        hidden = {id(cells) for item in begun for cells in labels.own_rows.get((item.id, item.attempt), ())}
         return [row for row in labels.rows if id(row[1]) not in hidden]
 
     def _refuse_other_outputs(self, rows: list[LabelRow]) -> None:

@@ -71,7 +71,7 @@ def find_rubrics(
         for candidate in _candidates(first.rubric, folders, catalog)
         if candidate.rubric.name == first.rubric
     ]
-    return sorted(found, key=lambda each: each.rubric.hash != first.setup.rubric_hash)
+    return sorted(found, key=lambda candidate: candidate.rubric.hash != first.setup.rubric_hash)
 
 
 def _candidates(name: str, folders: Sequence[Path], catalog: Catalog) -> Iterator[ReviewedRubric]:
@@ -83,9 +83,9 @@ def _candidates(name: str, folders: Sequence[Path], catalog: Catalog) -> Iterato
             if path.suffix in SUFFIXES and (path.suffix != ".json" or path.stem == name):
                 with suppress(InputError):
                     yield ReviewedRubric(read_rubric(path), path, catalog)
-    for each in (name, f"{name}@1", f"{name}@2"):
+    for version in (name, f"{name}@1", f"{name}@2"):
         with suppress(InputError):
-            yield ReviewedRubric(catalog.get(each), each, catalog)
+            yield ReviewedRubric(catalog.get(version), version, catalog)
 
 
 def graders_of(first: Result, found: ReviewedRubric | None) -> dict[str, Grader]:

@@ -48,9 +48,9 @@ def doctor(
         raise InputError("doctor makes real calls; unset JUDGE_OFFLINE")
     counts: Counter[str] = Counter()
     run = Panel(settings, format_version=chosen.format_version if chosen else RUBRIC_FORMAT)
-    for each, alone in _each_alone(run):
-        say(each.endpoint.name + (", to which unsure marks go" if each is run.strong_judge else ""))
-        for status, subject, text in _findings(each, Panel(alone), chosen):
+    for tried, alone in _each_alone(run):
+        say(tried.endpoint.name + (", to which unsure marks go" if tried is run.strong_judge else ""))
+        for status, subject, text in _findings(tried, Panel(alone), chosen):
             say(f"  {status:8} {subject}: {' '.join(text.split())}")
             counts[status] += 1
     if counts["failed"]:

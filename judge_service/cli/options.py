@@ -130,14 +130,18 @@ def option_group(parameter: str, group: Mapping[str, Any], *only: str) -> Callab
             given = {name: value for name in options if (value := values.pop(name)) not in (None, [])}
             command(**values, **{parameter: given})
 
-        own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
+        own = [
+            declared
+            for declared in inspect.signature(command).parameters.values()
+            if declared.name != parameter
+        ]
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
             for name, annotation in options.items()
         ]
         # Typer reads a command's options from these two.
         vars(run)["__signature__"] = inspect.Signature([*own, *added])
-        run.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+        run.__annotations__ = {declared.name: declared.annotation for declared in (*own, *added)}
         return run
 
     return decorate

@@ -63,7 +63,7 @@ def test(
         for name, group in groupby(expectations, lambda expectation: expectation.example):
             _print_example(name, list(group))
         shown = dict.fromkeys(["met", "missed", *filter(counts.get, _STATUSES)])
-        say(f"\nExpectations: {', '.join(f'{counts[each]} {_STATUSES[each][1]}' for each in shown)}.")
+        say(f"\nExpectations: {', '.join(f'{counts[status]} {_STATUSES[status][1]}' for status in shown)}.")
     if counts["no_judge"]:
         hint = word_hint(SET_A_JUDGE, options.name_option)
         note(f"The rules leave the undecided ones to a judge, and there is none; {hint}.")
@@ -171,7 +171,10 @@ def _table(found: "Probe", top: float) -> list[str]:
     rows = [["change", "before", "after", "moved", "95% interval", "rose", "fell", "n", "most raised"]]
     for name, change in (({"plain repeat": found.repeat} if found.repeat else {}) | found.changes).items():
         metrics = change.metrics if len(change.metrics) > 1 else {}
-        for label, move in [(name, change.score), *((f"  {each}", move) for each, move in metrics.items())]:
+        for label, move in [
+            (name, change.score),
+            *((f"  {metric}", move) for metric, move in metrics.items()),
+        ]:
             if move is None:
                 rows.append([label, NOTHING])
                 continue

@@ -170,7 +170,7 @@ class Client:
         if len(answers) < 2 and sent == rows and match_by != "id":
             return results
         attempts = number_attempts(rows, await self._fetch_rubric(rubric))
-        return [_renumber(*each) for each in zip(results, attempts, strict=True)]
+        return [_renumber(*pair) for pair in zip(results, attempts, strict=True)]
 
     def scores(
         self,
@@ -251,7 +251,7 @@ class Client:
         return [answer for batch in _split(rows) for answer in await send(batch)]
 
     def _results(self, answer: dict[str, Any]) -> list[Result]:
-        return [self._read(Result, each) for each in answer.get("results", [None])]
+        return [self._read(Result, given) for given in answer.get("results", [None])]
 
     async def _fetch_rubric(self, rubric: AnyRubric) -> Rubric:
         if isinstance(rubric, str):

@@ -77,8 +77,8 @@ def split_blocks(text: str) -> list[str]:
 def is_inside_word(text: str, offset: int) -> bool:
     """Whether the characters on both sides of an offset belong to one word."""
     return 0 < offset < len(text) and all(
-        unicodedata.category(each)[0] in "LMN" and not _UNSPACED.match(each)
-        for each in text[offset - 1 : offset + 1]
+        unicodedata.category(neighbour)[0] in "LMN" and not _UNSPACED.match(neighbour)
+        for neighbour in text[offset - 1 : offset + 1]
     )
 
 

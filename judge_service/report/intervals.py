@@ -210,9 +210,11 @@ def sum_interval(parts: Sequence[Estimate]) -> Interval:
     correlations = {(i, j): _correlation(parts[i].column, parts[j].column) for i, j in pairs}
 
     def margin(end: int) -> float:
-        each = [abs(part.interval[end] - mean) for part, mean in zip(parts, means, strict=True)]
-        shared = fsum(2 * correlation * each[i] * each[j] for (i, j), correlation in correlations.items())
-        return sqrt(max(0, hypot(*each) ** 2 + shared))
+        margins = [abs(part.interval[end] - mean) for part, mean in zip(parts, means, strict=True)]
+        shared = fsum(
+            2 * correlation * margins[i] * margins[j] for (i, j), correlation in correlations.items()
+        )
+        return sqrt(max(0, hypot(*margins) ** 2 + shared))
 
     return fsum(means) - margin(0), fsum(means) + margin(1)
 
@@ -227,7 +229,9 @@ def _by_coverage(terms: Sequence[Term]) -> list[list[Term]]:
     sets: list[list[Term]] = []
     for term in terms:
         coverage = term[1].keys, term[1].weights
-        if alike := next((each for each in sets if (each[0][1].keys, each[0][1].weights) == coverage), None):
+        if alike := next(
+            (members for members in sets if (members[0][1].keys, members[0][1].weights) == coverage), None
+        ):
             alike.append(term)
         else:
             sets.append([term])

@@ -118,9 +118,9 @@ def _results(file: TextIO, path: Path | str) -> Iterator[Result]:
 def find_mismatch(first: Result, result: Result) -> str | None:
     """Why `result` cannot share a report with `first`, if it cannot."""
     if (result.rubric, result.setup.rubric_hash) != (first.rubric, first.setup.rubric_hash):
-        ours, theirs = (f"the rubric {each.rubric} ({each.setup.rubric_hash})" for each in (result, first))
+        ours, theirs = (f"the rubric {side.rubric} ({side.setup.rubric_hash})" for side in (result, first))
     elif result.setup.metrics.keys() != first.setup.metrics.keys():
-        ours, theirs = (f"the metrics {', '.join(each.setup.metrics)}" for each in (result, first))
+        ours, theirs = (f"the metrics {', '.join(side.setup.metrics)}" for side in (result, first))
     else:
         return None
     return f"has {ours}, but the first has {theirs}; keep each run in its own file, and use `compare`"
@@ -154,7 +154,7 @@ def _parse(line: str, location: str) -> Result:
         raise InputError(f"{location}: this result has the newer format {result.format_version}", _UPGRADE)
     if result.metrics.keys() != result.setup.metrics.keys():
         raise InputError(f'{location}: "metrics" does not match "setup.metrics"; score the file again')
-    if any((each.status == "scored") != (value is not None) for each, value in _values(result)):
+    if any((part.status == "scored") != (value is not None) for part, value in _values(result)):
         raise InputError(f'{location}: a "status" does not match its value; score the file again')
     return result
 

@@ -226,7 +226,7 @@ def match_questions(baseline: LoadedRun, run: LoadedRun, match_by: MatchBy | Non
 def _tests(baseline: LoadedRun, run: LoadedRun) -> dict[_Row, PairedTest]:
     tests: dict[_Row, PairedTest | None] = {("score",): paired_test(baseline.whole, run.whole)}
     if tests["score",] is None:
-        first, other = (f'{each.name} starts with "{shorten(each.run.first.id)}"' for each in (baseline, run))
+        first, other = (f'{side.name} starts with "{shorten(side.run.first.id)}"' for side in (baseline, run))
         error = NothingPairedError(
             f"no id is scored in both {baseline.name} and {run.name}; "
             f"score the same questions under the same ids ({first}, and {other})"
@@ -346,7 +346,7 @@ def _warnings(baseline: LoadedRun, run: LoadedRun, comparison: Comparison) -> It
         yield f"{count(changed, 'id')} with different targets in {both}, which can move the score too"
     paired = baseline.whole.scored & run.whole.scored
     for name in baseline.whole.weights:
-        covered = [paired & each.whole.values.get(name, {}).keys() for each in (baseline, run)]
+        covered = [paired & side.whole.values.get(name, {}).keys() for side in (baseline, run)]
         if name in run.whole.weights and covered[0] != covered[1]:
             yield (
                 f"{name} covers different questions in {both} ({len(covered[0]):,} and {len(covered[1]):,}); "

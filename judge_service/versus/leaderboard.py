@@ -198,7 +198,7 @@ class LeaderboardTally:
         if self._all_pairs and (played := [run.run for run in runs if run.n]):
             anchor = played[0]
             found += self._rate(runs, anchor)
-        runs.sort(key=lambda run: [(each is None, -(each or 0)) for each in (run.rating, run.win_rate)])
+        runs.sort(key=lambda run: [(figure is None, -(figure or 0)) for figure in (run.rating, run.win_rate)])
         keys = [key for record in self._totals.values() for key in record.keys]
         own = {"doubts": found, "conversations": count_conversations(keys)}
         return Leaderboard(

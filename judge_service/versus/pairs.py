@@ -105,9 +105,9 @@ class Pairs:
         """
         others = {other for matchup in self.matchups if name in matchup for other in matchup}
         return [
-            each.id
-            for each in (self._questions if in_run and not self._is_whole else self.joined.questions)
-            if name not in each.attempts and others & each.attempts.keys() and not self._is_stray(each)
+            listed.id
+            for listed in (self._questions if in_run and not self._is_whole else self.joined.questions)
+            if name not in listed.attempts and others & listed.attempts.keys() and not self._is_stray(listed)
         ]
 
     def with_other_system_prompts(self) -> int:
@@ -128,7 +128,7 @@ class Pairs:
             if isinstance(ours, Sample) and isinstance(theirs, Sample):
                 yield self._sample(id_, ours, theirs, known, metadata)
             else:
-                failed = next(each for each in (ours, theirs) if isinstance(each, Gap))
+                failed = next(side for side in (ours, theirs) if isinstance(side, Gap))
                 yield replace(failed, id=id_, metadata=metadata)
         for gap, matchup in self._strays():
             metadata = _merged(gap) | matchup.as_metadata()
@@ -170,9 +170,9 @@ class Pairs:
         asked, own_turns, other_turns = _split_input(ours, theirs, known)
         fields = {
             name: value
-            for each in filter(None, (known, theirs, ours))
+            for source in filter(None, (known, theirs, ours))
             for name in ("choices", "target", "images")
-            if (value := getattr(each, name)) not in (None, [])
+            if (value := getattr(source, name)) not in (None, [])
         }
         return parse_sample(
             fields
@@ -191,8 +191,8 @@ class Pairs:
             return f" ({finding.example.describe()})"
         firsts = [next((q for q in self.joined.questions if name in q.attempts), None) for name in names]
         told = [
-            f"id {str(each.id)[:40]}" + (f', "{each.wording.text[:60]}"' if each.wording.text else "")
-            for each in filter(None, firsts)
+            f"id {str(first.id)[:40]}" + (f', "{first.wording.text[:60]}"' if first.wording.text else "")
+            for first in filter(None, firsts)
         ]
         return f" (they begin with {' and with '.join(told)})" if len(told) == len(names) else ""
 
@@ -244,7 +244,7 @@ def _are_reworded(ours: Sample, theirs: Sample) -> bool:
 
 
 def _are_alike(one: Message, other: Message) -> bool:
-    words = [normalize("NFC", each.shown).split() for each in (one, other)]
+    words = [normalize("NFC", side.shown).split() for side in (one, other)]
     return one.is_assistant == other.is_assistant and words[0] == words[1]
 
 

@@ -125,14 +125,16 @@ class SharedQuestions:
                 fitting = known
             if known and not fitting and row.id is not None:
                 self.clashes[file.name].append(row.id)
-            exact = [each for each in fitting if wording.text and each.wording.text == wording.text]
+            exact = [
+                candidate for candidate in fitting if wording.text and candidate.wording.text == wording.text
+            ]
             found.append(exact[0] if exact else fitting[0] if len(fitting) == 1 else None)
         if file.name not in self.clashes:
             return found
         # Some ids are wrong, so none counts unless the question's text confirms it.
         return [
-            each if each and wording.text and each.wording.text else None
-            for each, wording in zip(found, wordings, strict=True)
+            match if match and wording.text and match.wording.text else None
+            for match, wording in zip(found, wordings, strict=True)
         ]
 
     def _find_rewordings(
@@ -188,8 +190,8 @@ class SharedQuestions:
             )
         self.by_position.append(file.name)
         return [
-            each if each and not _contradict(wording, each.wording) else None
-            for each, wording in zip(self._first_rows, wordings, strict=True)
+            row if row and not _contradict(wording, row.wording) else None
+            for row, wording in zip(self._first_rows, wordings, strict=True)
         ]
 
     def _add(self, file: OutputFile, wordings: list[Wording], found: list[SharedQuestion | None]) -> None:
@@ -198,7 +200,9 @@ class SharedQuestions:
             if question is None and row.id is not None and (file is self._first or isinstance(row, Sample)):
                 # Without ids, rows that ask the same thing are attempts at one question.
                 own = new[str(row.id) if file.has_ids or not wording.text else (wording.text, wording.parts)]
-                question = next((each for each in own if not _contradict(wording, each.wording)), None)
+                question = next(
+                    (candidate for candidate in own if not _contradict(wording, candidate.wording)), None
+                )
                 if question is None:
                     question = SharedQuestion(row.id, file.has_ids, wording)
                     own.append(question)

@@ -106,7 +106,10 @@ class ReasoningGym(Table):
 
     def replies(self, record: Record) -> list[Draft]:
         if self.found["output"] == "completions":
-            scored = [(each["full_model_response"], each.get("score")) for each in record["completions"]]
+            scored = [
+                (completion["full_model_response"], completion.get("score"))
+                for completion in record["completions"]
+            ]
         elif self.found["output"].startswith("best_"):
             scored = [(self.output(record), record.get("best_score"))]
         else:

@@ -168,7 +168,7 @@ class Lighteval(Layout):
 
     def read(self, record: Record) -> Iterator[Draft]:
         doc, response, metrics = _lighteval_parts(record)
-        options = [[text.strip() for text in _as_list(each)] for each in _as_list(doc.get("choices"))]
+        options = [[text.strip() for text in _as_list(listed)] for listed in _as_list(doc.get("choices"))]
         numbers = (int(float(index)) for index in _as_list(doc.get("gold_index")))
         indexes = [index for index in numbers if 0 <= index < len(options)]
         golds = [text.strip() for text in _as_list(doc.get("gold"))]
@@ -205,7 +205,7 @@ def _lighteval_parts(record: Record) -> tuple[Record, Record, Record]:
 
 def _texts(response: Record) -> list[str]:
     """The generated texts. A log-likelihood task saves numbers in their place."""
-    items = [item for each in _as_list(response.get("text")) for item in _as_list(each)]
+    items = [item for texts in _as_list(response.get("text")) for item in _as_list(texts)]
     return items if all(isinstance(item, str) for item in items) else []
 
 
