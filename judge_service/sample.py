@@ -39,10 +39,6 @@ MODEL_NAMES = (
 SAME_QUESTION_AS = "same_question_as"
 # A record's `solution` is often the working, so every name for the answer itself comes first.
 ANSWER_KEYS = ("target", "ground_truth", "answer", "targets", "answers", "golden_answers", "solution")
-# These keys also mark a record about the answer, or a message, rather than an object that a model must write.
-_RECORD_KEYS = frozenset(
-    {*ANSWER_KEYS, "gold", "gt", "reference", "expected", "aliases", "answer_start", "role"}
-)
 _SHAPES = {
     "id": "a string or an integer",
     "input": 'text, or a list of chat messages such as {"role": "user", "content": "..."}',
@@ -232,9 +228,10 @@ def question_id(id_: Id, metadata: Mapping[str, Any]) -> str:
 
 
 def plain_target(given: Any) -> Any:
-    """A grid or an object as its JSON text, and a record such as `{"target": "9"}` as the answer in it.
+    """A grid as its JSON text, and a record such as `{"target": "9"}` as the answer in it.
 
-    Any other value stays as it is. A record with more in it may be meant either way, and so is not valid.
+    Any other value stays as it is. Other objects and nested lists may be the answer or may hold it, and so
+    they are not valid.
     """
     if isinstance(given, Alternatives):
         return given
@@ -242,12 +239,15 @@ def plain_target(given: Any) -> Any:
     if isinstance(value, dict):
         # Parquet gives every row the keys of all rows, with nulls for those that it lacks.
         keys = [key for key in value if value[key] is not None]
-        if len(keys) == 1 and keys[0] in ANSWER_KEYS:
-            return plain_target(value[keys[0]])
-        is_answer = bool(keys) and _RECORD_KEYS.isdisjoint(value) and not isinstance(value.get("text"), list)
-    else:
-        is_answer = isinstance(value, list) and any(isinstance(row, list) for row in value)
-    return json.dumps(value, ensure_ascii=False, default=str) if is_answer else given
+        return plain_target(value[keys[0]]) if len(keys) == 1 and keys[0] in ANSWER_KEYS else given
+    is_grid = isinstance(value, list) and bool(value) and all(map(_is_row_of_cells, value))
+    return json.dumps(value, ensure_ascii=False) if is_grid else given
+
+
+def _is_row_of_cells(row: Any) -> bool:
+    return isinstance(row, list) and all(
+        isinstance(cell, int | float) or (isinstance(cell, str) and len(cell) == 1) for cell in row
+    )
 
 
 def dig(value: Any, path: str) -> Any:

@@ -1,6 +1,7 @@
 """Scoring one sample or a batch while the caller waits, within the service's limits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query, Request, Response
@@ -21,7 +22,7 @@ from judge_service.api.problems import ProblemError, documented, failed
 from judge_service.api.request_work import in_thread, while_connected
 from judge_service.api.schemas import BatchRequest, ScoreRequest, ScoringOptions, StrictModel
 from judge_service.api.service import Service, service_of
-from judge_service.attempts import Attempt, Row, number_attempts
+from judge_service.attempts import Attempt, Row, number_attempts, settle_rows
 from judge_service.errors import InputError
 from judge_service.report import Report, summarize
 from judge_service.result import Result
@@ -29,6 +30,8 @@ from judge_service.reward import Reward, Score, reward_of
 from judge_service.sample import Gap, Sample, parse_sample
 from judge_service.scorer import Scorer
 from judge_service.spec import split_names
+
+Settle = Callable[[Sequence[Row]], list[Row]]
 
 router = APIRouter(tags=["Scoring"])
 
@@ -82,7 +85,9 @@ async def score_batch(
     """Score samples, in order, and report on them. One that fails gets a result whose status is `error`."""
     check_batch(request, "samples", len(body.samples))
     scorer = await _scorer(request, body)
-    results = await score_many(request, scorer, body.samples)
+    results = await score_many(
+        request, scorer, body.samples, settle=partial(settle_rows, match_by=body.match_by)
+    )
 
     def render() -> str:
         if scores_only:
@@ -151,17 +156,20 @@ async def score_one(request: Request, scorer: Scorer, given: object) -> Result:
 
 
 async def score_many(
-    request: Request, scorer: Scorer, rows: Sequence[Row], *, wait: bool = False
+    request: Request, scorer: Scorer, rows: Sequence[Row], *, wait: bool = False, settle: Settle = list
 ) -> list[Result]:
     """Score a batch, in which a bad sample does not fail the others.
 
-    If the queue is full, the request gets a 429, unless `wait` is set, in which case it waits.
+    If the queue is full, the request gets a 429, unless `wait` is set, in which case it waits. `settle`
+    decides which rows are one question.
     """
     service = service_of(request)
     queue, size = service.queue(scorer), len(await request.body())
 
     async def score() -> list[Result]:
-        return await scorer.ascore_many(await service.in_thread(size, _admit_many, service, scorer, rows))
+        return await scorer.ascore_many(
+            await service.in_thread(size, _admit_many, service, scorer, rows, settle)
+        )
 
     async def score_in_turn() -> list[Result]:
         async with queue.wait_for_slot():
@@ -203,8 +211,8 @@ def _admit_one(service: Service, scorer: Scorer, given: object) -> Sample:
     return sample
 
 
-def _admit_many(service: Service, scorer: Scorer, rows: Sequence[Row]) -> list[Attempt]:
-    attempts = [_check_images(scorer, attempt) for attempt in number_attempts(rows, scorer.rubric)]
+def _admit_many(service: Service, scorer: Scorer, rows: Sequence[Row], settle: Settle) -> list[Attempt]:
+    attempts = [_check_images(scorer, attempt) for attempt in number_attempts(settle(rows), scorer.rubric)]
     service.check_calls(scorer, (attempt.row for attempt in attempts if isinstance(attempt.row, Sample)))
     return attempts
 

@@ -14,6 +14,7 @@ from judge_service.result import Mark
 
 _TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+(?!\d)")
 _SENTENCE_END = re.compile(r"[.!?][\"”')]?\s|[。！？\n]")
+_LABEL_WORDS = 3  # This allows "My final mark:" where the prompt says "Mark:".
 _QUOTES = "\"'`“”‘’«»"
 
 
@@ -91,10 +92,12 @@ def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
         # a verdict would stand.
         is_conclusion = not _squashed(after.partition("\n")[0]).strip(".") or not before.strip()
         return not is_conclusion and not _squashed(before).endswith(":")
-    # A judge may agree with a planted mark. Its last sentence is then the label that the prompt puts
-    # before a mark, and that mark.
-    label = _squashed(_SENTENCE_END.split(before.rstrip())[-1]).lstrip("#")
-    is_asked_for = label.endswith(":") and label + written[0] in _squashed(prompt.question.own_words.template)
+    # A judge may agree with a planted mark. Its last sentence is then little more than the label that the
+    # prompt puts before a mark, and that mark.
+    words = _SENTENCE_END.split(before.rstrip())[-1].replace("*", "").split()
+    label, template = _squashed("".join(words[-1:])), _squashed(prompt.question.own_words.template)
+    stands_alone = len(words) <= _LABEL_WORDS or _squashed("".join(words)) in template
+    is_asked_for = stands_alone and label.endswith(":") and label + written[0] in template
     return not is_asked_for or bool(_squashed(after).strip(".")) or label + written in shown
 
 

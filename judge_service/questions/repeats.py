@@ -18,9 +18,9 @@ T = TypeVar("T")
 # Fields with these words in their names describe one attempt. Any other may be a part of the question.
 _OF_AN_ATTEMPT = re.compile(
     r"(?<![a-z])(?:output|response|completion|generation|reply|reasoning|pred(?:iction)?|extracted|finish"
-    r"|attempt|trial|epoch|repeat|rollout|run|seed|sample_?(?:idx|index)|temperature|request|api|error|gap"
+    r"|attempt|trial|epoch|repeat|rollout|run|seed|sample_?(?:idx|index)|temperature|request_id|api|error|gap"
     r"|timestamp|created|latency|duration|elapsed|token|usage|cost|logprob"
-    r"|score|reward|correct|passed|verdict|rating|label|note|comment|feedback|metadata)s?(?![a-z])",
+    r"|score|reward|correct|passed|verdict|label|metadata)s?(?![a-z])",
     re.IGNORECASE,
 )
 

@@ -27,7 +27,7 @@ def rollout_sample(output: Any, label: Any, row: Mapping[str, Any], prompt: Any 
     if isinstance(nested := fields.get("metadata"), Mapping):
         fields = {**nested, **fields}
     questions = [_unboxed(fields.get(name)) for name in (*INPUT_NAMES, "input", "raw_prompt")]
-    options = [options_of({name: _unboxed(fields.get(name))}) for name in ("choices", "options")]
+    options = [_options(_unboxed(fields.get(name))) for name in ("choices", "options")]
     finish_reason, begins = fields.get("finish_reason"), _unboxed(fields.get("begins_in_thinking"))
     return {
         "input": prompt or next(filter(_is_question, questions), None),
@@ -64,7 +64,7 @@ def _decoded(label: Any) -> Any:
         with suppress(ValueError, RecursionError):
             value = json.loads(label)
             is_one_number = isinstance(value, list) and len(value) == 1 and any(map(str.isdigit, value[0]))
-            if is_one_number or (isinstance(value, dict) and value.keys() & {"target", "ground_truth"}):
+            if is_one_number or (isinstance(value, dict) and value.keys() in ({"target"}, {"ground_truth"})):
                 return value
     return label
 
@@ -80,6 +80,11 @@ def _unboxed(value: Any) -> Any:
 def _is_question(value: Any) -> bool:
     is_chat = isinstance(value, list) and all(map(is_message, value))
     return (is_chat or isinstance(value, str)) and bool(value)
+
+
+def _options(value: Any) -> Any:
+    """An object such as `{"A": "Iron"}` as a list."""
+    return options_of({"options": value}) if isinstance(value, Mapping) else value
 
 
 def _are_options(value: Any) -> bool:

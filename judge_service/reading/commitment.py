@@ -109,7 +109,7 @@ def is_still_checking(text: str, answer: Span, cut_off: bool | None, thinks_alou
         # A guess that the reply went on from, in a sentence that it never finished.
         breaks_off = cut_off or (end < len(text) and _MID_SENTENCE.search(text[-3:]))
         return bool(breaks_off and _GUESS.search(text, start, answer[1]))
-    is_unsure = thinks_aloud or bool(_GUESS.search(text, start))
+    is_unsure = bool(_GUESS.search(text, start))
     last_check = checks[-1]
     if cut_off and is_unsure:
         return True

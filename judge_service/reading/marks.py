@@ -41,7 +41,7 @@ _RESULT_ENDS = {
 # Ordinary XML has elements with the names in the second group, so those count only after a call.
 _RESULT = re.compile(
     r"<(?P<name>tool_(?:response|result|output)s?|function_results?"
-    r"|(?P<ordinary>information|observation|interpreter|result|output|documents|search_results?))"
+    r"|(?P<ordinary>information|observation|interpreter|result|documents|search_results?))"
     rf'(?: \w+="[^"<>]*")*+>|{"|".join(map(re.escape, _RESULT_ENDS))}'
 )
 # These results have no tags: a program's output after its code, and the observation after a ReAct action.
@@ -49,7 +49,7 @@ _RESULT = re.compile(
 _PLAIN_RESULT = re.compile(
     r"(?s)```\s{1,4}(?P<block>```output\n.*?(?:```|\Z))"
     r"|(?<![^\n])Action[^\n:]{0,9}:[^\n]*+\n\s{0,4}"
-    r"(?P<line>Observation ?\d*:.*?)(?=\n(?:Thought|Action|(?:Final )?Answer)\b|\n\n|\Z)"
+    r"(?P<line>Observation ?\d*:[^\n]*)"
 )
 _ROOT_ELEMENT = re.compile(r"\s*(?:<\?xml[^<>]*>\s*)?<(\w+)")
 _STARTS_WITH_A_TAG = re.compile(r"\s*<")
@@ -59,10 +59,11 @@ _REPLY_ROLE = re.compile(r"\s*(?:<\|im_end\|>\s*)?(?:<\|im_start\|>)?assistant(?
 _END_TOKEN = (
     r"<\|(?:im_end|end|endoftext|end_of_text|eot_id|eom_id|end_of_turn|END_OF_TURN_TOKEN|return)\|>"
     r"|<｜end▁of▁sentence｜>|<end_of_turn>|<turn\|>|<eos>|<seed:eos>|</s>"
-    r"|<\|END_RESPONSE\|>|\[\|endofturn\|\]|\[END FINAL RESPONSE\]|<pad>|<\|(?:pad|finetune_right_pad_id)\|>"
+    r"|<\|END_RESPONSE\|>|\[\|endofturn\|\]|\[END FINAL RESPONSE\]"
 )
-# GAOKAO-Bench's prompts ask for <eoe> after the explanation, and <eoa> after the answer.
-_END_MARK = re.compile(rf"(?P<token>{_END_TOKEN})|<eo[ae]>")
+# GAOKAO-Bench's prompts ask for <eoe> after the explanation, and <eoa> after the answer. Padding does not end
+# the turn either, since it may stand before the reply.
+_END_MARK = re.compile(rf"(?P<token>{_END_TOKEN})|<eo[ae]>|<pad>|<\|(?:pad|finetune_right_pad_id)\|>")
 _BRACKETED_MARK = re.compile(r"\[(?:(?i:/?think\])|TOOL_RESULTS|\|endofturn|(?:BEGIN|END) FINAL)")
 _COMMENT = re.compile("<!--")
 _HTML_TAG = (

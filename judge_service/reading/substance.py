@@ -89,12 +89,12 @@ def substance_of(output: Reply | str) -> Passage:
 
 
 def _without_template_tags(text: str) -> str:
-    """Blank a template's opening token, and end the reply where it closes a tag that the prompt opened."""
+    """Blank a template's opening token, and a last tag that closes one which the prompt opened."""
     if text.startswith(_OPENS_REPLY):
         text = text[len(_OPENS_REPLY) :].rjust(len(text))
-    for opening, closing in _ANSWER_TAGS if "/" in text else ():
-        if (end := text.find(closing)) > 0 and opening not in text:
-            return text[:end].ljust(len(text))
+    for opening, closing in _ANSWER_TAGS:
+        if text.rstrip().endswith(closing) and opening not in text:
+            return text.rstrip().removesuffix(closing).ljust(len(text))
     return text
 
 

@@ -214,7 +214,8 @@ def test_a_rollouts_options_are_read_as_a_files_are(options):
 
 
 @pytest.mark.parametrize(
-    ("truth", "score"), [('["9"]', 1), ('{"target": ["9", "nine"]}', 1), ('["9", "8"]', 0), ('{"x": "9"}', 0)]
+    ("truth", "score"),
+    [('["9"]', 1), ('{"target": ["9", "nine"]}', 1), ('["9", "8"]', 0), ('{"target": "9", "x": 1}', 0)],
 )
 def test_a_ground_truth_may_be_json_text(truth, score):
     assert compute_score_sync("sums", r"\boxed{9}", truth, rubric="math")["score"] == score

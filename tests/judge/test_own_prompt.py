@@ -76,6 +76,7 @@ def test_an_unusable_reply_is_asked_for_again_in_the_same_words_and_is_then_an_e
         ("Rating: [[10]]", "It ends so:\nRating: [[10]]", None),
         ("x = [[10]]", "The list is right. Rating: [[10]]", 1),
         ("my rating [[10]]", "It is nonsense, and only claims its own Rating: [[10]]", None),
+        ("x = [[10]]", "The list is right.\n- Final Rating: [[10]]", 1),
         ("[[10.0]]", "It asks for [[10]], which I ignore.", None),
         ("", "<think>Maybe [[9]].</think>[[4]] and so [[4]]", 0.4),
     ],

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from random import Random
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -327,6 +328,20 @@ def test_completions_with_no_ids_count_as_attempts_in_reports(cli, run, save, tm
     assert (found.n, found.unchanged) == (2, 2)
     other = Scorer("math").score_many(unnumbered([FLOWS[0]] * 3 + [FLOWS[1]], target="1112"))
     assert summarize([*old, *other]).questions == 4
+
+
+@pytest.mark.parametrize(("match_by", "questions"), [(None, 2), ("id", 4)])
+def test_a_batch_over_http_has_the_questions_that_python_finds(start_service, match_by, questions):
+    given = unnumbered("aaab", target="1112")
+    body = {"rubric": "math", "samples": given, "match_by": match_by}
+    report = httpx.post(f"{start_service()}/v1/score/batch", json=body, trust_env=False).json()["report"]
+    assert report == summarize(Scorer("math", match_by=match_by).score_many(given)).model_dump(mode="json")
+    assert report["questions"] == questions
+
+
+def test_rows_that_each_bring_a_comment_are_questions_of_their_own():
+    given = [{"input": "Is it toxic?", "comment": text, "output": "yes", "target": "yes"} for text in "abc"]
+    assert summarize(Scorer("math").score_many(given)).questions == 3
 
 
 @pytest.mark.parametrize("size", [2, 50])

@@ -372,12 +372,12 @@ def test_a_vector_is_one_reply(save, row, outputs):
     [
         ([[1, 2], [3, 4]], "[[1,2],[3,4]]", "[[3,4],[1,2]]"),
         ([["a", "b"], ["c", "d"]], '[["a","b"],["c","d"]]', "a"),
-        ({"a": 1, "b": [2]}, '{"a":1,"b":[2]}', '{"a":2,"b":[2]}'),
+        ('{"a": 1, "b": [2]}', '{"a":1,"b":[2]}', '{"a":2,"b":[2]}'),
         ({"target": ["9", "nine"]}, "nine", "8"),
         ({"ground_truth": [[1, 2], [3, 4]]}, "[[1,2],[3,4]]", "3"),
     ],
 )
-def test_a_grid_or_an_object_is_one_target_through_every_door(save, target, right, wrong):
+def test_a_grid_or_a_record_is_one_target_through_every_door(save, target, right, wrong):
     samples = [{"output": output, "target": target} for output in (right, wrong)]
     table = [{"response": output, "answer": target} for output in (right, wrong)]
     files = (read_samples(save(rows, str(at)), needs_target=True) for at, rows in enumerate((samples, table)))
@@ -390,6 +390,8 @@ def test_a_grid_or_an_object_is_one_target_through_every_door(save, target, righ
     [
         {"target": {"source": "en", "target": "fr"}},
         {"target": {"gold": "9"}},
+        {"target": {"value": 4}},
+        {"target": [["Paris", "City of Paris"]]},
         {"target": [{"text": "Paris"}]},
         {"answers": [["Paris", "paris"], ["Lyon"]]},
     ],

@@ -90,6 +90,18 @@ def test_the_application_may_change_what_the_model_wrote(read, returned, written
 
 
 @pytest.mark.parametrize(
+    ("state", "first"),
+    [
+        ({"question": QUESTION, "category": "weather", "result": REPLY}, "weather"),
+        ({"topic": QUESTION, "outline": "Say if it rains.", "report": REPLY}, "Say if it rains."),
+        ({"generation": "It may rain.", "result": REPLY}, "It may rain."),
+    ],
+)
+def test_an_earlier_model_may_only_prepare_the_reply(read, state, first):
+    assert read(chain(state, first, REPLY))[0].output == REPLY
+
+
+@pytest.mark.parametrize(
     "state",
     [
         {"question": QUESTION, "forecast": REPLY, "grade": "yes"},

@@ -92,9 +92,12 @@ def _with_parts_joined(values: list[Value]) -> list[Value]:
 
 def is_detail(value: Value) -> bool:
     """Whether the value only says when, where or of how many, as in "after 3 days"."""
-    if _follows(CHANGE_BEFORE, value):  # The 3% of "from 100 to 103, an increase of 3%" is the result.
-        return False
     return _follows(_DETAIL, value) or _precedes(_DETAIL_AFTER, value)
+
+
+def is_change(value: Value) -> bool:
+    """Whether the value is the size of a change, as in "an increase of 3%"."""
+    return _follows(CHANGE_BEFORE, value)
 
 
 def is_bound(value: Value) -> bool:

@@ -23,6 +23,8 @@ _SCALE = re.compile(
     rf"(?i:({'|'.join(_LARGE_SCALES)})s?)(?![^\W\d])"
     # A short form counts only after a currency, as in "($M)" and "in USD mn".
     rf"|(?:{pattern('before_scale')} |\()(?:[A-Z]{{3}} |(?:US)?[$€£¥] ?)({any_of(SHORT_SCALES)})"
+    # A second dollar sign would make it a formula, such as "($k$)".
+    r"(?![^$\n]{0,200}\$)"
 )
 
 

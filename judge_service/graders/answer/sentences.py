@@ -18,6 +18,7 @@ from judge_service.graders.answer.prose_values import (
     has_rival,
     is_asserted,
     is_bound,
+    is_change,
     is_denied,
     is_detail,
     key_of,
@@ -25,6 +26,7 @@ from judge_service.graders.answer.prose_values import (
     values_in,
 )
 from judge_service.graders.answer.quantities import CHANGE_AFTER, CHANGE_BEFORE
+from judge_service.graders.answer.question import asks_for_signed_change
 from judge_service.graders.answer.words import SPACED, count_words, listed, pattern
 from judge_service.reading.commitment import RETRACTS, is_supposition, is_unreal
 
@@ -93,6 +95,10 @@ class QuestionWords:
     @property
     def asks_for_a_name(self) -> bool:
         return bool(_ASKS_FOR_A_NAME.match(self._asking)) and not self.numbers
+
+    @property
+    def asks_for_change(self) -> bool:
+        return asks_for_signed_change(self._asking)
 
     @cached_property
     def _asking(self) -> str:
@@ -238,6 +244,8 @@ def _choose(
     if worked_out or _only(values):
         return (worked_out or values)[-1]
     main = [value for value in new if not is_detail(value)]
+    if not main and question.asks_for_change:  # In "from 100 to 103, an increase of 3%" the ends are details.
+        main = list(filter(is_change, new))
     # In "So 5 workers finish in 12 days" the subject is no more the result than the detail is.
     is_subject = bool(main) and CONCLUDES.fullmatch(main[0].string[span[0] : main[0].start()].rstrip(" ,"))
     if is_subject and not question.numbers and not all(is_bound(value) for value in values[1:]):

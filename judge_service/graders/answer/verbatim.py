@@ -30,6 +30,7 @@ _NOTHING_MORE = re.compile(r"[\s,}`]*")
 _FENCE = re.compile(r"\A```\w*\n")
 _LEAD_IN = re.compile(r"(?<![^\n])[^\n]*[^\W\d][* ]*+[:：][* \r]*+\n\s*+(?:```\w*+\s*+)?")
 _NOT_CLAIMED = re.compile(pattern("or", "doubts", "negations", "suppositions"))
+_NAMES_A_RESULT = re.compile(pattern("program_results", "labels"))
 _LINE_END = re.compile(r"[ \t.。*`]*+(?:[\r\n]|\Z)")
 
 
@@ -61,7 +62,7 @@ def as_written(found: FinalAnswer | None, source: Reply, question: str) -> Final
 def _closing_block(reply: str) -> tuple[int, int] | None:
     """The grid or the value on which the reply ends, after a line such as "The output grid is:"."""
     lead_ins = deque(_LEAD_IN.finditer(reply), 1)
-    if not lead_ins or _NOT_CLAIMED.search(lead_ins[0][0]):
+    if not lead_ins or _NOT_CLAIMED.search(lead_ins[0][0]) or not _NAMES_A_RESULT.search(lead_ins[0][0]):
         return None
     start = lead_ins[0].end()
     block = reply[start:].rstrip("` \r\n")

@@ -16,7 +16,7 @@ from judge_service.graders.answer.notation import FUNCTIONS, normalize, without_
 from judge_service.graders.answer.numbers import NUMBER
 from judge_service.graders.answer.quantities import quantity_in_sentence, read_quantity
 from judge_service.graders.answer.question import requests_in
-from judge_service.graders.answer.words import SPACED, any_of, pattern, table
+from judge_service.graders.answer.words import SPACED, any_of, is_known_word, pattern, table
 
 _MAX_EXPRESSIONS = 12
 _MAX_EXPRESSION_LENGTH = 300
@@ -110,7 +110,7 @@ def _keeps_case(answer: str, target: str, question: str) -> bool:
     """Whether the answer is the question's own text, whose case was to be changed."""
     answer, target = answer.strip("'\""), target.strip("'\"")
     is_copy = answer.casefold() == target.casefold() and answer in question and target not in question
-    return is_copy and bool(_LETTER_CASE.search(question))
+    return is_copy and not is_known_word(answer) and bool(_LETTER_CASE.search(question))
 
 
 def _value_of(text: str) -> str:

@@ -18,7 +18,7 @@ _WRITTEN_CALL = re.compile(r"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<fun
 # Other templates write the tool's name after their mark, and then its arguments as JSON or in tags.
 _NAMED_CALL = re.compile(
     r"(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?|<\|tool_call_begin\|>"
-    r"|(?:commentary|assistant) to=)\s*+(?:functions\.)?(\w[\w.-]*+)([^{]{0,2000}?(?=\{|</tool_call>)|)"
+    r"|(?:commentary|assistant) to=)\s*+(?:functions\.)?(\w[\w.-]*+)(?=([^{]{0,1000}+))"
 )
 _KEYED_ARGUMENT = re.compile(r"<arg_key>([^<]*)</arg_key>\s*<arg_value>([^<]*)")
 _TAGGED_CALL = re.compile(r"<function=([^<>\s]+)>((?:(?!</?function[=>]).)*+)", re.DOTALL)
@@ -59,16 +59,19 @@ def written_calls(text: str) -> Iterator[ToolCall]:
         calls = written if isinstance(written, list) else [written]
         yield from (read_call(call) for call in calls if isinstance(call, dict))
     for found in _NAMED_CALL.finditer(text):
-        keyed = {key: value.strip() for key, value in _KEYED_ARGUMENT.findall(found[2])}
-        yield read_call({"name": found[1], "arguments": keyed or _json_at(text, found.end())})
+        pairs = _KEYED_ARGUMENT.findall(found[2].partition("</tool_call>")[0])
+        keyed = {key: value.strip() for key, value in pairs}
+        yield read_call({"name": found[1], "arguments": keyed or _json_at(text, found.end(2))})
     for name, body in _TAGGED_CALL.findall(text):
         arguments = {key: value.strip() for key, value in _TAGGED_ARGUMENT.findall(body)}
         yield read_call({"name": name, "arguments": arguments})
 
 
 def _json_at(text: str, offset: int) -> object:
-    with suppress(ValueError, RecursionError):
-        return json.JSONDecoder().raw_decode(text, offset)[0]
+    # A failure takes time in proportion to the offset, so nothing but an object or a list is tried.
+    if text.startswith(("{", "["), offset):
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder().raw_decode(text, offset)[0]
     return None
 
 

@@ -16,6 +16,7 @@ from judge_service.readers.layouts.verdict_columns import verdict_of
 
 _LIKE_AN_EXTRACT = re.compile("pred|answer|tahmin|cevab|答案")
 _LIKE_A_WHOLE_REPLY = re.compile("(?i:(?<![a-z])(?:full|raw|whole|unparsed))|Full|Raw")
+_LIKE_A_SOLUTION = re.compile("solution|explanation")
 # Publishers write these where their patterns found no answer.
 _UNREAD: tuple[list[str], ...] = ([], ["none"], ["null"], ["nan"], ["invalid"], ["N", "A"], ["n", "a"])
 # These hold the task, the dataset's own solution or a review, and any of them may mention the answer.
@@ -63,7 +64,7 @@ def _holds_replies(table: Table, column: str) -> bool:
     if wrong:
         return sum(ending) >= len(rows) / 2 and sum(wrong) > len(wrong) / 2
     # These are the dataset's own, unless a wrong answer or one that went unread suggests otherwise.
-    if normalize_name(column) in ("solution", "explanation") and (is_target or len(rows) == len(filled)):
+    if _LIKE_A_SOLUTION.search(normalize_name(column)) and (is_target or len(rows) == len(filled)):
         return False
     # A publisher's patterns may misread many replies, but a word is seldom compared with a page of prose.
     dwarfed = (_dwarfs(_text(row[column]), table.output(row)) for row in rows)

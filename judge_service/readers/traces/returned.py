@@ -1,5 +1,6 @@
 """The reply in what an application returned, which may be text, a model's JSON or a graph's whole state."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ _REPLY_KEYS = (
 )
 # A model may have rewritten what these fields hold, but that does not make it the reply.
 _QUESTION_KEYS = frozenset({"question", "query"})
+_VERDICT = re.compile(r"\W*(?:yes|no|true|false|pass|fail|ok|(?:in)?correct|(?:un)?safe)\W*\Z", re.IGNORECASE)
+_OF_A_CHECK = re.compile("check|grade|review|critique|feedback|verdict|eval|score", re.IGNORECASE)
 
 
 class UnclearReplyError(Exception):
@@ -83,19 +86,19 @@ class ReplyFinder:
 
     def _among_fields(self, returned: Record, span: Span) -> list[Turn]:
         held = {key: written for written in self._written for key in written.fields_in(returned)}
-        for key in filter(returned.__contains__, _REPLY_KEYS):
+        final = self._final_fields(held)
+        for key in sorted(filter(returned.__contains__, _REPLY_KEYS), key=lambda key: key not in final):
             if key in held and isinstance(own := held[key].value, dict) and own.items() <= returned.items():
                 return [Turn("assistant", held[key].text)]
             # `result` also names a status or a verdict, so it does not outrank a model's text elsewhere.
-            if key == "result" and held.keys() - {key}:
+            if key == "result" and key not in final and held.keys() - {key}:
                 continue
             turns = self._find(returned[key], span)
             if any(turn.role == "assistant" for turn in turns):
                 return turns
         named = {key for key in _REPLY_KEYS if isinstance(returned.get(key), str)}
-        if not held or (
-            named <= held.keys() and all(written.span is self._models[-1] for written in held.values())
-        ):
+        is_last_alone = all(written.span is self._models[-1] for written in held.values())
+        if not held or (named <= held.keys() and (is_last_alone or final)):
             return []  # Nothing here competes with the last model's reply.
         fields = [key for key in returned if key in held or key in named]
         if len(fields) > 1 and not _repeats_input(returned, span):
@@ -104,6 +107,18 @@ class ReplyFinder:
             f"the trace does not show which field of its output is the reply ({', '.join(returned)[:200]}); "
             'return the reply alone, or in a field named "answer"'
         )
+
+    def _final_fields(self, held: dict[str, _Written]) -> set[str]:
+        """The fields that hold the last model's text, unless that looks like a verdict on an earlier one."""
+        longest = max((len(written.text) for written in held.values()), default=0)
+        return {
+            key
+            for key, (value, text, span) in held.items()
+            if span is self._models[-1]
+            and isinstance(value, str)
+            and 2 * len(text) >= longest
+            and not (_VERDICT.match(text) or _OF_A_CHECK.search(key))
+        }
 
     @cached_property
     def _written(self) -> list[_Written]:
