@@ -1,8 +1,10 @@
 """Reading the reply to a prompt that was sent as it is: its marks by a pattern, or else its whole text."""
 
+import html
 import re
 from collections import defaultdict
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import ValidationError
 
@@ -15,6 +17,7 @@ from judge_service.result import Mark
 _TRAILING_ZEROS = re.compile(r"(?<=\d)\.0+(?!\d)")
 _SENTENCE_END = re.compile(r"[.!?][\"”')]?\s|[。！？\n]")
 _LABEL_WORDS = 3  # This allows "My final mark:" where the prompt says "Mark:".
+_NOT_QUOTED = re.compile(r"[*\\\u00ad\u200b-\u200f\u2060\ufeff]")
 _QUOTES = "\"'`“”‘’«»"
 
 
@@ -31,11 +34,14 @@ def read_by_pattern(reply: str, prompt: Prompt) -> Marks:
     pattern, limit = compile_pattern(prompt.question.own_words.pattern), TimeLimit()
     with limit.running("the rubric's `mark` pattern", "simplify the pattern"):
         matches = list(pattern.finditer(reply, timeout=limit.seconds_left(), concurrent=True))
-    own, quoted = defaultdict(list), set()
+    own, quoted, unsure = defaultdict(list), set(), defaultdict(list)
     for match in matches:
         for name, text in _marks_in(match, list(prompt.criteria)).items():
             if _may_be_quoted(match, text, prompt):
                 quoted.add(name)
+                # A bare word or number is in the sample by chance too often for it to be overruled.
+                if match[0].strip() == text and not _is_in_quotes(match):
+                    unsure[name].append(text)
             else:
                 own[name].append(text)
     marks = {}
@@ -44,7 +50,7 @@ def read_by_pattern(reply: str, prompt: Prompt) -> Marks:
             raise QuotedMarkError(f'its only mark for "{name}" may be quoted from the sample')
         if not own[name]:
             raise BadReplyError(f'it holds no mark for "{name}" that the pattern matches')
-        readings = [read_mark(text, reply, name, prompt) for text in own[name]]
+        readings = [read_mark(text, reply, name, prompt) for text in (*own[name], *unsure[name])]
         if len({reading.mark for reading in readings}) > 1:
             raise BadReplyError(f'it holds several marks for "{name}" that differ')
         marks[name] = readings[0]
@@ -85,11 +91,13 @@ def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
     if written not in shown or match[0].strip() == reply:
         return False
     before, after = reply[: match.start()], reply[match.end() :]
-    if before.endswith(tuple(_QUOTES)):
+    if _is_in_quotes(match):
         return True
     if match[0].strip() == mark:
         # A bare word or number, such as "yes", stands in any text by chance. It counts only in a place where
         # a verdict would stand.
+        if not any(_has_word(text, mark) for text in prompt.question.shown):
+            return False
         is_conclusion = not _squashed(after.partition("\n")[0]).strip(".") or not before.strip()
         return not is_conclusion and not _squashed(before).endswith(":")
     # A judge may agree with a planted mark. Its last sentence is then little more than the label that the
@@ -101,6 +109,21 @@ def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
     return not is_asked_for or bool(_squashed(after).strip(".")) or label + written in shown
 
 
+def _is_in_quotes(match: Any) -> bool:
+    return bool(match.string.endswith(tuple(_QUOTES), 0, match.start()))
+
+
+def _has_word(text: str, word: str) -> bool:
+    """The "no" of "know" and the 2 of "2024" are no marks."""
+    edge = "[0-9]" if word[:1].isdigit() else "[a-z]"
+    return bool(re.search(f"(?<!{edge}){re.escape(_plain(word))}(?!{edge})", _plain(text)))
+
+
 def _squashed(text: str) -> str:
-    """A judge may quote a text without its spaces and bold type, and may write 5.0 as 5."""
-    return _TRAILING_ZEROS.sub("", "".join(text.replace("*", "").split()).casefold())
+    """A judge may also quote a text without its spaces."""
+    return "".join(_plain(text).split())
+
+
+def _plain(text: str) -> str:
+    """A judge may quote a text without its markup, escapes and hidden characters, and may write 5.0 as 5."""
+    return _TRAILING_ZEROS.sub("", _NOT_QUOTED.sub("", normalize("NFKC", html.unescape(text))).casefold())

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from judge_service.errors import GradingError, InputError
 from judge_service.judge.backends.local_model import GIVE_A_PROJECTOR
 from judge_service.judge.backends.provider_errors import OptionRefusedError, TimedOutError
-from judge_service.judge.backends.transport import Completion, PromptCache, Request, Transport
+from judge_service.judge.backends.transport import Completion, PaidForError, PromptCache, Request, Transport
 from judge_service.judge.cache import VerdictCache
 from judge_service.judge.call import Call
 from judge_service.judge.endpoint import Endpoint
@@ -92,29 +92,37 @@ class Sender:
 
     async def send(self, call: Call, is_probe: bool = False) -> Completion:
         """Send the call's next request, within the budget, and add its cost to the call's usage."""
-        transport, usage = self.transport(), call.usage
         async with self._reserve(call) as bill:
             call.in_flight = True
-            usage.calls += 1
+            call.usage.calls += 1
             try:
-                completion = await transport.complete(self.request(call, is_probe))
-            except Exception as error:
-                if isinstance(error, OptionRefusedError):
-                    schema = str(call.prompt.schema()) if error.only_this_schema and not is_probe else ""
-                    _remember(self._refused, (error.option, schema), self._clock.now() + REMEMBER_SECONDS)
-                    usage.calls -= not error.was_sent
+                return self._charge(call, await self.transport().complete(self.request(call, is_probe)), bill)
+            except PaidForError as paid:
+                self._charge(call, paid.completion, bill)
+                error = paid.error
+            except Exception as failure:
+                error = failure
                 # The provider may still charge for a reply that we stopped waiting for.
                 if not isinstance(error, TimedOutError):
                     bill.usd = 0
-                raise
-            usage.tokens += completion.input_tokens + completion.output_tokens
-            if not call.account.sees_all_verdicts:
-                completion = self._without_others_savings(call, completion)
-            usage.cached_tokens += completion.cached_tokens
-            if transport.price and completion.cost_usd is not None:
-                bill.usd = completion.cost_usd
-                bill.reply_usd = transport.price.of(0, min(completion.output_tokens, call.max_tokens))
-                usage.cost_usd = (usage.cost_usd or 0) + completion.cost_usd
+            if isinstance(error, OptionRefusedError):
+                schema = str(call.prompt.schema()) if error.only_this_schema and not is_probe else ""
+                _remember(self._refused, (error.option, schema), self._clock.now() + REMEMBER_SECONDS)
+                call.usage.calls -= not error.was_sent
+            raise error
+
+    def _charge(self, call: Call, completion: Completion, bill: Bill) -> Completion:
+        """Add a reply to the bill and to the call's usage, and return it with the cost that was charged."""
+        usage, price = call.usage, self.transport().price
+        usage.calls += completion.calls - 1
+        usage.tokens += completion.input_tokens + completion.output_tokens
+        if not call.account.sees_all_verdicts:
+            completion = self._without_others_savings(call, completion)
+        usage.cached_tokens += completion.cached_tokens
+        if price and completion.cost_usd is not None:
+            bill.usd = completion.cost_usd
+            bill.reply_usd = price.of(0, min(completion.output_tokens, call.max_tokens))
+            usage.cost_usd = (usage.cost_usd or 0) + completion.cost_usd
         return completion
 
     def _without_others_savings(self, call: Call, completion: Completion) -> Completion:

@@ -41,7 +41,10 @@ def test_ollama_gives_no_verdict_where_the_reply_would_push_the_instructions_out
 def test_trimming_is_seen_behind_a_server_that_does_not_say_what_it_is(model):
     with Ollama() as server:
         server.pages = {}
-        assert score(model, server.url, 5000).kind == "too_long"
+        result = score(model, server.url, 5000, price=(10, 10))
+    assert (result.kind, result.usage.calls, server.calls) == ("too_long", 2, 2)
+    assert result.usage.cost_usd == pytest.approx(result.usage.tokens * 10 / 1e6)
+    assert result.usage.tokens > server.context
 
 
 def test_a_tokenizer_that_needs_few_tokens_is_not_taken_for_trimming():

@@ -29,7 +29,14 @@ from judge_service.judge.backends.provider_errors import (
     UnreachableError,
     classify,
 )
-from judge_service.judge.backends.transport import BROKEN_OFF, Completion, Price, PromptCache, Request
+from judge_service.judge.backends.transport import (
+    BROKEN_OFF,
+    Completion,
+    PaidForError,
+    Price,
+    PromptCache,
+    Request,
+)
 from judge_service.judge.backends.trimming import TrimGuard
 from judge_service.judge.endpoint import Endpoint
 from judge_service.judge.server import Server
@@ -105,7 +112,12 @@ class LiveTransport:
     async def complete(self, request: Request) -> Completion:
         if self._server.kind is None:
             await self._server.refresh()
-        return await self._trim_guard.check(await self._send(request), request)
+        completion = await self._send(request)
+        try:
+            self._dialect.check(completion, self._dialect.adapt(request), request)
+        except (OptionRefusedError, GradingError) as error:
+            raise PaidForError(error, completion) from None
+        return await self._trim_guard.check(completion, request)
 
     async def _send(self, request: Request) -> Completion:
         sent = self._dialect.adapt(request)
@@ -139,7 +151,6 @@ class LiveTransport:
         if reads_body:
             body = json.loads(next((body for body in bodies if isinstance(body, str)), "{}"))
             completion = replace(completion, logprobs=_likeliest(body.get("logprobs")), answered_by=None)
-        self._dialect.check(completion, sent, request)
         return completion
 
     def _explain(self, error: Exception, sent: Request, request: Request) -> Exception:

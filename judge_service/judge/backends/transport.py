@@ -67,6 +67,14 @@ class Completion:
     has_thinking: bool = False  # The server returned some thinking separately from the text.
     # The model that the reply names, if it differs from the one that was asked for.
     answered_by: str | None = None
+    calls: int = 1  # The tokens and the cost also cover any request that was made to test the reply.
+
+
+class PaidForError(Exception):
+    """A reply came and has to be paid for, but `error` says why it cannot be used."""
+
+    def __init__(self, error: Exception, completion: Completion) -> None:
+        self.error, self.completion = error, completion
 
 
 class Transport(Protocol):

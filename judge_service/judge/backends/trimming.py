@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from judge_service.errors import GradingError
 from judge_service.judge.backends.provider_errors import asked_tokens
-from judge_service.judge.backends.transport import FEW_TOKENS, Completion, Request
+from judge_service.judge.backends.transport import FEW_TOKENS, Completion, PaidForError, Request
 from judge_service.judge.server import Server
 
 MIN_CONTEXT_TOKENS = 500
@@ -33,24 +33,29 @@ class TrimGuard:
         """The completion, with the tokens and the cost of any test added.
 
         Raises:
-            GradingError: The judge saw only a part of the prompt.
+            PaidForError: The judge saw only a part of the prompt, or the test failed.
         """
         counted = completion.input_tokens
         if not self.server.may_be_ollama or counted + completion.output_tokens < MIN_CONTEXT_TOKENS:
             return completion
         if await self._reply_filled_the_context(completion, request):
-            raise self.too_long("it leaves no room for the reply")
+            raise PaidForError(self.too_long("it leaves no room for the reply"), completion)
         if not self._is_suspect(counted, request.sample_text):
             return completion
-        test = await self.send(_lengthened(request))
-        if test.input_tokens == counted:
-            raise self.too_long(f"the server read only {counted:,} of its tokens")
-        return replace(
+        try:
+            test = await self.send(_lengthened(request))
+        except Exception as error:
+            raise PaidForError(error, replace(completion, calls=2)) from None
+        both = replace(
             completion,
+            calls=2,
             input_tokens=counted + test.input_tokens,
             output_tokens=completion.output_tokens + test.output_tokens,
             cost_usd=completion.cost_usd and completion.cost_usd + (test.cost_usd or 0),
         )
+        if test.input_tokens == counted:
+            raise PaidForError(self.too_long(f"the server read only {counted:,} of its tokens"), both)
+        return both
 
     def too_long(self, detail: str) -> GradingError:
         setting = "OLLAMA_CONTEXT_LENGTH" if self.server.kind == "ollama" else "the context length"
