@@ -14,6 +14,8 @@ import pytest
 
 from judge_service import InputError, Sample, Scorer, grader
 from judge_service.integrations.verl import compute_score
+from judge_service.judge.backends.files import DeferredCalls
+from judge_service.settings import Settings
 from tests.conftest import ROOT
 
 EXAMPLES = ROOT / "examples/plugins"
@@ -197,6 +199,40 @@ def test_what_a_coroutine_prints_stays_out_of_the_report(cli, tmp_path):
     chatty.write_text(json.dumps(rubric("chatty")))
     done = cli("score", rows, "--rubric", chatty, "--plugin", plugin, "--json")
     assert (json.loads(done.stdout)["score"]["mean"], "hi\n" in done.stderr) == (1, True)
+
+
+def test_what_a_plugin_does_to_its_options_reaches_no_other_sample():
+    @grader
+    def greedy(sample, words: list[str]):
+        words.append(sample.output)
+        return 2 / len(words)
+
+    results = Scorer(rubric("greedy", words=["a"])).score_many([{"output": "b"}] * 6)
+    assert [result.score for result in results] == [1] * 6
+
+
+def test_a_plugin_that_was_edited_after_it_was_loaded_gives_no_score(tmp_path, monkeypatch):
+    code = "from judge_service import grader\n@grader\ndef edited(sample): return {}"
+    (file := tmp_path / "edited.py").write_text(code.format(0.25))
+    monkeypatch.setenv("JUDGE_PLUGINS", str(file))
+    scorer = Scorer(rubric("edited"))
+    file.write_text(code.format(0.125))
+    result = scorer.score({"output": "Yes."})
+    assert (result.kind, "was changed" in result.reason) == ("plugin_failed", True)
+
+
+def test_a_plugin_is_called_once_though_a_batch_scores_the_rows_in_passes(judge):
+    seen = []
+
+    @grader
+    def costly(sample):
+        seen.append(sample.output)
+        return 1
+
+    scorer = Scorer(rubric("costly"), judge=DeferredCalls(Settings()).panel)
+    for _ in range(3):
+        assert [result.score for result in scorer.score_many([{"output": "a"}, {"output": "b"}])] == [1, 1]
+    assert sorted(seen) == ["a", "b"]
 
 
 def test_a_plugin_that_cannot_be_loaded_is_named(tmp_path):

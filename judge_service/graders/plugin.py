@@ -6,6 +6,7 @@ import pickle
 from asyncio import CancelledError, current_task
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from decimal import Decimal
 from functools import cache, lru_cache, partial
 from numbers import Real
@@ -81,7 +82,7 @@ class FunctionGrader(Grader):
             return MetricResult(value=1, reason="a dry run calls no plug-in")
         plugin, seconds = self.plugin, context.panel.settings.timeout or DEFAULT_SECONDS
         try:
-            outcome = await self._call(sample, seconds)
+            outcome = await self._call_once(sample, seconds, context.panel.pool.backend.plugin_outcomes)
         except TimeoutError:
             problem = f"the plug-in {plugin.name} gave no value in {seconds:g} s"
             raise GradingError("plugin_failed", problem, "mend it, or raise {JUDGE_TIMEOUT}") from None
@@ -91,17 +92,24 @@ class FunctionGrader(Grader):
             raise GradingError("plugin_failed", f"the plug-in {plugin.name} {outcome['problem']}")
         return MetricResult(**outcome, evidence=Evidence(rule="plugin"))
 
+    async def _call_once(self, sample: Sample, seconds: float, kept: dict[int, _Outcome] | None) -> _Outcome:
+        if kept is None:
+            return await self._call(sample, seconds)
+        if (key := hash((self.plugin.name, self.options, sample.model_dump_json()))) not in kept:
+            kept[key] = await self._call(sample, seconds)
+        return kept[key]
+
     async def _call(self, sample: Sample, seconds: float) -> _Outcome:
-        plugin, keywords = self.plugin, _keywords(self.plugin, self.options)
+        plugin = self.plugin
         is_coroutine = inspect.iscoroutinefunction(plugin.code)
         if plugin.source and not is_coroutine:
             pickled = b64encode(pickle.dumps(sample)).decode()
             outcome: _Outcome = await _workers(plugin).run(
-                plugin.name, self.options, pickled, seconds=seconds
+                plugin.name, plugin.version, self.options, pickled, seconds=seconds
             )
             return outcome
-        # With a copy, nothing that the function changes reaches another metric or the result.
-        call = partial(plugin.code, sample.model_copy(deep=True), **keywords)
+        # With copies, nothing that the function changes reaches the result, or another metric or sample.
+        call = partial(plugin.code, sample.model_copy(deep=True), **deepcopy(_keywords(plugin, self.options)))
         if is_coroutine:
             return await _in_this_process(plugin).on_loop(partial(_awaited_outcome, call), seconds)
         return await _in_this_process(plugin).in_thread(partial(_outcome, call), seconds)
@@ -196,16 +204,19 @@ def _in_this_process(_: Plugin) -> UserCode:
 @cache
 def _workers(plugin: Plugin) -> ProcessPool:
     """Each plug-in has workers of its own, so that one which hangs delays no other. It may load a model."""
-    warm_up = [plugin.source, None, None]
+    warm_up = [plugin.source, None, None, None]
     return ProcessPool(
         f"{__name__}:_run", warm_up=warm_up, cpu_seconds=0, slow_seconds=0, memory_bytes=0, slots=WORKERS
     )
 
 
-def _run(name: str, options: str | None, pickled: str | None) -> _Outcome:
+def _run(name: str, version: str | None, options: str | None, pickled: str | None) -> _Outcome:
     """This runs in a worker. Its first call has no sample, and names the file or module to load."""
     if options is None or pickled is None:
         load_plugins([name])
         return {}
     plugin = find_plugin(name)
-    return _outcome(partial(plugin.code, pickle.loads(b64decode(pickled)), **_keywords(plugin, options)))
+    if plugin.version != version:  # The result would name a version that did not run.
+        return {"problem": "was changed after it was loaded; start the program again"}
+    keywords = deepcopy(_keywords(plugin, options))
+    return _outcome(partial(plugin.code, pickle.loads(b64decode(pickled)), **keywords))

@@ -1,6 +1,7 @@
 """The base class of all backends, which is the only interface through which a judge is reached."""
 
 import asyncio
+from typing import Any
 
 from judge_service.errors import GradingError, InputError
 from judge_service.judge.backends.batch_format import custom_id
@@ -27,6 +28,8 @@ class Backend:
     Attributes:
         asks_servers: Whether a self-hosted server is asked which weights it runs.
         awaited: The custom ids of calls that an unfinished batch will answer, so that none is paid for twice.
+        plugin_outcomes: What plug-ins gave, if the rows are scored in several passes. A plug-in may cost
+            money too, so it is not called again.
     """
 
     # Whether the run only counts or shows its calls, so that nothing else may cost money either.
@@ -36,6 +39,7 @@ class Backend:
         self.settings = settings
         self.asks_servers = not settings.offline
         self.awaited: set[str] = set()
+        self.plugin_outcomes: dict[int, dict[str, Any]] | None = None
         self._unread = UnreadReplies(settings)
 
     def connect(self, endpoint: Endpoint) -> Transport:

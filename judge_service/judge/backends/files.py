@@ -71,6 +71,7 @@ class DeferredCalls(Backend):
         settings = settings.model_copy(update={"offline": False})
         super().__init__(settings)
         self.asks_servers = False
+        self.plugin_outcomes = {}
         self.panel = Panel(settings, self)
         self.judges = [judge for judge in (*self.panel.judges, self.panel.strong_judge) if judge]
         if not self.judges:
