@@ -100,12 +100,6 @@ class CriterionResult(_Model):
         """The value of each mark that the rubric names."""
         return self.level_values or {name: 1 - rank / self.max for rank, name in enumerate(self.levels or ())}
 
-    @property
-    def level_name(self) -> str | None:
-        """The name of its mark. Results from before 0.3.0 have it only where their value is exactly one."""
-        exact = (name for name, value in self.named_marks.items() if abs(value - self.value) < 1e-6)
-        return self.level or next(exact, None)
-
 
 class MetricResult(_Model):
     """One metric of one sample. Only a scored one has a value."""
@@ -119,6 +113,21 @@ class MetricResult(_Model):
     kind: Omittable[ErrorKind] = None
     evidence: Omittable[Evidence] = None
     criteria: Omittable[dict[str, CriterionResult]] = None
+
+    def levels_given(self, name: str) -> list[str]:
+        """The named mark that each counted verdict gave a criterion. It is empty if its marks have no names.
+
+        The criterion's value cannot tell these, since it is a mean and two marks may have the same value.
+        """
+        criterion = (self.criteria or {})[name]
+        if not (named := criterion.named_marks):
+            return []
+        if criterion.values and self.evidence:
+            counted = (verdict for verdict in self.evidence.verdicts or () if not verdict.escalated)
+            if given := [mark.level for own in counted if (mark := own.marks.get(name)) and mark.level]:
+                return given
+        # Results from before 0.3.0 do not store the name.
+        return [criterion.level or min(named, key=lambda level: abs(named[level] - criterion.value))]
 
 
 class Usage(BaseModel):

@@ -227,9 +227,10 @@ class JudgeGrader(Grader):
         for name, criterion in criteria.items():
             marks = counted_marks(verdicts, name)
             values = [mark.mark / (1 if criterion.values else criterion.top) for mark in marks]
-            marked = self._criterion(
-                name, criterion, fmean(values), typical_reason(marks), _level(criterion, marks)
-            )
+            level = _level(criterion, marks)
+            # Two named marks may have the same value, so the reason is taken from a verdict with this name.
+            typical = [mark for mark in marks if mark.level == level] if criterion.values else marks
+            marked = self._criterion(name, criterion, fmean(values), typical_reason(typical), level)
             if len(values) > 1:
                 attempted = (
                     fmean(mark.level != criterion.abstain for mark in marks) if criterion.abstain else None

@@ -52,7 +52,7 @@ class MetricTally:
         self.skipped = self._no_answer = self._cannot_tell = 0
         self._formats: Counter[bool] = Counter()
         self._criteria: dict[str, tuple[CriterionResult, Column]] = {}
-        self._levels: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._levels: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self._attempted: defaultdict[str, float] = defaultdict(float)
         self._earned: defaultdict[str, float] = defaultdict(float)
         self._tags: defaultdict[str, Column] = defaultdict(Column)
@@ -82,18 +82,19 @@ class MetricTally:
             ):
                 self._panel.add(key, metric, counted)
         if metric.criteria:
-            self._add_criteria(key, metric.criteria, is_weighted=metric.weight is not None)
+            self._add_criteria(key, metric)
 
-    def _add_criteria(self, key: int, criteria: dict[str, CriterionResult], is_weighted: bool) -> None:
+    def _add_criteria(self, key: int, metric: MetricResult) -> None:
         """Where samples count by a weight, as in Arena-Hard, so does each order of a pair."""
         tagged, below_zero = defaultdict(list), self._setup.below_zero
-        for name, criterion in criteria.items():
+        is_weighted = metric.weight is not None
+        for name, criterion in (metric.criteria or {}).items():
             if criterion.ask is None:  # A sample's own criteria are named by position, so they get no row.
                 if name not in self._criteria:
                     self._criteria[name] = criterion, Column()
                 self._criteria[name][1].add(key, criterion.value, criterion.weight if is_weighted else 1)
-                if criterion.levels or criterion.level_values:
-                    self._levels[name][criterion.level_name or _nearest_level(criterion)] += 1
+                for level in (given := metric.levels_given(name)):
+                    self._levels[name][level] = self._levels[name].get(level, 0) + 1 / len(given)
                 if criterion.abstain and (attempted := criterion.attempted) is not None:
                     self._attempted[name] += attempted
                     self._earned[name] += (
@@ -158,17 +159,18 @@ class _PanelTally:
             marks = {tuple(mark.mark for mark in verdict.marks.values()) for verdict in verdicts}
             self._add_gap(len(marks) > 1)
             return
-        for criterion in metric.criteria.values():
+        for name, criterion in metric.criteria.items():
             if criterion.values:
-                self._add_gap(max(criterion.values) - min(criterion.values))
+                gap = max(criterion.values) - min(criterion.values)
+                self._add_gap(gap, names_differ=len(set(metric.levels_given(name))) > 1)
         for model in dict.fromkeys(verdict.model for verdict in verdicts):
             own = [verdict for verdict in verdicts if verdict.model == model]
             if (value := _value_by(own, metric.criteria)) is not None:
                 self._judges[model].add(key, value)
 
-    def _add_gap(self, gap: float) -> None:
+    def _add_gap(self, gap: float, names_differ: bool = False) -> None:
         self._marks += 1
-        self._split += gap > 0
+        self._split += gap > 0 or names_differ
         self._gaps += gap
 
     def report(self, repeated: Set[int]) -> Disagreement | None:
@@ -185,24 +187,20 @@ def tags_of(criterion: CriterionResult) -> list[str]:
     return list(dict.fromkeys(map(tidy, criterion.tags or ([criterion.tag] if criterion.tag else []))))
 
 
-def _nearest_level(criterion: CriterionResult) -> str:
-    values = criterion.named_marks
-    return min(values, key=lambda level: abs(values[level] - criterion.value))
-
-
 def _named_figures(
-    criterion: CriterionResult, counts: Counter[str], attempts: float, earned: float
+    criterion: CriterionResult, counts: dict[str, float], attempts: float, earned: float
 ) -> dict[str, Any]:
     """The count of each named mark, and where one means no attempt, the figures that SimpleQA defines."""
     if not counts:
         return {}
-    values = criterion.named_marks
-    figures: dict[str, Any] = {"levels": {level: counts[level] for level in values}}
+    samples = round(sum(counts.values()))
+    rounded = {level: round(counts.get(level, 0), 6) for level in criterion.named_marks}
+    figures: dict[str, Any] = {"levels": {level: n if n % 1 else int(n) for level, n in rounded.items()}}
     if criterion.abstain:
         figures |= {
-            "attempted": attempts / counts.total(),
+            "attempted": attempts / samples,
             "correct_given_attempted": earned / attempts if attempts else 0.0,
-            "f_score": 2 * earned / (counts.total() + attempts),
+            "f_score": 2 * earned / (samples + attempts),
         }
     return figures
 

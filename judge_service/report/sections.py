@@ -26,6 +26,7 @@ MAX_ROWS = 30
 SHOWN_DISPUTES = 5
 
 _HEADINGS = ("mean", "95% interval", "n")
+_SPLIT_VERDICTS = "Where a sample's verdicts differ, each counts its share of that sample."
 
 
 def report_tables(report: Report, most_groups: int | None = None) -> Iterator[Table]:
@@ -160,10 +161,11 @@ def _named_marks(report: Report) -> Iterator[Table]:
             if levels := criterion.levels:
                 total = sum(levels.values())
                 rows = [
-                    Row(level, [f"{n:,}", f"{n / total:.1%}"], tags=(tags.level(name, key, level),))
+                    Row(level, [f"{round(n, 2):,}", f"{n / total:.1%}"], tags=(tags.level(name, key, level),))
                     for level, n in levels.items()
                 ]
-                yield Table(f"Marks of {criterion.title or key}", ["n", "share"], rows)
+                footnotes = [_SPLIT_VERDICTS] if metric.disagreement and metric.disagreement.split else []
+                yield Table(f"Marks of {criterion.title or key}", ["n", "share"], rows, footnotes)
 
 
 def _attempts(attempts: Attempts, scale: Scale) -> Table:

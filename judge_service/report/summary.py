@@ -31,7 +31,10 @@ class CriterionMean(Mean):
 
     title: Omittable[str] = None
     lower_is_better: bool = False
-    levels: Omittable[dict[str, int]] = Field(None, description="How many samples got each named mark.")
+    levels: Omittable[dict[str, int | float]] = Field(
+        None,
+        description="How many samples got each named mark. Each of a sample's verdicts counts its share.",
+    )
     attempted: Omittable[float] = Field(None, description="The share of samples that did not abstain.")
     correct_given_attempted: Omittable[float] = Field(None, description="The mean value of those.")
     f_score: Omittable[float] = Field(

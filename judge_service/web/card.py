@@ -12,11 +12,11 @@ from typing_extensions import TypedDict
 from judge_service.conversation import show_conversation
 from judge_service.errors import GradingError
 from judge_service.graders.fields import field_text, is_blank, readable_value, reviewed_text
-from judge_service.graders.versus import other_reply
+from judge_service.graders.versus import ORDERS, other_reply
 from judge_service.matchup import Matchup
 from judge_service.reading.counts import count as count_text
 from judge_service.report.display import Scale, count
-from judge_service.report.preferences import LOSS, TIE, WIN, outcome
+from judge_service.report.preferences import LOSS, TIE, WIN, is_preference, outcome
 from judge_service.result import CriterionResult, MetricResult, Result, Verdict
 from judge_service.sample import Sample
 
@@ -28,6 +28,7 @@ _TITLES = {
 }
 # A shorter value of the metadata shares one part with the others.
 _SHORT_VALUE = 80
+_OUTCOMES = {WIN: "wins", TIE: "ties", LOSS: "loses"}
 
 
 class MarkLine(TypedDict):
@@ -124,13 +125,14 @@ def mark_parts(result: Result) -> Iterator[Part]:
         yield Part(title=result.kind or "Reason", pieces=[result.reason], style="plain")
     for name, metric in result.metrics.items():
         if not (metric.reason and metric.reason == result.reason and not metric.evidence):
-            yield metric_part(result.setup.metrics[name].title or name, metric, scale)
+            setup = result.setup.metrics[name]
+            yield metric_part(setup.title or name, metric, scale, is_preference(setup))
     if saved := result.sample.saved_score:
         part = Part(title=saved.tool, pieces=[], style="plain", value=scale.number(saved.value))
         yield {**part, "answer": saved.answer} if saved.answer else part
 
 
-def metric_part(title: str, metric: MetricResult, scale: Scale) -> Part:
+def metric_part(title: str, metric: MetricResult, scale: Scale, is_pair: bool) -> Part:
     evidence = metric.evidence
     verdicts: list[Verdict] = (evidence and evidence.verdicts) or []
     lines = [f"By the rule “{evidence.rule}”"] if evidence and evidence.rule and not metric.criteria else []
@@ -146,7 +148,7 @@ def metric_part(title: str, metric: MetricResult, scale: Scale) -> Part:
     if metric.answer is not None:
         part["answer"] = metric.answer
     if metric.criteria:
-        part["marks"] = [mark_line(name, criterion) for name, criterion in metric.criteria.items()]
+        part["marks"] = list(mark_lines(metric, is_pair).values())
     replies = [(verdict.model, verdict.reply) for verdict in verdicts]
     replies += [
         ("the judge, which could not be used", text)
@@ -200,19 +202,38 @@ def output_pieces(result: Result) -> list[str]:
     return [text[start:end] for start, end in pairwise([*edges, len(text)])]
 
 
-def mark_line(name: str, criterion: CriterionResult) -> MarkLine:
+def mark_lines(metric: MetricResult, is_pair: bool) -> dict[str, MarkLine]:
+    """Each criterion's line. The criteria of a pair are the two orders in which the judge was asked."""
+    line_of = _order_line if is_pair else _criterion_line
+    return {name: line_of(name, criterion, metric) for name, criterion in (metric.criteria or {}).items()}
+
+
+def _order_line(name: str, order: CriterionResult, metric: MetricResult) -> MarkLine:
+    verdicts = ", ".join(_OUTCOMES[outcome(value)] for value in order.values or ())
+    return MarkLine(
+        mark=_OUTCOMES[outcome(order.value)],
+        ask=f"With the output as Reply {1 if name == ORDERS[0] else 2}",
+        note=verdicts and f"verdicts: {verdicts}",
+        reason=order.reason,
+    )
+
+
+def _criterion_line(name: str, criterion: CriterionResult, metric: MetricResult) -> MarkLine:
     notes = (
         ["a penalty"] if criterion.weight < 0 else ["lower is better"] if criterion.lower_is_better else []
     )
+    given = metric.levels_given(name)
     if criterion.values:
-        notes.append("verdicts: " + ", ".join(f"{value * criterion.max:.4g}" for value in criterion.values))
-    mark, level = f"{round(criterion.value * criterion.max, 6):.4g} / {criterion.max:g}", criterion.level_name
-    # A mean of several verdicts or of probabilities may lie between two named marks.
-    is_exact = level and abs(criterion.named_marks[level] - criterion.value) < 1e-6
-    if criterion.max == 1 and not criterion.named_marks and criterion.value in (0, 1):
+        numbers = [f"{value * criterion.max:.4g}" for value in criterion.values]
+        notes.append("verdicts: " + ", ".join(given if len(given) == len(numbers) else numbers))
+    mark = f"{round(criterion.value * criterion.max, 6):.4g} / {criterion.max:g}"
+    # Verdicts that differ have no one name, and a mean of probabilities may lie between two named marks.
+    if len(set(given)) == 1 and abs(criterion.named_marks[given[0]] - criterion.value) < 1e-6:
+        mark = given[0]
+    elif criterion.max == 1 and not given and criterion.value in (0, 1):
         mark = "yes" if criterion.value else "no"
     return MarkLine(
-        mark=level if level and is_exact else mark,
+        mark=mark,
         ask=criterion.ask or criterion.title or name,
         note="; ".join(notes),
         reason=criterion.reason,

@@ -31,7 +31,7 @@ class Tagger:
         for name, metric in result.metrics.items():
             for key, criterion in (metric.criteria or {}).items():
                 found += [tags.criterion_tag(name, tag) for tag in tags_of(criterion)]
-                found += [tags.level(name, key, level) for level in filter(None, [criterion.level_name])]
+                found += [tags.level(name, key, level) for level in metric.levels_given(key)]
         return list(dict.fromkeys(found))
 
 

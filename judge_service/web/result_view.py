@@ -7,15 +7,11 @@ from pydantic import BaseModel
 from judge_service.report.outcome import passes
 from judge_service.report.preferences import LOSS, TIE, WIN, is_flipped, outcome
 from judge_service.result import CriterionResult, MetricResult, Result
-from judge_service.web.card import MarkLine, Part, mark_line, sample_parts
+from judge_service.web.card import MarkLine, Part, mark_lines, sample_parts
 
 Tone = Literal["good", "warn", "bad", "quiet"]
 
-_OUTCOMES: dict[float, tuple[str, Tone]] = {
-    WIN: ("wins", "good"),
-    TIE: ("ties", "warn"),
-    LOSS: ("loses", "bad"),
-}
+_OUTCOME_TONES: dict[float, Tone] = {WIN: "good", TIE: "warn", LOSS: "bad"}
 
 
 class Mark(MarkLine):
@@ -73,20 +69,19 @@ def result_view(scored: Result, reweighed: Result) -> ResultView:
 def _metric(metric: MetricResult, scale: float, is_pair: bool) -> MetricView:
     is_waiting = _awaits_grading(metric)
     word = "–" if is_waiting else metric.status
+    lines, criteria = mark_lines(metric, is_pair), metric.criteria or {}
     return MetricView(
         value=word if metric.value is None else _written(metric.value, scale),
         is_error=metric.status == "error" and not is_waiting,
         reason=metric.reason,
-        marks={name: _mark(name, marked, is_pair) for name, marked in (metric.criteria or {}).items()},
+        marks={name: _mark(line, criteria[name], is_pair) for name, line in lines.items()},
         is_flipped=is_pair and is_flipped(metric),
     )
 
 
-def _mark(name: str, criterion: CriterionResult, is_pair: bool) -> Mark:
-    line = mark_line(name, criterion)
+def _mark(line: MarkLine, criterion: CriterionResult, is_pair: bool) -> Mark:
     if is_pair:
-        word, tone = _OUTCOMES[outcome(criterion.value)]
-        return {**line, "mark": word, "tone": tone}
+        return {**line, "tone": _OUTCOME_TONES[outcome(criterion.value)]}
     merit = 1 - criterion.value if criterion.lower_is_better or criterion.weight < 0 else criterion.value
     return {**line, "tone": "good" if merit >= 0.75 else "warn" if merit > 0.25 else "bad"}
 

@@ -1,4 +1,6 @@
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -7,11 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_service.report import summarize
+from judge_service import Scorer
+from judge_service.report import summarize, tags
 from judge_service.web import card_store
 from judge_service.web.card import output_pieces
 from judge_service.web.report_page import RunCards, report_page
 from tests.report.made import BOTH, ERROR, judged, read, result, results, save
+from tests.scripted_judge import verdict
 
 MARKUP = "'\"></dd><script>document.title='ran'</script><img src=x>{{ 7*7 }}"
 
@@ -246,3 +250,44 @@ def test_a_comparison_lists_the_largest_changes_first_and_errors_apart(tab, comm
     tab.select_option("select.group", "")
     tab.select_option("#kind", "error")
     assert (shown(tab), tab.inner_text("#list > h3")) == (["0"], "Samples that have a score in only one run")
+
+
+def cards_of(run, *tags, group_by=()):
+    cards = RunCards(group_by)
+    for each in run:
+        cards.add(each)
+    return cards.store.search("", tags, 100)["cards"]
+
+
+def test_a_panels_named_marks_are_counted_and_shown_by_each_verdict(judge):
+    names = ["correct", "incorrect", "not_attempted"]
+
+    def answer(request):
+        """The second judge gives the next name on the first three samples."""
+        at = int(re.search(r"land (\d)", request.text)[1])
+        return verdict(correct=names[(at + (request.body["model"] == "two" and at < 3)) % 3])
+
+    judge.default = answer
+    samples = [
+        {"id": n, "input": f"Capital of land {n}?", "output": "Oslo", "target": "Oslo"} for n in range(6)
+    ]
+    run = Scorer("simpleqa", judge=["openai/one", "openai/two"]).score_many(samples)
+    metric = summarize(run).metrics["correct"]
+    assert json.dumps(metric.criteria["correct"].levels) == json.dumps(dict.fromkeys(names, 2))
+    assert (metric.mean, metric.disagreement.split) == (pytest.approx(2 / 6), 3)
+    assert list(summarize(run[:1]).metrics["correct"].criteria["correct"].levels.values()) == [0.5, 0.5, 0]
+    cards = cards_of(run, tags.level("correct", "correct", "not_attempted"))
+    assert [(line["mark"], line["note"]) for card in cards for line in card["parts"][0]["marks"]] == [
+        ("0 / 1", "verdicts: incorrect, not_attempted"),
+        ("0.5 / 1", "verdicts: not_attempted, correct"),
+        ("not_attempted", "verdicts: not_attempted, not_attempted"),
+    ]
+
+
+def test_a_pairs_card_says_how_the_output_fared_in_each_order(judge):
+    judge.default = verdict(better="first")
+    [card] = cards_of(Scorer("pairwise").score_many([{"output": "Yes.", "baseline": "No."}]))
+    assert [(line["mark"], line["ask"]) for line in card["parts"][0]["marks"]] == [
+        ("wins", "With the output as Reply 1"),
+        ("loses", "With the output as Reply 2"),
+    ]
