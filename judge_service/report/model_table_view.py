@@ -14,10 +14,7 @@ def for_reading(table: ModelTable, format_: str) -> Table:
     def cell(row: ModelRow, benchmark: str | None, entry: Entry | None, scale: Scale) -> Cell:
         if entry is None:
             return Cell("")
-        leads_to = (
-            tags.group("run", row.model),
-            *([tags.group("benchmark", benchmark)] if benchmark else ()),
-        )
+        leads_to = (tags.run(row.model), *([tags.benchmark(benchmark)] if benchmark else ()))
         if entry.mean is None or entry.ci95 is None:
             return Cell("no score", tags=leads_to)
         low, high = map(scale.number, entry.ci95)

@@ -9,7 +9,17 @@ def kind(name: str) -> str:
 
 
 def group(field: str, label: str) -> str:
-    return f"{field}:{fold(label)}"
+    """The user names the field, so it is quoted: a field such as `kind` or `run` must not make our tags."""
+    return f"group {field!r}:{fold(label)}"
+
+
+def run(name: str) -> str:
+    """Two files whose names differ only in case are two runs, so the name is not folded."""
+    return f"run:{name}"
+
+
+def benchmark(name: str) -> str:
+    return f"benchmark:{name}"
 
 
 def criterion_tag(metric: str, tag: str) -> str:

@@ -18,6 +18,7 @@ from judge_service.report.outcome import AttemptTally, SavedTally, answer_metric
 from judge_service.report.read import find_mismatch, settle_results
 from judge_service.report.summary import Doubt, Escalation, Group, JudgeUsage, Report, Score
 from judge_service.result import Dataset, Grouping, Result, Setup, Usage
+from judge_service.sample import Id
 
 
 def summarize(results: Iterable[Result], *, group_by: Sequence[Grouping] = ()) -> Report:
@@ -68,15 +69,13 @@ class Tally:
         self._run.add(result)
 
     def _add_to_model(self, result: Result, whole: "Run") -> None:
-        # A pair of `versus` belongs to its two files.
-        matchup = Matchup.of(result.sample) if "versus" in result.sample.metadata else None
-        model = matchup.pair if matchup else tidy(result.model or "") or NONE
+        model, question = model_and_question(result)
         if model not in self._answered and self._answered:
             self._models = self._models or dict.fromkeys(self._answered, deepcopy(whole))
             self._models[model] = Run(result, self._group_by)
         answered = self._answered[model]
         if model != NONE:
-            answered.add(matchup.question if matchup else result.id, vars(result.sample))
+            answered.add(question, vars(result.sample))
         if self._models:
             self._models[model].add(result)
 
@@ -104,6 +103,13 @@ class Tally:
         if field == PAIR_FIELD:
             del changes["groups"], changes["doubts"]
         return whole.model_copy(update=changes)
+
+
+def model_and_question(result: Result) -> tuple[str, Id]:
+    """Whose part of a report a result is in, and its question. A pair of `versus` belongs to its two files."""
+    if "versus" in result.sample.metadata and (matchup := Matchup.of(result.sample)):
+        return matchup.pair, matchup.question
+    return tidy(result.model or "") or NONE, result.id
 
 
 def _doubts_by_model(whole: Report, models: dict[str, Report]) -> list[Doubt]:

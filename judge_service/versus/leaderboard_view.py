@@ -79,7 +79,7 @@ def _row(
         low, high = record.rating_ci95 or (None, None)
         cells.append(NOTHING if record.rating is None else f"{record.rating:z.0f}")
         cells.append(NOTHING if low == high else f"{low:z.0f} to {high:z.0f}")
-    tagged += tuple(tags.group("run", run) for run in runs)
+    tagged += tuple(tags.run(run) for run in runs)
     return Row(label, cells, bar=Bar(record.win_rate, record.ci95), tags=tagged)
 
 
@@ -117,7 +117,7 @@ def add_pair(cards: "RunCards", result: Result, metric_name: str) -> None:
     metric, matchup = result.metrics[metric_name], Matchup.of(result.sample)
     assert matchup is not None
     kind = metric.status if metric.value is None else _OUTCOMES[outcome(metric.value)]
-    runs = [tags.group("run", matchup.run), tags.group("run", matchup.baseline)]
+    runs = [tags.run(matchup.run), tags.run(matchup.baseline)]
     cards.add(result, kinds=[kind, *["flipped"] * is_flipped(metric)], more_tags=runs)
 
 
@@ -135,6 +135,6 @@ def leaderboard_page(board: Leaderboard, cards: "RunCards") -> "Page":
         top=board.scale,
         cards=cards.store,
         cards_title="Pairs",
-        filters=[Filter("run", {tags.group("run", name): name for name in names})],
+        filters=[Filter("run", {tags.run(name): name for name in names})],
         serve_command="judge-service report RESULTS --serve",
     )

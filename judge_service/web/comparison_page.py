@@ -41,9 +41,7 @@ def comparison_page(found: Comparisons, group_by: Sequence[Grouping] = ()) -> Pa
     for comparison in found.comparisons:
         for field, labels in comparison.groups.items():
             groups.setdefault(field, {}).update(labels)
-    runs = Filter(
-        "run", {tags.group("run", comparison.run): comparison.run for comparison in found.comparisons}
-    )
+    runs = Filter("run", {tags.run(comparison.run): comparison.run for comparison in found.comparisons})
     return Page(
         title=f"Comparison with {found.comparisons[0].baseline}",
         subtitle="",
@@ -58,7 +56,7 @@ def comparison_page(found: Comparisons, group_by: Sequence[Grouping] = ()) -> Pa
 
 
 def _tables(comparison: Comparison, top: float) -> Iterator[Table]:
-    run = tags.group("run", comparison.run)
+    run = tags.run(comparison.run)
     for table in comparison_tables(comparison, top):
         rows = [replace(row, tags=(run, *(row.tags or ()))) for row in table.rows]
         yield replace(table, title=f"{comparison.run}: {table.title}".removesuffix(": "), rows=rows)
@@ -79,7 +77,7 @@ def _card(changed: ChangedSample, comparison: Comparison, scale: Scale, tagger: 
         kinds=kinds,
         preview=(after.sample.input_text or after.sample.output)[:200],
         score=change.describe(scale),
-        tags=[tags.group("run", comparison.run), *tagger.tags(after, kinds)],
+        tags=[tags.run(comparison.run), *tagger.tags(after, kinds)],
         parts=[Part(title="What moved", pieces=[moves], style="plain")] if moves else [],
         sides=[
             Side(title=name, parts=[*mark_parts(result), *sample_parts(result)])

@@ -9,6 +9,7 @@ from judge_service.report.groups import Grouper, make_groupers
 from judge_service.report.metric_tally import is_unanswered, tags_of
 from judge_service.report.outcome import answer_metric, is_disputed, outcome_of
 from judge_service.report.summary import Report
+from judge_service.report.tally import model_and_question
 from judge_service.result import Grouping, Result
 from judge_service.web.card import card_of
 from judge_service.web.card_store import CardStore
@@ -26,8 +27,7 @@ class Tagger:
         found = [*map(tags.kind, kinds), *map(tags.doubt, self._doubts.kinds_in(result))]
         for name, grouper in self._groupers.items():
             found += [tags.group(name, label) for label in grouper.labels(result)]
-        if result.model:
-            found.append(tags.group("model", result.model))
+        found.append(tags.group("model", model_and_question(result)[0]))
         for name, metric in result.metrics.items():
             for key, criterion in (metric.criteria or {}).items():
                 found += [tags.criterion_tag(name, tag) for tag in tags_of(criterion)]

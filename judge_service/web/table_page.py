@@ -5,8 +5,8 @@ from judge_service.report.display import count
 from judge_service.report.model_table import Cells, ModelTable
 from judge_service.report.model_table_view import for_reading
 from judge_service.web.card_store import CardStore
-from judge_service.web.page import Page
-from judge_service.web.report_page import RunCards, group_filters
+from judge_service.web.page import Filter, Page
+from judge_service.web.report_page import RunCards
 
 
 def table_page(table: ModelTable, cells: Cells) -> Page:
@@ -14,7 +14,7 @@ def table_page(table: ModelTable, cells: Cells) -> Page:
     for place in cells.files:
         cards, own = (
             RunCards(store=store),
-            [tags.group("run", place.model), tags.group("benchmark", place.benchmark)],
+            [tags.run(place.model), tags.benchmark(place.benchmark)],
         )
         for result in cells.results(place):
             cards.add(result, more_tags=own, run=f"{place.model} on {place.benchmark}")
@@ -23,6 +23,9 @@ def table_page(table: ModelTable, cells: Cells) -> Page:
         subtitle=f"{count(len(table.rows), 'model')} on {count(len(table.scales), 'benchmark')}",
         tables=[for_reading(table, "page")],
         cards=store,
-        filters=group_filters({"run": {row.model: row for row in table.rows}, "benchmark": table.scales}),
+        filters=[
+            Filter("run", {tags.run(name): name for name in sorted(row.model for row in table.rows)}),
+            Filter("benchmark", {tags.benchmark(name): name for name in sorted(table.scales)}),
+        ],
         serve_command="judge-service table RESULTS --serve",
     )

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from judge_service import Scorer
 from judge_service.report import summarize, tags
+from judge_service.result import Grouping
 from judge_service.web import card_store
 from judge_service.web.card import output_pieces
 from judge_service.web.report_page import RunCards, report_page
@@ -291,3 +292,14 @@ def test_a_pairs_card_says_how_the_output_fared_in_each_order(judge):
         ("wins", "With the output as Reply 1"),
         ("loses", "With the output as Reply 2"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("field", "tag"),
+    [("kind", tags.kind("right")), ("doubt", tags.doubt("right")), ("run", tags.run("right"))],
+)
+def test_a_group_is_not_taken_for_a_tag_of_our_own(field, tag):
+    run = [result(0, 0, sample={field: "right"}), result(1, 1, sample={field: "other"})]
+    group_by = [Grouping(field=field)]
+    assert [card["id"] for card in cards_of(run, tags.group(field, "right"), group_by=group_by)] == ["0"]
+    assert "0" not in [card["id"] for card in cards_of(run, tag, group_by=group_by)]

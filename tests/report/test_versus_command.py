@@ -382,3 +382,15 @@ def test_the_page_shows_both_replies_and_reasons_as_text(versus, tab, tmp_path):
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
     tab.select_option("#kind", "error")
     assert settled(tab).inner_text("#shown") == "2 of 6"
+
+
+def test_a_figure_of_two_runs_leads_to_their_own_pairs(versus, command, tab, tmp_path):  # noqa: F811
+    files = {name: rows(name, [quality] * 2) for quality, name in enumerate("abc")}
+    versus("--all-pairs", "--html", "page.html", "--out", "out.jsonl", **files)
+    tab.goto((tmp_path / "page.html").as_uri())
+    tab.get_by_role("link", name="b.jsonl vs a.jsonl").click()
+    assert settled(tab).inner_text("#shown") == "2 of 6"
+    command("report", "out.jsonl", "--html", "report.html")
+    tab.goto((tmp_path / "report.html").as_uri())
+    tab.get_by_role("link", name="Score", exact=True).first.click()
+    assert settled(tab).inner_text("#shown") == "2 of 6"

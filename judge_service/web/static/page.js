@@ -82,7 +82,9 @@ function follow(anchor) {
   for (const control of [search, ...selects]) control.value = "";
   link = { tags: [], label: anchor.closest("li")?.textContent.slice(0, 60) ?? anchor.textContent };
   for (const tag of JSON.parse(anchor.dataset.tags)) {
-    const option = selects.flatMap((select) => [...select.options]).find(({ value }) => value && JSON.parse(value) === tag);
+    // A list shows one tag at a time, so the second run of a pair has to stay with the link.
+    const unused = selects.filter((select) => !select.value);
+    const option = unused.flatMap((select) => [...select.options]).find(({ value }) => value && JSON.parse(value) === tag);
     if (option) option.selected = true;
     else link.tags.push(tag);
   }
