@@ -299,6 +299,13 @@ class Setup(_Model):
     warnings: Omittable[list[str]] = None  # What in the rubric may not do what its author meant.
 
     @property
+    def shows_images(self) -> bool:
+        """Whether a judge is shown the samples' images. By default, a rubric's `show` includes them."""
+        asked = (metric.asked or {} for metric in self.metrics.values() if metric.judge)
+        is_wanted = any("images" in keys.get("show", ["images"]) for keys in asked)
+        return is_wanted and bool(self.judges) and not self.no_images
+
+    @property
     def plugins(self) -> list[str]:
         """The name and version of each plug-in that its metrics run."""
         return sorted({metric.plugin for metric in self.metrics.values() if metric.plugin})

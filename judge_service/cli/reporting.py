@@ -147,7 +147,7 @@ class Reporting:
         self._check_metrics(result)
         self._tally.add(result)
         if self._cards:
-            self._add_card(self._cards, result)
+            self._add_card(self._cards, result, self._images.seen_by_judge(result) if self._images else ())
         if self._csv:
             self._sheet.add(result)
         if self._junit and not self._minimums:
@@ -155,8 +155,8 @@ class Reporting:
 
             self._samples.append(sample_case(result))
 
-    def _add_card(self, cards: "RunCards", result: "Result") -> None:
-        cards.add(result, self._images.seen_by_judge(result) if self._images else ())
+    def _add_card(self, cards: "RunCards", result: "Result", images: Sequence[str]) -> None:
+        cards.add(result, images)
 
     def finish(self) -> int:
         """Print the report, write the files, and return the exit code."""

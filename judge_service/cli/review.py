@@ -45,7 +45,6 @@ def review(
     from judge_service.api.service_settings import ServiceSettings
     from judge_service.api.workbench import review_routes
     from judge_service.calibration.label_store import LabelStore
-    from judge_service.calibration.labels import id_text
     from judge_service.calibration.review import Review
     from judge_service.calibration.reviewed_rubric import find_rubrics
     from judge_service.cli.results_file import check_whole
@@ -53,7 +52,6 @@ def review(
     from judge_service.readers import read_samples
     from judge_service.report import read_results
     from judge_service.rubric import Catalog
-    from judge_service.sample import Sample
     from judge_service.settings import load_settings
     from judge_service.web.run_images import RunImages
 
@@ -65,9 +63,8 @@ def review(
     found = find_rubrics(rubric, run[0], folders, Catalog(settings))
     pictures = None
     if outputs:
-        samples = (sample for sample in read_samples(outputs, dataset=dataset) if isinstance(sample, Sample))
-        pictures = RunImages(ImageAccess((dataset or outputs).parent, images))
-        pictures.sources = {id_text(sample.id): sample.all_images for sample in samples}
+        # `score` looks for a path beside the outputs, even if it is the dataset that names it.
+        pictures = RunImages(ImageAccess(outputs.parent, images), read_samples(outputs, dataset=dataset))
     elif dataset or images:
         raise InputError(
             "the images are found through the file that was scored", "give it with {outputs=FILE}"

@@ -1,5 +1,6 @@
 """`judge-service versus`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -125,10 +126,10 @@ class LeaderboardReporting(Reporting):
         super().add(result)
         self._board.add(result)
 
-    def _add_card(self, cards: "RunCards", result: "Result") -> None:
+    def _add_card(self, cards: "RunCards", result: "Result", images: Sequence[str]) -> None:
         from judge_service.versus.leaderboard_view import add_pair
 
-        add_pair(cards, result, self._inputs.metric)
+        add_pair(cards, result, self._inputs.metric, images)
 
     def finish(self) -> int:
         from judge_service.report.sections import MAX_ROWS, doubt_lines

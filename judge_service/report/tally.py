@@ -106,7 +106,7 @@ class Tally:
 
 
 def model_and_question(result: Result) -> tuple[str, Id]:
-    """Whose part of a report a result is in, and its question. A pair of `versus` belongs to its two files."""
+    """The model that a result counts for, and its question. A pair of `versus` counts for its two files."""
     if "versus" in result.sample.metadata and (matchup := Matchup.of(result.sample)):
         return matchup.pair, matchup.question
     return tidy(result.model or "") or NONE, result.id

@@ -1,6 +1,6 @@
 """A leaderboard as a table for a terminal, and as a page with the judged pairs side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -112,13 +112,13 @@ def leaderboard_table(board: Leaderboard, most_groups: int = sections.MAX_ROWS) 
     return "\n\n".join(filter(None, blocks))
 
 
-def add_pair(cards: "RunCards", result: Result, metric_name: str) -> None:
+def add_pair(cards: "RunCards", result: Result, metric_name: str, images: Sequence[str]) -> None:
     """Add a judged pair to a page's cards, under its outcome and the names of its two files."""
     metric, matchup = result.metrics[metric_name], Matchup.of(result.sample)
     assert matchup is not None
     kind = metric.status if metric.value is None else _OUTCOMES[outcome(metric.value)]
     runs = [tags.run(matchup.run), tags.run(matchup.baseline)]
-    cards.add(result, kinds=[kind, *["flipped"] * is_flipped(metric)], more_tags=runs)
+    cards.add(result, images, kinds=[kind, *["flipped"] * is_flipped(metric)], more_tags=runs)
 
 
 def leaderboard_page(board: Leaderboard, cards: "RunCards") -> "Page":

@@ -49,6 +49,7 @@ class Part(TypedDict):
         value: A metric's value.
         answer: The answer that the metric read.
         replies: Each judge's name and raw reply.
+        images: The images that a judge was shown, as data URIs. The list is empty if they are not at hand.
     """
 
     title: str
@@ -114,8 +115,10 @@ def images_part(result: Result, images: Sequence[str]) -> Part:
     """The sample's images. Results store none, so without `images` it only says how many there were."""
     if images:
         return Part(title="Images", pieces=[], style="plain", images=list(images))
-    text = f"The sample had {count(result.images, 'image')}. Results do not store images."
-    return Part(title="Images", pieces=[text], style="quiet")
+    had = f"The sample had {count(result.images, 'image')}"
+    if not result.setup.shows_images:
+        return Part(title="Images", pieces=[f"{had}, which no judge was shown."], style="quiet")
+    return Part(title="Images", pieces=[f"{had}. Results do not store images."], style="quiet", images=[])
 
 
 def mark_parts(result: Result) -> Iterator[Part]:

@@ -11,6 +11,7 @@ import pytest
 from judge_service import Scorer, summarize
 from tests.conftest import ROOT
 from tests.judge.test_versus import texts
+from tests.report.test_images import images_on
 from tests.report.test_page import browser, settled, tab  # noqa: F401
 from tests.scripted_judge import Request, completion, verdict
 
@@ -394,3 +395,9 @@ def test_a_figure_of_two_runs_leads_to_their_own_pairs(versus, command, tab, tmp
     tab.goto((tmp_path / "report.html").as_uri())
     tab.get_by_role("link", name="Score", exact=True).first.click()
     assert settled(tab).inner_text("#shown") == "2 of 6"
+
+
+def test_the_page_shows_the_images_that_the_judge_saw(versus, judge, tmp_path):
+    files = {name: rows(name, [quality], images=["boat.png"]) for quality, name in enumerate("ab")}
+    versus("--html", "page.html", "--images", ROOT / "examples/images", **files)
+    assert images_on(tmp_path / "page.html") == [judge.requests[0].images]

@@ -107,7 +107,9 @@ def test_a_mia_sample_shows_its_components_and_is_judged_with_its_dropped_image(
     expect(bench["fields"].locator("img")).to_have_count(1)
     assert bench["fields"].locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)")
     bench.score("100.0")
-    assert len(judge.requests[0].images) == 1
+    [sent] = judge.requests[0].images
+    expect(bench["evidence"].locator("img")).to_have_attribute("src", sent)
+    expect(bench["evidence"]).not_to_contain_text("do not store")
 
 
 def test_a_rubric_that_shows_no_image_ignores_images(visit):

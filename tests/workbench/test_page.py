@@ -455,3 +455,13 @@ def test_a_deleted_rubric_is_saved_anew_and_an_old_version_warns(visit):
     bench["name"].press("Enter")
     expect(bench["saved"]).to_contain_text("Saved as version")
     assert "contains: v" in bench.page.request.get(f"{url}?format=yaml").text()
+
+
+def test_a_reply_in_which_no_mark_was_found_is_shown(judge, visit):
+    judge.default = "I would rather not say."
+    bench = visit().ready()
+    grader = {"prompt": {"user": "{{output}}", "mark": "<(yes|no)>"}, "criteria": {"fine": {"weight": 1}}}
+    bench.write(json.dumps({"name": "own", "metrics": {"m": {"judge": grader}}}))
+    bench.paste({"output": "Hello."})
+    bench["score"].click()
+    expect(bench["metrics"].locator("details").first).to_contain_text("I would rather not say.")

@@ -23,10 +23,13 @@ from judge_service.calibration.labels import LabelsFile
 from judge_service.calibration.review import Review
 from judge_service.calibration.reviewed_rubric import find_rubrics
 from judge_service.errors import InputError
+from judge_service.judge import ImageAccess
 from judge_service.readers import read_records
 from judge_service.report import read_results
 from judge_service.rubric import Catalog, read_rubric
+from judge_service.sample import Sample
 from judge_service.settings import Settings
+from judge_service.web.run_images import RunImages
 from tests.conftest import ROOT
 from tests.scripted_judge import share_of_top, verdict
 from tests.workbench.bench import PATIENCE_MS, TOOL_USE
@@ -73,12 +76,12 @@ def save(folder, results):
     (folder / "results.jsonl").write_text("".join(each.model_dump_json() + "\n" for each in results), "utf-8")
 
 
-def open_review(folder, labels="labels.csv", size=100, seed=0):
+def open_review(folder, labels="labels.csv", size=100, seed=0, images=None):
     results = list(read_results(folder / "results.jsonl"))
     rubric = find_rubrics(None, results[0], [folder], Catalog(Settings()))
     app = create_app(ServiceSettings())
     app.include_router(review_routes.router)
-    app.state.review = Review(results, LabelStore(folder / labels), rubric, size, seed)
+    app.state.review = Review(results, LabelStore(folder / labels), rubric, size, seed, images)
     return TestClient(app, base_url="http://127.0.0.1")
 
 
@@ -746,3 +749,13 @@ def test_a_label_that_is_changed_after_an_undo_is_still_revised(run):
         body = {"subject": f"quality.{name}", "value": value, "previous": previous}
         assert client.post(f"{API}/samples/0/label", json=body).is_success
     assert [row["revised"] for _, row in read_records(run / "labels.csv")] == ["yes", "", "yes"]
+
+
+def test_each_attempt_is_reviewed_with_its_own_image_or_with_none(judge, tmp_path):
+    rows = [Sample(id="q", output=f"A {name}.", images=[f"{name}.png"]) for name in ("boat", "tree", "moon")]
+    access = ImageAccess(ROOT / "examples/images")
+    save(tmp_path, Scorer({"name": "a", "metrics": {"m": GOOD}}, images=access).score_many(iter(rows)))
+    client = open_review(tmp_path, images=RunImages(access, rows[:2]))
+    boat, tree, moon = (client.get(f"{API}/samples/{index}/images") for index in range(3))
+    seen = {request.graded: request.images for request in judge.requests}
+    assert (boat.json(), tree.json(), moon.status_code) == (seen["A boat."], seen["A tree."], 422)

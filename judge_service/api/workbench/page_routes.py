@@ -19,8 +19,10 @@ from judge_service.api.service import service_of
 from judge_service.api.service_settings import ServiceSettings
 from judge_service.api.submissions import Upload, open_upload, rubric_as_given
 from judge_service.api.workbench.rubric_outline import Outline, Row, outline_of
+from judge_service.authoring.examples import DATA_URIS_ONLY
 from judge_service.authoring.new import BLANK
 from judge_service.errors import GradingError, InputError
+from judge_service.execution import loop
 from judge_service.judge.pool import cancel_abandoned_calls
 from judge_service.readers import Source
 from judge_service.readers.column_names import FIELD_NAMES, normalize_name
@@ -36,6 +38,7 @@ from judge_service.rubric import parse_rubric, validate_rubric
 from judge_service.sample import Gap, Sample, parse_sample
 from judge_service.web import STATIC
 from judge_service.web.result_view import ResultView, result_view
+from judge_service.web.run_images import data_uris
 
 PREVIEW_CHARACTERS = 60
 MAX_PATHS = 500
@@ -139,6 +142,15 @@ async def view(request: Request, body: Reweighing) -> ResultView:
     rubric = await in_thread(request, parse_rubric, body.text.encode(errors="replace").decode())
     scorer = await service_of(request).scorer(rubric_as_given(rubric), body.metrics)
     return result_view(body.result, scorer.grading.reweigh(body.result))
+
+
+@router.post("/v1/workbench/images")
+def images(body: ScoreRequest) -> list[str]:
+    """A sample's images as a judge is sent them. Only those that the page sent as data URIs are read."""
+    try:
+        return loop.run(data_uris(DATA_URIS_ONLY, parse_sample(body.sample).all_images))
+    except GradingError:  # The card then only says how many there were.
+        return []
 
 
 @router.post("/v1/workbench/doubts")

@@ -11,6 +11,7 @@ from judge_service.calibration.review import Listed, Review, Shown, Use
 from judge_service.errors import GradingError
 from judge_service.execution import loop
 from judge_service.result import Share
+from judge_service.web.run_images import data_uris
 
 router = APIRouter(prefix="/v1/workbench/review", include_in_schema=False)
 
@@ -76,9 +77,11 @@ def images(review: Reviewed, index: int) -> list[str]:
     """The sample's images as the judge was sent them, in data URIs."""
     if review.images is None:
         return []
-    sources = review.images.sources.get(review.show(index).id, [])
+    result = review.results[review.show(index).index]
+    if not (sources := review.images.sources_of(result)) and result.images:
+        raise ProblemError(422, "this sample had images, but its row was not found in the file of --outputs")
     try:
-        return [image.data_uri for image in loop.run(review.images.access.load(sources))]
+        return loop.run(data_uris(review.images.access, sources))
     except GradingError as error:
         raise ProblemError(422, error.problem) from None
 

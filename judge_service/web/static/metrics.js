@@ -62,6 +62,7 @@ function card(metric, outline, result, preview) {
     metric.has_sample_criteria && !result && !fromSample.length
       && element("p", { className: "quiet" }, "Each sample brings its own criteria."),
     (graded?.evidence?.verdicts ?? []).map(reply),
+    (graded?.evidence?.unusable_replies ?? []).map((text) => reply({ model: "the judge, which could not be used", reply: text })),
   );
   made.dataset.name = metric.name;
   return made;
@@ -134,8 +135,10 @@ function weightControl(part, peers, label, mayBePenalty) {
   return element("fieldset", { className: "weight" }, element("small", { ariaHidden: "true" }, "weight"), slider, box);
 }
 
-export function showEvidence(parts) {
-  if (!parts) return $("evidence").replaceChildren();
+/** The service leaves an empty list in the part for images if a judge was shown them, and `images` fills it. */
+export function showEvidence(given, images) {
+  if (!given) return $("evidence").replaceChildren();
+  const parts = given.map((part) => (part.images && images.length ? { ...part, pieces: [], images } : part));
   const open = parts.some(({ pieces }) => pieces.length > 1);
   $("evidence").replaceChildren(element("details", { open }, element("summary", {}, "What the graders saw"), drawBody({ parts })));
 }

@@ -9,7 +9,7 @@ import * as sample from "./sample_form.js";
 import { gap } from "./sample_list.js";
 import { $, abortPrevious, on, plural, showingErrors, showText } from "./ui.js";
 
-let scored = null; // {result, doubts, outline, asked, view, viewed}
+let scored = null; // {result, doubts, images, outline, asked, view, viewed}
 let scoring = null; // what the request under way was made from
 let preview = {}; // {key, criteria, turns}: the sample's own criteria and its messages
 let drawn = {}; // what the cards were built from
@@ -43,8 +43,9 @@ export async function score() {
       const result = await resultOf(outline, asked, signal);
       // The result stands without its doubts, so a failure here does not hide it.
       const doubts = await call("workbench/doubts", { body: JSON.stringify(result), signal }).catch(() => []);
+      const images = result.images ? await imagesOf(outline, asked, signal) : [];
       signal.throwIfAborted();
-      scored = { outline, asked, result, doubts, viewed: viewRequest(), view: await viewOf(result, signal) };
+      scored = { outline, asked, result, doubts, images, viewed: viewRequest(), view: await viewOf(result, signal) };
     } finally {
       if (!signal.aborted) setScoring(null);
     }
@@ -65,6 +66,11 @@ async function resultOf(outline, asked, signal) {
       .replace(/ with `metrics` .*$/, " by unticking this one below")
       .replace("; send a data URI", "; drop its file on this page"));
   }
+}
+
+/** A result stores no images, so they are read again from the sample that was scored. */
+function imagesOf(outline, asked, signal) {
+  return call("workbench/images", { body: requestOf(outline, asked.sample, { no_images: false }), signal }).catch(() => []);
 }
 
 const viewRequest = () => JSON.stringify([editor.text(), chosenNames()]);
@@ -135,11 +141,11 @@ function show() {
   const changed = scored && change();
   if (scored && !changed) scored.outline = draft.outline(); // it may have other weights
   if (scored && !changed && scored.viewed !== viewRequest()) reweigh();
-  const { outline = draft.lastOutline(), result, view } = scored ?? {};
+  const { outline = draft.lastOutline(), result, view, images } = scored ?? {};
   const criteria = result ? null : preview.criteria;
   if (outline !== drawn.outline || result !== drawn.result || criteria !== drawn.criteria) {
     showMetrics(outline, result, criteria);
-    if (result !== drawn.result) showEvidence(view?.parts);
+    if (result !== drawn.result) showEvidence(view?.parts, images);
     drawn = { outline, result, criteria };
   }
   showOutcomes(view?.metrics, !changed && outline === draft.outline());
