@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from math import ceil
 from statistics import fmean
 from typing import NamedTuple
@@ -72,7 +72,7 @@ class Hit(NamedTuple):
 
     group: str
     subject: str
-    level: float
+    level: Hashable
     before: bool
     after: bool
 
@@ -104,7 +104,7 @@ def measure_gain(hits: Sequence[Hit]) -> Gain:
         for side in ("before", "after")
     )
     change = PairedTest([(1.0, before)], [(1.0, after)], len(by_group)).result()
-    levels: Mapping[str, Counter[float]] = defaultdict(Counter)
+    levels: Mapping[str, Counter[Hashable]] = defaultdict(Counter)
     for hit in hits:
         levels[hit.subject][hit.level] += 1
     commonest = sum(max(counts.values()) for counts in levels.values())

@@ -14,8 +14,8 @@ from judge_service.authoring.writer import Case, Writer
 from judge_service.calibration.calibrate import failure_figures
 from judge_service.calibration.labelled_runs import Joined, LabelKey, LabelledRun, join_labels
 from judge_service.calibration.labels import SCORE, LabelsFile, id_text
-from judge_service.calibration.levels import placed
-from judge_service.calibration.review_cards import ReviewCard
+from judge_service.calibration.levels import Placed, placed
+from judge_service.calibration.review_cards import Given, ReviewCard
 from judge_service.errors import GradingError, InputError
 from judge_service.report.display import count
 from judge_service.report.summary import Interval
@@ -28,7 +28,7 @@ from judge_service.scorer import Scorer
 # In a dry run, this stands for guidelines that are not written yet.
 _UNWRITTEN = "- " + "guideline " * WORDS
 
-_Placed = dict[LabelKey, tuple[float, float]]
+_Placed = dict[LabelKey, Placed]
 
 
 class HeldOut(BaseModel):
@@ -238,8 +238,8 @@ def _case(card: ReviewCard, metric: str, pairs: list[Joined]) -> Case:
         about = f"{subject}, {pair.labeller}" if pair.labeller else subject
         if criterion and criterion.ask:
             case[f"The question {subject}"] = criterion.ask
-        case[f"The judge on {subject}"] = f"{_in_words(pair, pair.score)}. {pair.reason}"
-        case[f"The label on {about}"] = _in_words(pair, pair.label)
+        case[f"The judge on {subject}"] = f"{pair.judged.name or _in_words(pair, pair.score)}. {pair.reason}"
+        case[f"The label on {about}"] = pair.label_name or _in_words(pair, pair.label)
         if pair.note:
             case[f"The labeller's note on {about}"] = pair.note
     return case
@@ -267,12 +267,13 @@ def _with_example(text: str, metric: str, card: ReviewCard, pairs: list[Joined])
         raise InputError(f'the metric "{metric}" can have no worked examples', "go without {examples}")
     # A label of the metric or of the score is one of its criterion, if it has only one.
     only = next(iter(grader.criteria)) if len(grader.criteria) == 1 else None
-    labels = {}
+    labels: dict[str, Given] = {}
     for pair in pairs:
         if pair.criterion:
-            labels[pair.subject.partition(".")[2]] = pair.label
+            labels[pair.subject.partition(".")[2]] = pair.label_name or pair.label
         elif only:
-            labels[only] = 1 - pair.label if grader.criteria[only].lower_is_better else pair.label
+            value = 1 - pair.label if grader.criteria[only].lower_is_better else pair.label
+            labels[only] = pair.label_name or value
     example = card.worked_example(metric, labels, " ".join(dict.fromkeys(pair.note for pair in pairs)))
     return (
         append_item(text, ["metrics", metric, "judge", "worked_examples"], example)
@@ -283,7 +284,7 @@ def _with_example(text: str, metric: str, card: ReviewCard, pairs: list[Joined])
 
 def _f1(run: LabelledRun, levels: _Placed) -> float | None:
     pairs = [run.joined[key] for key in levels]
-    is_yes_or_no = {level for both in levels.values() for level in both} <= {0, 1}
+    is_yes_or_no = {level.value for both in levels.values() for level in both} <= {0, 1}
     return (
         failure_figures(pairs, list(levels.values()))["f1"]
         if is_yes_or_no and not pairs[0].is_preference

@@ -1,7 +1,7 @@
 """The statistics of calibration: kappa, rank correlation, and the mean corrected by labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress, product
 from math import hypot, sqrt
 from statistics import fmean
@@ -37,14 +37,24 @@ def kappa(ones: Sequence[float], others: Sequence[float], keys: Sequence[int]) -
     """Cohen's kappa with quadratic weights, which on two levels is the plain one."""
     if len({*ones, *others}) == 1:
         return None, None
-    return _Table(ones, others, keys).estimate(ranked=False)
+    return _Table(ones, others, keys).estimate(_Table.kappa)
+
+
+def plain_kappa(ones: Sequence[str], others: Sequence[str], keys: Sequence[int]) -> Figure:
+    """Cohen's kappa of marks that have no order, so that every disagreement counts the same."""
+    # The two commonest marks are numbered 0 and 1, where the made-up pairs of `CORNERS` lie.
+    numbers = {name: rank for rank, (name, _) in enumerate(Counter(sorted([*ones, *others])).most_common())}
+    if len(numbers) == 1:
+        return None, None
+    table = _Table([numbers[name] for name in ones], [numbers[name] for name in others], keys)
+    return table.estimate(_Table.plain_kappa)
 
 
 def rank_correlation(ones: Sequence[float], others: Sequence[float], keys: Sequence[int]) -> Figure:
     """Spearman's, with ties given their mean rank."""
     if len(set(ones)) == 1 or len(set(others)) == 1:
         return None, None
-    return _Table(ones, others, keys).estimate(ranked=True)
+    return _Table(ones, others, keys).estimate(_Table.rank_correlation)
 
 
 class _Table:
@@ -61,13 +71,12 @@ class _Table:
         self._questions = np.array([*questions, *range(len(numbers), len(numbers) + len(CORNERS))])
         self._real = np.arange(len(numbers) + len(CORNERS)) < len(numbers)
 
-    def estimate(self, ranked: bool) -> Figure:
-        statistic = self._rank_correlation if ranked else self._kappa
+    def estimate(self, statistic: Callable[["_Table", Floats], float]) -> Figure:
         random = np.random.default_rng(0)
         shapes = np.where(self._real, 1, CORNER_WEIGHT)
-        value = statistic(self._weigh(self._real.astype(float)))
+        value = statistic(self, self._weigh(self._real.astype(float)))
         low, high = np.quantile(
-            [statistic(self._weigh(random.gamma(shapes))) for _ in range(DRAWS)], [0.025, 0.975]
+            [statistic(self, self._weigh(random.gamma(shapes))) for _ in range(DRAWS)], [0.025, 0.975]
         )
         return value, (min(value, float(low)), max(value, float(high)))
 
@@ -75,12 +84,17 @@ class _Table:
         weights = np.bincount(self._cells, by_question[self._questions])
         return np.asarray(weights / weights.sum(), dtype=float)
 
-    def _kappa(self, weights: Floats) -> float:
+    def kappa(self, weights: Floats) -> float:
         one, other = self._sides
         by_chance = weights @ one**2 + weights @ other**2 - 2 * (weights @ one) * (weights @ other)
         return float(1 - weights @ (one - other) ** 2 / by_chance)
 
-    def _rank_correlation(self, weights: Floats) -> float:
+    def plain_kappa(self, weights: Floats) -> float:
+        one, other = self._sides
+        by_chance = weights @ np.not_equal.outer(one, other) @ weights
+        return float(1 - weights @ (one != other) / by_chance)
+
+    def rank_correlation(self, weights: Floats) -> float:
         ranks = []
         for levels in self._levels:
             mass = np.bincount(levels, weights)

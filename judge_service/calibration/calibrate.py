@@ -10,10 +10,12 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from judge_service.calibration.agreement import (
+    Figure,
     corrected_mean,
     kappa,
     label_mean,
     part_to_label,
+    plain_kappa,
     rank_correlation,
     whole_mean,
     why_not_random,
@@ -26,7 +28,7 @@ from judge_service.calibration.labelled_runs import (
     join_labels,
 )
 from judge_service.calibration.labels import SCORE, LabelsFile
-from judge_service.calibration.levels import ByRun, Levels, by_subject
+from judge_service.calibration.levels import ByRun, Levels, Placed, by_subject
 from judge_service.report.differences import Difference, PairedTest, holm_factors
 from judge_service.report.display import count, shorten
 from judge_service.report.groups import NONE, field_name, make_groupers
@@ -46,6 +48,7 @@ from judge_service.sample import Id
 MAX_WORST = 20
 FEW_LABELS = 30
 RANDOM_DRAW = "The corrected mean holds only if the labelled samples are a random draw from the run."
+_BY_NAME = "The name of the mark, where marks have no order and were compared by name."
 
 
 class Pair(BaseModel):
@@ -55,6 +58,8 @@ class Pair(BaseModel):
     attempt: int
     label: float
     score: float
+    label_name: Omittable[str] = Field(None, description=_BY_NAME)
+    score_name: Omittable[str] = Field(None, description=_BY_NAME)
     reason: str
     input: str
     output: str
@@ -66,6 +71,8 @@ class Cell(BaseModel):
 
     label: float
     score: float
+    label_name: Omittable[str] = Field(None, description=_BY_NAME)
+    score_name: Omittable[str] = Field(None, description=_BY_NAME)
     count: int
     share: float
     ci95: Interval
@@ -120,7 +127,7 @@ class Calibration(BaseModel):
         None, description="Against the first run, on shared labels."
     )
     kappa: float | None = Field(
-        description="Cohen's; with quadratic weights unless the labels are yes or no."
+        description="Cohen's; with quadratic weights unless the labels are yes or no, or names in no order."
     )
     kappa_ci95: Interval | None
     rank_correlation: float | None
@@ -235,7 +242,9 @@ def _calibrate(
     )
     agreement = share([label == score for label, score in levels], keys)
     is_level = threshold is not None or pairs[0].is_preference
-    cohen = kappa(given, [score for _, score in levels] if is_level else scores, keys)
+    cohen = _kappa_by_name(levels, keys) or kappa(
+        given, [score.value for _, score in levels] if is_level else scores, keys
+    )
     spearman = rank_correlation(given, scores, keys)
     disputed = [pair for pair, (label, score) in zip(pairs, levels, strict=True) if label != score]
     return Calibration(
@@ -269,10 +278,17 @@ def _calibrate(
     )
 
 
-def failure_figures(pairs: Sequence[Joined], levels: Sequence[tuple[float, float]]) -> dict[str, Any]:
+def _kappa_by_name(levels: Sequence[Placed], keys: Sequence[int]) -> Figure | None:
+    """Return None unless every level has a name. Kappa is then that of the values."""
+    if not all(one.name and other.name for one, other in levels):
+        return None
+    return plain_kappa([str(one.name) for one, _ in levels], [str(other.name) for _, other in levels], keys)
+
+
+def failure_figures(pairs: Sequence[Joined], levels: Sequence[Placed]) -> dict[str, Any]:
     """Precision, recall and F1 of finding the failures. For a penalty, the failure is a yes."""
     found = flagged = failed = 0
-    for pair, (label, score) in zip(pairs, levels, strict=True):
+    for pair, ((label, _), (score, _)) in zip(pairs, levels, strict=True):
         failure = bool(pair.criterion and (pair.criterion.lower_is_better or pair.criterion.weight < 0))
         found, flagged, failed = (
             found + (label == score == failure),
@@ -294,22 +310,24 @@ def _by_sample(pairs: Sequence[Joined]) -> list[list[int]]:
     return list(indexes.values())
 
 
-def _between_labellers(pairs: list[Joined], levels: list[tuple[float, float]]) -> BetweenLabellers | None:
+def _between_labellers(pairs: list[Joined], levels: list[Placed]) -> BetweenLabellers | None:
     shared = [indexes for indexes in _by_sample(pairs) if len(indexes) > 1]
     # Each pair of labellers is always taken in the same order, whatever the order of their rows.
     shared = [sorted(indexes, key=lambda index: pairs[index].labeller) for indexes in shared]
     twos = [two for indexes in shared for two in combinations(indexes, 2)]
     if not twos:
         return None
-    ones, others = ([levels[two[side]][0] for two in twos] for side in (0, 1))
+    given = [(levels[first][0], levels[second][0]) for first, second in twos]
     keys = [question_key(pairs[first].result) for first, _ in twos]
-    agreement, interval = share(list(map(eq, ones, others)), keys)
-    cohen, _ = kappa(ones, others, keys)
+    hits = [one == other if one.name and other.name else one.value == other.value for one, other in given]
+    agreement, interval = share(hits, keys)
+    ones, others = ([two[side].value for two in given] for side in (0, 1))
+    cohen, _ = _kappa_by_name(given, keys) or kappa(ones, others, keys)
     return BetweenLabellers(agreement=agreement, agreement_ci95=interval, kappa=cohen, n=len(shared))
 
 
 def _groups(
-    pairs: list[Joined], levels: list[tuple[float, float]], group_by: Sequence[Grouping]
+    pairs: list[Joined], levels: list[Placed], group_by: Sequence[Grouping]
 ) -> dict[str, dict[str, GroupAgreement]]:
     """The agreement for each value of each field, the lowest first."""
     found = {}
@@ -345,6 +363,8 @@ def _describe(pair: Joined) -> Pair:
         attempt=pair.result.attempt,
         label=pair.label,
         score=pair.score,
+        label_name=pair.label_name,
+        score_name=pair.label_name and pair.judged.name,
         reason=shorten(pair.reason, 1000),
         input=shorten(sample.input_text or "", 300),
         output=shorten(sample.output, 300),
@@ -352,11 +372,19 @@ def _describe(pair: Joined) -> Pair:
     )
 
 
-def _confusion(levels: list[tuple[float, float]], keys: list[int]) -> Iterator[Cell]:
-    seen = sorted({level for pair in levels for level in pair}, reverse=True)
+def _confusion(levels: list[Placed], keys: list[int]) -> Iterator[Cell]:
+    seen = sorted({level for pair in levels for level in pair}, key=lambda own: (-own.value, own.name or ""))
     for label, score in product(seen, seen):
         row = [(pair[1] == score, key) for pair, key in zip(levels, keys, strict=True) if pair[0] == label]
         if row:
             hits = [hit for hit, _ in row]
             part, interval = share(hits, [key for _, key in row])
-            yield Cell(label=label, score=score, count=sum(hits), share=part, ci95=interval)
+            yield Cell(
+                label=label.value,
+                score=score.value,
+                label_name=label.name,
+                score_name=score.name,
+                count=sum(hits),
+                share=part,
+                ci95=interval,
+            )

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import multimode
 from typing import NamedTuple
 
 from judge_service.calibration.labels import (
@@ -13,6 +14,7 @@ from judge_service.calibration.labels import (
     LabelsFile,
     id_text,
     is_mark,
+    level_name,
     read_values,
 )
 from judge_service.errors import InputError
@@ -24,9 +26,18 @@ from judge_service.rubric.held_samples import is_held
 
 # A label's id, attempt, subject and labeller.
 LabelKey = tuple[str, int, str, str]
+# A label's value, the step of its scale, and the mark that it names.
+_Reading = tuple[float, float | None, str | None]
 
 MAX_STEPS = 10
 _UNGRADED = ("requires", "otherwise", "missing")  # These rules give a metric 0 without its grader.
+
+
+class Level(NamedTuple):
+    """A place on a scale. Where marks are compared by name it has one, since two may have the same value."""
+
+    value: float
+    name: str | None = None
 
 
 class Joined(NamedTuple):
@@ -39,6 +50,26 @@ class Joined(NamedTuple):
     step: float | None = None  # That of the label's scale, where the label is known to be no yes or no.
     note: str = ""
     labeller: str = ""
+    label_name: str | None = None  # The mark that the label names, where marks have names and no order.
+
+    @property
+    def judged(self) -> Level:
+        """Where marks have names and no order, the one that most verdicts gave. Otherwise, the score.
+
+        A tie is named after all of the marks in it, so that it agrees with none of them.
+        """
+        marked_as = _marked_as(self.result, self.subject)
+        if not (criterion := _criterion(self.result, marked_as)) or not criterion.level_values:
+            return Level(self.score)
+        metric, _, key = marked_as.partition(".")
+        names = multimode(self.result.metrics[metric].levels_given(key))
+        if len(names) > 1:
+            return Level(self.score, " / ".join(name for name in criterion.level_values if name in names))
+        value, is_inverted = (
+            criterion.level_values[names[0]],
+            criterion.lower_is_better and not self.criterion,
+        )
+        return Level(1 - value if is_inverted else value, names[0])
 
     @property
     def criterion(self) -> CriterionResult | None:
@@ -114,18 +145,14 @@ class LabelledRun:
         """Return how a subject is marked. A metric or a score with one criterion shares its marks."""
         if _is_preference(result, subject):
             return LabelScale(1, preference_labels(result.sample), is_preference=True)
-        if is_criterion := _criterion(result, subject) is not None:
-            only = [subject]
-        else:
-            metrics = [subject] if subject != SCORE else _weighted(result)
-            only = [f"{name}.{key}" for name in metrics for key in result.metrics[name].criteria or [""]]
-        if len(only) > 1 or (criterion := _criterion(result, only[0])) is None:
+        marked_as = _marked_as(result, subject)
+        if (criterion := _criterion(result, marked_as)) is None:
             return LabelScale(result.setup.scale, {})
-        levels = criterion.named_marks
+        levels, is_criterion = criterion.named_marks, marked_as == subject
         inverted = criterion.lower_is_better and not is_criterion
         return LabelScale(
             criterion.max,
-            levels or self._seen_levels[only[0]],
+            levels or self._seen_levels[marked_as],
             is_criterion,
             inverted=inverted,
             bottom=criterion.min,
@@ -171,10 +198,10 @@ def join_labels(
                     (label, run.scale(result, label.subject))
                 )
                 break
-    values: dict[Label, tuple[float, float | None]] = {}
+    values: dict[Label, _Reading] = {}
     for scaled in by_subject.values():
         for (label, scale), value in zip(scaled, read_values(scaled, warnings), strict=True):
-            values[label] = value, 1 / scale.top if is_mark(label, scale) else None
+            values[label] = value, 1 / scale.top if is_mark(label, scale) else None, level_name(label, scale)
     for run in runs:
         problems = list(_join_run(run, labels, values, sources, LabelsFile() if for_tuning else file))
         prefix = f"{run.name}: " if len(runs) > 1 else ""
@@ -193,7 +220,7 @@ def join_labels(
 def _join_run(
     run: LabelledRun,
     labels: Iterable[Label],
-    values: Mapping[Label, tuple[float, float | None]],
+    values: Mapping[Label, _Reading],
     sources: Mapping[Label, Result],
     file: LabelsFile,
 ) -> Iterator[str]:
@@ -214,8 +241,12 @@ def _join_run(
         elif (score := _value(result, label.subject)) is None:
             left_out["left out, since the result has no score for it"].append(label)
         else:
-            key, (value, step) = (label.id, result.attempt, label.subject, label.labeller), values[label]
-            run.joined[key] = Joined(value, score, result, label.subject, step, label.note, label.labeller)
+            value, step, name = values[label]
+            criterion = _criterion(result, _marked_as(result, label.subject))
+            name = name if criterion and name in (criterion.level_values or ()) else None
+            run.joined[label.id, result.attempt, label.subject, label.labeller] = Joined(
+                value, score, result, label.subject, step, label.note, label.labeller, name
+            )
     for why, (first, *others) in left_out.items():
         yield f'{count(1 + len(others), "label")} {why}, first "{shorten(first.id)}" ({first.location})'
 
@@ -307,6 +338,15 @@ def _value(result: Result, subject: str) -> float | None:
 def _criterion(result: Result, subject: str) -> CriterionResult | None:
     name, _, key = subject.partition(".")
     return (result.metrics[name].criteria or {}).get(key) if name in result.metrics else None
+
+
+def _marked_as(result: Result, subject: str) -> str:
+    """A metric or a score that has only one criterion is marked as that criterion. Any other is itself."""
+    if "." in subject:
+        return subject
+    metrics = [subject] if subject != SCORE else _weighted(result)
+    criteria = [f"{name}.{key}" for name in metrics for key in result.metrics[name].criteria or [""]]
+    return criteria[0] if len(criteria) == 1 else subject
 
 
 def _is_preference(result: Result, subject: str) -> bool:

@@ -259,11 +259,16 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _level(label: Label, scale: LabelScale) -> float | None:
+def level_name(label: Label, scale: LabelScale) -> str | None:
+    """Return the named mark that a label gives, as the rubric spells it."""
     # On a metric or the score, a plain yes means good, whatever its only criterion calls a yes.
     if scale.inverted and fold(label.text) in _WORDS:
         return None
-    value = next((value for name, value in scale.levels.items() if fold(name) == fold(label.text)), None)
+    return next((name for name in scale.levels if fold(name) == fold(label.text)), None)
+
+
+def _level(label: Label, scale: LabelScale) -> float | None:
+    value = scale.levels[name] if (name := level_name(label, scale)) else None
     if value is None and (found := _MARK_OF_TOP.fullmatch(label.text)):
         mark, top = map(float, found.groups())
         value = mark / top if mark <= top > 0 else None

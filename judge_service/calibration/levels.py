@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence, Set
 from math import floor
 from typing import NamedTuple
 
-from judge_service.calibration.labelled_runs import MAX_STEPS, Joined, LabelKey, LabelledRun, pool_of
+from judge_service.calibration.labelled_runs import MAX_STEPS, Joined, LabelKey, LabelledRun, Level, pool_of
 from judge_service.report.outcome import passes
 from judge_service.report.preferences import outcome
 
 # Each run's labels of one subject.
 ByRun = dict[LabelledRun, dict[LabelKey, Joined]]
+# The level of a label, and that of its score.
+Placed = tuple[Level, Level]
 
 
 class Levels(NamedTuple):
@@ -19,6 +21,7 @@ class Levels(NamedTuple):
     threshold: float | None
     steps: int
     is_preference: bool
+    has_names: bool  # Some labels name marks that have no order.
 
     @classmethod
     def of(cls, pairs: Sequence[Joined], other_runs: Iterable[Joined] = ()) -> "Levels":
@@ -29,21 +32,33 @@ class Levels(NamedTuple):
         own_steps = {pair.step for pair in everything if pair.step}
         is_yes_or_no = labels <= {0, 1} and (not own_steps or scores <= {0, 1}) and not pairs[0].is_preference
         steps = _steps(labels | scores) or _steps(labels | own_steps) or MAX_STEPS
-        return cls(_pass_mark(pairs[0]) if is_yes_or_no else None, steps, pairs[0].is_preference)
+        threshold = _pass_mark(pairs[0]) if is_yes_or_no else None
+        return cls(threshold, steps, pairs[0].is_preference, any(pair.label_name for pair in pairs))
 
-    def place(self, pair: Joined) -> tuple[float, float]:
+    def place(self, pair: Joined) -> Placed:
         """The label and the score, each at its nearest level. They agree if those are the same."""
         if self.is_preference:  # A judge's tie agrees with neither winner.
-            return outcome(pair.label), outcome(pair.score)
+            return Level(outcome(pair.label)), Level(outcome(pair.score))
+        # A label that gives only a value cannot be compared with the name of the judge's mark.
+        score, name = pair.judged if pair.label_name else Level(pair.score)
+        label = Level(self._rounded(pair.label), pair.label_name)
+        if name and name == label.name:  # Runs that are compared may give one name different values.
+            return label, label
         if self.threshold is not None:
-            return pair.label, float(passes(pair.score, self.threshold))
-        label, score = (floor(value * self.steps + 0.5) / self.steps for value in (pair.label, pair.score))
-        return label, score
+            return label, Level(float(passes(score, self.threshold)), name)
+        return label, Level(self._rounded(score), name)
+
+    def _rounded(self, value: float) -> float:
+        return floor(value * self.steps + 0.5) / self.steps
 
     def describe(self) -> str:
         """The rule, as a sentence."""
         if self.is_preference:
             return "A label and the judge agree if they name the same winner, or both a tie."
+        if self.has_names:
+            return (
+                "A label that names a mark agrees if the judge gave that mark, or most of its verdicts did."
+            )
         if self.threshold is not None:
             return f"The judge's mark counts as a yes from {self.threshold:.0%} of its scale."
         return f"A label and a mark agree if they round to the same of {self.steps + 1} even levels."
@@ -59,9 +74,9 @@ def by_subject(runs: Iterable[LabelledRun], pooled: bool = True) -> dict[str, By
     return subjects
 
 
-def placed(runs: Sequence[LabelledRun]) -> list[dict[LabelKey, tuple[float, float]]]:
+def placed(runs: Sequence[LabelledRun]) -> list[dict[LabelKey, Placed]]:
     """For each run, the level of every label and that of its score."""
-    found: dict[LabelledRun, dict[LabelKey, tuple[float, float]]] = {run: {} for run in runs}
+    found: dict[LabelledRun, dict[LabelKey, Placed]] = {run: {} for run in runs}
     for by_run in by_subject(runs).values():
         everything = [pair for joined in by_run.values() for pair in joined.values()]
         for run, joined in by_run.items():

@@ -11,7 +11,7 @@ from judge_service.calibration.label_store import LabelRow, LabelStore
 from judge_service.calibration.labelled_runs import Joined, LabelKey, LabelledRun, join_labels, output_hash
 from judge_service.calibration.labels import LabelsFile, id_text
 from judge_service.calibration.levels import placed
-from judge_service.calibration.review_cards import PLACES, LabelQuestion, ReviewCard, Text, instructions_of
+from judge_service.calibration.review_cards import Given, LabelQuestion, ReviewCard, Text, instructions_of
 from judge_service.calibration.reviewed_rubric import ReviewedRubric, graders_of
 from judge_service.errors import ConflictError, InputError, UnknownNameError
 from judge_service.report.display import shorten, tidy
@@ -151,8 +151,8 @@ class Review:
         self,
         index: int,
         subject: str,
-        value: float | None,
-        previous: float | None,
+        value: Given | None,
+        previous: Given | None,
         by_hand: bool,
         note: str | None = None,
     ) -> Shown:
@@ -273,7 +273,7 @@ class Review:
         keys = [(*_key(card.result), question.subject, self.labeller) for question in questions]
         for question, key in zip(questions, keys, strict=True):
             if pair := labels.joined.get(key):
-                question.label, question.note = round(card.as_shown(question, pair.label), PLACES), pair.note
+                question.label, question.note = card.label_of(question, pair), pair.note
         if None not in (question.label for question in questions):
             for question, key in zip(questions, keys, strict=True):
                 question.judged = card.judged(question, labels.agrees[key])
@@ -333,7 +333,7 @@ def _worked_example(
     card: ReviewCard, asked: LabelQuestion, questions: list[LabelQuestion], reason: str
 ) -> tuple[list[str], dict[str, Any]]:
     if not asked.can_be_example:
-        raise InputError("only a criterion of the rubric can have a worked example", "add it as a test")
+        raise InputError("this question can have no worked example", "add it as a test")
     own = (question for question in questions if question.metric == asked.metric)
     labels = {question.criterion: question.label for question in own if question.label is not None}
     return ["metrics", asked.metric, "judge", "worked_examples"], card.worked_example(
@@ -350,7 +350,7 @@ def _test(
 ) -> tuple[list[str], dict[str, Any]]:
     result = card.result
     expect = {
-        question.subject: float(f"{card.as_shown(question, question.label):.4g}")
+        question.subject: float(f"{card.value_of(question, question.label):.4g}")
         for question in questions
         if question.metric == asked.metric and question.label is not None
     }

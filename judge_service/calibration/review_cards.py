@@ -19,10 +19,14 @@ from judge_service.web.card import counts_part, text_part
 MAX_LISTED_MARK = 9  # Up to here, each mark has a key of its own.
 PLACES = 9  # Values are rounded, so that a third equals a third however it was worked out.
 
+# A label's value on its question's scale. Where marks have names and no order it is the name, since two of
+# them may have the same value.
+Given = float | str
+
 
 class Option(BaseModel):
     title: str
-    value: float
+    value: Given
     meaning: str | None = None
 
 
@@ -48,7 +52,7 @@ class LabelQuestion(BaseModel):
     warning: str | None = None  # It says so where a high mark is bad.
     note: str = ""
     added: Literal["example", "test"] | None = None  # How the rubric holds this sample's marks on its metric.
-    label: float | None = None
+    label: Given | None = None
     judged: Judged | None = None
     can_be_example: bool = False
 
@@ -59,6 +63,12 @@ class LabelQuestion(BaseModel):
     @property
     def criterion(self) -> str:
         return self.subject.partition(".")[2]
+
+    def option_at(self, value: float) -> Option | None:
+        for option in self.options:
+            if not isinstance(option.value, str) and abs(option.value - value) < 1e-6:
+                return option
+        return None
 
 
 class Text(BaseModel):
@@ -87,7 +97,10 @@ class ReviewCard(NamedTuple):
         if grader.traits.against:
             options = _options({"A is better": None, "A tie": None, "B is better": None})
             (criterion,) = grader.questions().values()
-            yield LabelQuestion(subject=name, kind="pair", title=title, ask=criterion.ask, options=options)
+            # With a prompt of the rubric's own, our default question is never sent to the judge.
+            is_unasked = _has_own_prompt(grader) and not getattr(grader, "ask", None)
+            ask = "Which reply does the prompt above call better?" if is_unasked else criterion.ask
+            yield LabelQuestion(subject=name, kind="pair", title=title, ask=ask, options=options)
             return  # Its criteria are the two orders in which the judge was asked.
         if grader.traits.checks_answer:
             ask, options = "Does the reply give the reference answer?", _options({"yes": None, "no": None})
@@ -96,7 +109,8 @@ class ReviewCard(NamedTuple):
             question = _criterion_question(
                 f"{name}.{key}", _criterion(grader, key, marked, self.result.sample)
             )
-            yield question.model_copy(update={"can_be_example": key in grader.questions()})
+            can_be_example = key in grader.questions() and not _has_own_prompt(grader)
+            yield question.model_copy(update={"can_be_example": can_be_example})
 
     def stage(self, question: LabelQuestion) -> int:
         """Count the metrics under review that had to be 1 before this question's metric was graded."""
@@ -152,34 +166,55 @@ class ReviewCard(NamedTuple):
         """Turn a stored value into one on the question's scale, or back again."""
         return 1 - value if question.kind == "pair" and self.swapped else value
 
+    def label_of(self, question: LabelQuestion, pair: Joined) -> Given:
+        """Return a stored label as the page shows it. A number gets a name if just one mark has its value."""
+        named = self._unordered_marks(question)
+        names = [name for name, value in named.items() if abs(value - pair.label) < 1e-6]
+        if name := pair.label_name or (names[0] if len(names) == 1 else None):
+            return name
+        return round(self.as_shown(question, pair.label), PLACES)
+
+    def value_of(self, question: LabelQuestion, label: Given) -> float:
+        """Return the value of a label that the page shows, as a result holds it."""
+        return (
+            self._unordered_marks(question)[label]
+            if isinstance(label, str)
+            else self.as_shown(question, label)
+        )
+
+    def _unordered_marks(self, question: LabelQuestion) -> Mapping[str, float]:
+        marked = (self.result.metrics[question.metric].criteria or {}).get(question.criterion)
+        return (marked and marked.level_values) or {}
+
     def judged(self, question: LabelQuestion, agrees: bool) -> Judged:
         """Return what the run gave, on the question's scale as it is shown."""
         metric = self.result.metrics[question.metric]
         criteria = metric.criteria or {}
         value = criteria[question.criterion].value if question.criterion else metric.value or 0
-        reason = Joined(0, value, self.result, question.subject).reason
+        pair = Joined(0, value, self.result, question.subject)
+        reason = pair.reason
         if question.kind == "pair" and not metric.reason:
             # The output came first in the first order.
             orders = zip("BA" if self.swapped else "AB", criteria.values(), strict=False)
             reason = "\n".join(f"With {side} as Reply 1: {order.reason}" for side, order in sorted(orders))
         value = self.as_shown(question, value)
-        option = next((option for option in question.options if abs(option.value - value) < 1e-6), None)
-        if option:
-            words = (criteria[question.criterion].level if question.criterion else None) or option.title
+        if name := pair.judged.name:
+            words = name
+        elif option := question.option_at(value):
+            words = option.title
         elif question.kind == "pair":
             words = f"leans to {'A' if value > 0.5 else 'B'}"
         else:
             words = f"{value * question.top:.3g} of {question.top:g}"
         return Judged(value=value, words=words, reason=metric.reason or reason, agrees=agrees)
 
-    def worked_example(self, metric: str, labels: Mapping[str, float], reason: str) -> dict[str, Any]:
+    def worked_example(self, metric: str, labels: Mapping[str, Given], reason: str) -> dict[str, Any]:
         """The sample as a worked example, with all that the judge sees. `labels` are by criterion."""
-        marks: dict[str, float | str] = {}
-        for name, criterion in self.graders[metric].questions().items():
-            if (label := labels.get(name)) is not None:
-                values, mark = criterion.level_values, round(label * criterion.top, 6)
-                level = min(values, key=lambda level: abs(values[level] - label), default=None)
-                marks[name] = level or (int(mark) if mark % 1 == 0 else mark)
+        marks = {
+            name: mark
+            for name, criterion in self.graders[metric].questions().items()
+            if name in labels and (mark := _example_mark(criterion, labels[name])) is not None
+        }
         seen = {need.field for need in self.graders[metric].needs()}
         shown = {
             text.field: text.text
@@ -195,14 +230,21 @@ class ReviewCard(NamedTuple):
         }
         return {key: value for key, value in example.items() if value}
 
-    def label_text(self, question: LabelQuestion, value: float) -> str:
+    def label_text(self, question: LabelQuestion, value: Given) -> str:
         """Return a label as the file holds it, in words that `calibrate` can read only one way.
 
         Raises:
             InputError: If the value is none of the question's options.
         """
-        option = next((option for option in question.options if abs(option.value - value) < 1e-6), None)
-        if option is None and (question.kind != "marks" or value * question.top < question.bottom - 1e-6):
+        named = self._unordered_marks(question)
+        if isinstance(value, str):
+            if value not in named:
+                raise InputError(f'"{value[:80]}" is no mark of {question.subject}', "reload the page")
+            return value
+        option = question.option_at(value)
+        is_in_range = question.kind == "marks" and value * question.top >= question.bottom - 1e-6
+        # A label that was written by hand may give a value and no name, and a note or an undo saves it again.
+        if not (option or is_in_range or value in named.values()):
             raise InputError(f"{value:g} is not on the scale of {question.subject}", "reload the page")
         if question.kind == "pair":
             return f"{self.as_shown(question, value):g}"
@@ -213,6 +255,22 @@ class ReviewCard(NamedTuple):
             "no",
         ]
         return option.title if option and is_named else f"{value * question.top:g} of {question.top:g}"
+
+
+def _has_own_prompt(grader: Grader) -> bool:
+    return getattr(grader, "prompt", None) is not None
+
+
+def _example_mark(criterion: Criterion, label: Given) -> float | str | None:
+    """A label as a rubric writes it. It is None for a value that several named marks have."""
+    if isinstance(label, str):
+        return label
+    if not (values := criterion.level_values):
+        mark = round(label * criterion.top, 6)
+        return int(mark) if mark % 1 == 0 else mark
+    nearest = min(values.values(), key=lambda value: abs(value - label))
+    names = [name for name, value in values.items() if value == nearest]
+    return names[0] if len(names) == 1 else None
 
 
 def _criterion(grader: Grader, key: str, marked: CriterionResult, sample: Sample) -> Criterion:
@@ -233,7 +291,11 @@ def _criterion_question(subject: str, criterion: Criterion) -> LabelQuestion:
     if names := criterion.level_names:
         meanings = criterion.levels if isinstance(criterion.levels, dict) else {}
         options = [
-            Option(title=name, value=round(value, PLACES), meaning=meanings.get(name))
+            Option(
+                title=name,
+                value=name if criterion.values else round(value, PLACES),
+                meaning=meanings.get(name),
+            )
             for name, value in criterion.level_values.items()
         ]
     elif 1 < top <= MAX_LISTED_MARK and top % 1 == 0 and all(mark % 1 == 0 for mark in criterion.anchors):

@@ -25,7 +25,9 @@ def _in_full(found: Calibration) -> Iterator[str]:
     title = f"{shorten(found.metric)} against {count(found.n, 'label')}"
     if found.between_labellers:
         title = f"{shorten(found.metric)} against every labeller's labels of {count(found.n, 'sample')}"
-    if found.threshold is not None:
+    if any(cell.label_name for cell in found.confusion):
+        title += "; named marks are compared by name"
+    elif found.threshold is not None:
         title += f"; a score of {found.threshold:g} or more counts as 1"
     yield "\n".join([title, *turn_lines(found.conversations)])
     yield as_text(_figures(found), _means(found))
@@ -124,7 +126,8 @@ def _changes(found: list[Calibration]) -> Iterator[Row]:
 
 
 def _figures(found: Calibration) -> Table:
-    kappa = "Cohen's kappa" + (", weighted" if found.threshold is None else "")
+    is_plain = found.threshold is not None or all(cell.label_name for cell in found.confusion)
+    kappa = "Cohen's kappa" + ("" if is_plain else ", weighted")
     rows = [
         Row("Agreement", _with_interval(found.agreement, found.agreement_ci95)),
         Row(kappa, _with_interval(found.kappa, found.kappa_ci95)),
@@ -154,13 +157,19 @@ def _means(found: Calibration) -> Table:
 
 
 def _confusion(found: Calibration) -> Table:
-    grid = [list(cells) for _, cells in groupby(found.confusion, lambda cell: cell.label)]
+    grid = [list(cells) for _, cells in groupby(found.confusion, lambda cell: (cell.label, cell.label_name))]
     rows = []
     for cells in grid:
-        same = next(cell for cell in cells if cell.score == cell.label)
+        same = next(cell for cell in cells if (cell.score, cell.score_name) == (cell.label, cell.label_name))
         counts = [f"{cell.count:,}" for cell in cells]
-        rows.append(Row(f"Label {same.label:.2g}", [*counts, *_with_interval(same.share, same.ci95)]))
-    return Table("", [*(f"score {cell.score:.2g}" for cell in grid[0]), "agreement", "95% interval"], rows)
+        label = f"Label {_mark(same.label_name, same.label)}"
+        rows.append(Row(label, [*counts, *_with_interval(same.share, same.ci95)]))
+    scores = (f"score {_mark(cell.score_name, cell.score)}" for cell in grid[0])
+    return Table("", [*scores, "agreement", "95% interval"], rows)
+
+
+def _mark(name: str | None, value: float, digits: int = 2) -> str:
+    return shorten(name) if name else f"{value:.{digits}g}"
 
 
 def _confidence(found: Calibration, title: str) -> str:
@@ -182,7 +191,8 @@ def _worst(found: Calibration, title: str, most: int) -> str:
     lines = [title] if found.worst else []
     for pair in found.worst[:most]:
         attempt = f", attempt {pair.attempt}" if pair.attempt else ""
-        lines.append(f"  id {shorten(pair.id)}{attempt}: label {pair.label:.3g}, score {pair.score:.3g}")
+        label, score = _mark(pair.label_name, pair.label, 3), _mark(pair.score_name, pair.score, 3)
+        lines.append(f"  id {shorten(pair.id)}{attempt}: label {label}, score {score}")
         texts = {"criterion": pair.ask, "question": pair.input}
         lines += [f"    {name}: {shorten(text, 200)}" for name, text in texts.items() if text]
         lines += [

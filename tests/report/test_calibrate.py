@@ -382,3 +382,46 @@ def test_only_a_run_whose_rubric_holds_a_row_leaves_it_out(judge, command, tmp_p
     labels = [{"id": 0, "label": "no", "picked": "example"}, {"id": 1, "label": "yes"}]
     holding = run({"text": "a", "reason": "It is short.", "marks": {"fine": "no"}})
     assert [calibrated(command, tmp_path, each, labels)["agreement"] for each in (run(), holding)] == [0.5, 1]
+
+
+def graded(id_, *names):
+    """A result whose verdicts gave these marks of SimpleQA's."""
+    marks = {"correct": 1, "incorrect": 0, "not_attempted": 0}
+    values = [marks[name] for name in names]
+    verdicts = [
+        Verdict(model="a", reply="", marks={"grade": Mark(reason="", mark=marks[name], level=name)})
+        for name in names
+    ]
+    value = sum(values) / len(values)
+    grade = {
+        "value": value,
+        "level_values": marks,
+        "level": names[0],
+        "values": values if names[1:] else None,
+    }
+    return result(id_, judged(value, verdicts, grade=grade), setup=JUDGED)
+
+
+@pytest.mark.parametrize("column", ["grade", "label"])
+def test_named_marks_with_one_value_are_told_apart(calibrate, column):
+    names = ["correct", "incorrect", "not_attempted", "incorrect"]
+    run = [graded(at, name) for at, name in enumerate(names)]
+    labels = table([*names[:3], "not_attempted"]).replace("label", column)
+    found = calibrate(run, labels, "--json").json
+    # By chance, 1 * 1 + 1 * 2 + 2 * 1 of the 16 pairings would agree.
+    assert (found["agreement"], found["kappa"]) == (0.75, approx((0.75 - 5 / 16) / (1 - 5 / 16)))
+    assert [cell["count"] for cell in found["confusion"]] == [1, 0, 0, 0, 1, 0, 0, 1, 1]
+    assert "id 3: label not_attempted, score incorrect" in calibrate(run, labels).out
+    assert calibrate(run, table([1, 0, 0, 0]), "--json").json["agreement"] == 1
+
+
+def test_a_panel_agrees_by_its_commonest_named_mark_and_not_by_a_tie(calibrate):
+    run = [graded(0, "incorrect", "not_attempted"), graded(1, "correct", "incorrect", "incorrect")]
+    found = calibrate(run, table(["incorrect"] * 2), "--json").json
+    assert [(pair["id"], pair["score_name"]) for pair in found["worst"]] == [(0, "incorrect / not_attempted")]
+
+
+def test_labellers_who_name_two_marks_with_one_value_disagree(calibrate):
+    labels = "id,labeller,label\n0,a,incorrect\n0,b,not_attempted\n1,a,incorrect\n1,b,0\n"
+    found = calibrate([graded(0, "incorrect"), graded(1, "incorrect")], labels, "--json").json
+    assert found["between_labellers"]["agreement"] == 0.5

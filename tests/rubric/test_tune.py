@@ -217,3 +217,14 @@ def test_a_draft_has_a_criterion_or_a_checked_rule_for_each_failure(judge, comma
     assert (done.code, list(rubric.metrics["faults"].judge.criteria)) == (0, ["rude", "rude_2"])
     assert rubric.metrics["long"].rule.given["words"].max == 3
     assert "Seen in 2 of 3 rows: b, c" in text and "untested" in rubric.description
+
+
+def test_the_writer_and_the_examples_get_a_named_mark_by_its_name(tune, judge, tmp_path):
+    judge.default = lambda request: "- Be exact." if is_writer(request) else verdict(fine="wrong")
+    (tmp_path / "labels.csv").write_text("id,fine\n" + "".join(f"r{n},declined\n" for n in range(4)))
+    rubric = RUBRIC.replace('fine?"}', 'fine?", values: {right: 1, wrong: 0, declined: 0}}')
+    assert tune("--json", "--examples", "1", rubric=rubric).json["held_out"]["before"] == 0
+    [written] = filter(is_writer, judge.requests)
+    assert ("wrong. scripted" in written.text, "wrong or declined" in written.text) == (True, False)
+    [example] = parse_rubric((tmp_path / "new.yaml").read_text()).metrics["style"].judge.worked_examples
+    assert example.marks == {"fine": "declined"}

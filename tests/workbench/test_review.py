@@ -759,3 +759,73 @@ def test_each_attempt_is_reviewed_with_its_own_image_or_with_none(judge, tmp_pat
     boat, tree, moon = (client.get(f"{API}/samples/{index}/images") for index in range(3))
     seen = {request.graded: request.images for request in judge.requests}
     assert (boat.json(), tree.json(), moon.status_code) == (seen["A boat."], seen["A tree."], 422)
+
+
+QUIZ = """\
+format_version: 3
+name: quiz
+metrics:
+  quality:
+    judge:
+      criteria:
+        grade: {ask: Is it right, values: {right: 1, wrong: 0, declined: 0}}
+"""
+
+
+@pytest.fixture
+def quiz(judge, tmp_path):
+    """A run in which the judge finds every reply wrong, which has the same value as declined."""
+    judge.default = verdict(grade="wrong")
+    (tmp_path / "mine.yaml").write_text(QUIZ)
+    save(tmp_path, Scorer(tmp_path / "mine.yaml").score_many(SAMPLES[3:6]))
+    return tmp_path
+
+
+def test_a_named_mark_is_saved_compared_and_taught_by_its_name(quiz):
+    client = open_review(quiz)
+    [question] = label(client, 0, grade="declined").json()["questions"]
+    judged = question["judged"]
+    assert (question["label"], judged["words"], judged["agrees"]) == ("declined", "wrong", False)
+    assert label(client, 1, grade="wrong").json()["state"] == "agrees"
+    assert label(client, 2, grade="unheard of").status_code == 422
+    stale = {"subject": "quality.grade", "value": "right", "previous": "wrong"}
+    assert client.post(f"{API}/samples/0/label", json=stale).status_code == 409
+    assert calibrate(quiz)["quality.grade"].agreement == 0.5
+    for use in ("example", "test"):
+        client.post(f"{API}/samples/0/rubric", json={"subject": "quality.grade", "use": use})
+    rubric = read_rubric(quiz / "mine.yaml")
+    assert rubric.metrics["quality"].judge.worked_examples[0].marks == {"grade": "declined"}
+    assert rubric.examples[0].expect == {"quality.grade": 0}
+
+
+def test_a_label_that_gives_only_a_value_gets_no_name_that_it_may_not_mean(quiz):
+    (quiz / "labels.csv").write_text("id,metric,label\n100,grade,no\n101,grade,yes\n")
+    client = open_review(quiz)
+    assert [client.get(f"{API}/samples/{at}").json()["questions"][0]["label"] for at in (0, 1)] == [
+        0,
+        "right",
+    ]
+    noted = {"subject": "quality.grade", "value": 0, "previous": 0, "note": "Hm."}
+    assert client.post(f"{API}/samples/0/label", json=noted).json()["questions"][0]["label"] == 0
+
+
+def test_the_pressed_one_of_two_marks_with_one_value_is_lit_and_undone(quiz, start, tab):
+    page = tab(start(quiz)[1])
+    expect(page.locator(".question")).to_have_count(1)
+    for keys, name in [(["3"], "declined"), (["ArrowDown", "2"], "wrong"), (["u"], "declined")]:
+        for key in keys:
+            page.keyboard.press(key)
+        expect(page.locator("[aria-pressed=true] b")).to_have_text([name])
+        assert [row["label"] for _, row in read_records(quiz / "labels.csv")] == [name]
+
+
+def test_an_own_prompt_takes_no_worked_example_and_is_given_no_question_of_ours(judge, tmp_path):
+    judge.default = lambda request: "<tie>" if " or " in request.text else "<yes>"
+    metrics = {
+        "win": {"versus": {"prompt": {"user": "{{first}} or {{second}}", "mark": r"<(\w+)>"}}},
+        "quality": {"judge": {"prompt": {"user": "{{output}}", "mark": r"<(\w+)>"}, "criteria": {"a": {}}}},
+    }
+    save(tmp_path, Scorer({"name": "own", "metrics": metrics}).score_many(PAIRS[:1]))
+    body = {"subject": "win", "value": 1, "previous": None}
+    pair, criterion = open_review(tmp_path).post(f"{API}/samples/0/label", json=body).json()["questions"]
+    assert ("the prompt above" in pair["ask"], criterion["can_be_example"]) == (True, False)

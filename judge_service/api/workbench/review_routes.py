@@ -27,10 +27,10 @@ class Overview(BaseModel):
 
 class NewLabel(BaseModel):
     subject: str
-    value: Share | None
+    value: Share | str | None  # A text is the name of a mark.
     note: str | None = Field(None, max_length=2000)
     token: str | None = None
-    previous: float | None
+    previous: float | str | None
     by_hand: bool = False
 
 
