@@ -156,7 +156,8 @@ class VersusGrader(Grader):
         shown = ", ".join(need.field for need in self.prompt.needs()) if self.prompt else ", ".join(self.show)
         shown = shown or "nothing"
         yield f"compares the output with {self.against} in both orders, and also sees: {shown}"
-        yield f"- {self._criterion.ask} ({' / '.join(self._criterion.level_names)})"
+        ask = self.ask or ("by its own prompt" if self.prompt else self._criterion.ask)
+        yield f"- {ask} ({' / '.join(self._criterion.level_names)})"
 
     @property
     def traits(self) -> Traits:

@@ -52,6 +52,9 @@ class YamlMapping:
         if value := self._value(key):
             start, end = value.start_mark.index, value.end_mark.index
             return ValueSpan(start, start + len(self.text[start:end].rstrip()))
+        if not self.node.value:  # The key goes between the braces of `{}`.
+            inside = self.node.end_mark.index - 1
+            return ValueSpan(inside, inside, f'"{key}": ')
         first = self.node.value[0][0]
         quote = '"' if first.style == '"' else ""
         after = ", " if self.node.flow_style else "\n" + " " * first.start_mark.column

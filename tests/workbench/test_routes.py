@@ -1,4 +1,5 @@
 import json
+from functools import reduce
 
 import pytest
 from fastapi.testclient import TestClient
@@ -7,6 +8,7 @@ from judge_service.api.app import create_app
 from judge_service.api.service_settings import ServiceSettings
 from judge_service.api.workbench.rubric_outline import outline_of
 from judge_service.rubric import parse_rubric
+from judge_service.rubric.edits import YamlMapping
 from tests.conftest import ROOT
 
 FILES = sorted([*ROOT.glob("rubrics/*.yaml"), *ROOT.glob("examples/rubrics/*.yaml")])
@@ -61,3 +63,12 @@ def test_a_file_is_read_with_the_options_and_within_the_limits():
     assert "FIELD=COLUMN" in send(table, map="metin").json()["detail"]
     assert send(b"").json()["detail"].startswith("run.csv")
     assert send(table * 200).status_code == 413
+
+
+def test_a_criterion_with_no_keys_can_be_given_a_weight():
+    judge = "{prompt: {user: '{{output}}', mark: '(yes|no)'}, criteria: {fine: {}}}"
+    text = f"format_version: 3\nname: own\nmetrics:\n  m:\n    judge: {judge}"
+    path = ("metrics", "m", "judge", "criteria", "fine")
+    span = reduce(YamlMapping.child, path, YamlMapping.of(text)).span("weight")
+    weighed = f"{text[: span.start]}{span.before}2{span.after}{text[span.end :]}"
+    assert [outline_of(given).metrics[0].criteria[0].weight for given in (text, weighed)] == [1, 2]
