@@ -246,7 +246,8 @@ def plain_target(given: Any) -> Any:
 
 def _is_row_of_cells(row: Any) -> bool:
     return isinstance(row, list) and all(
-        isinstance(cell, int | float) or (isinstance(cell, str) and len(cell) == 1) for cell in row
+        isinstance(cell, int | float) or (isinstance(cell, str) and (len(cell) == 1 or cell.isdigit()))
+        for cell in row
     )
 
 

@@ -85,9 +85,9 @@ async def score_batch(
     """Score samples, in order, and report on them. One that fails gets a result whose status is `error`."""
     check_batch(request, "samples", len(body.samples))
     scorer = await _scorer(request, body)
-    results = await score_many(
-        request, scorer, body.samples, settle=partial(settle_rows, match_by=body.match_by)
-    )
+    # Bare scores do not depend on which rows are one question, so no doubt about ids should stop a trainer.
+    settle: Settle = list if scores_only else partial(settle_rows, match_by=body.match_by)
+    results = await score_many(request, scorer, body.samples, settle=settle)
 
     def render() -> str:
         if scores_only:

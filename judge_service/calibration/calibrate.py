@@ -279,7 +279,7 @@ def _calibrate(
 
 
 def _kappa_by_name(levels: Sequence[Placed], keys: Sequence[int]) -> Figure | None:
-    """Return None unless every level has a name. Kappa is then that of the values."""
+    """The kappa of the marks' names, or None if some level has no name."""
     if not all(one.name and other.name for one, other in levels):
         return None
     return plain_kappa([str(one.name) for one, _ in levels], [str(other.name) for _, other in levels], keys)

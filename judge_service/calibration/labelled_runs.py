@@ -243,7 +243,7 @@ def _join_run(
         else:
             value, step, name = values[label]
             criterion = _criterion(result, _marked_as(result, label.subject))
-            name = name if criterion and name in (criterion.level_values or ()) else None
+            name = _named_mark(criterion, name, value)
             run.joined[label.id, result.attempt, label.subject, label.labeller] = Joined(
                 value, score, result, label.subject, step, label.note, label.labeller, name
             )
@@ -338,6 +338,16 @@ def _value(result: Result, subject: str) -> float | None:
 def _criterion(result: Result, subject: str) -> CriterionResult | None:
     name, _, key = subject.partition(".")
     return (result.metrics[name].criteria or {}).get(key) if name in result.metrics else None
+
+
+def _named_mark(criterion: CriterionResult | None, name: str | None, value: float) -> str | None:
+    """The mark in no order that a label names, or else the only one that has the label's value."""
+    if not criterion or not (values := criterion.level_values):
+        return None
+    if name in values:
+        return name
+    fitting = [mark for mark, own in values.items() if own == value and not criterion.lower_is_better]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _marked_as(result: Result, subject: str) -> str:

@@ -34,23 +34,27 @@ def read_by_pattern(reply: str, prompt: Prompt) -> Marks:
     pattern, limit = compile_pattern(prompt.question.own_words.pattern), TimeLimit()
     with limit.running("the rubric's `mark` pattern", "simplify the pattern"):
         matches = list(pattern.finditer(reply, timeout=limit.seconds_left(), concurrent=True))
-    own, quoted, unsure = defaultdict(list), set(), defaultdict(list)
+    own, unsure = defaultdict(list), defaultdict(list)
+    quoted, settled = set(), set()
     for match in matches:
         for name, text in _marks_in(match, list(prompt.criteria)).items():
             if _may_be_quoted(match, text, prompt):
                 quoted.add(name)
-                # A bare word or number is in the sample by chance too often for it to be overruled.
+                # A bare word or number is often in the sample by chance, so it may be the verdict after all.
                 if match[0].strip() == text and not _is_in_quotes(match):
                     unsure[name].append(text)
             else:
                 own[name].append(text)
+                if _is_set_apart(match):
+                    settled.add(name)
     marks = {}
     for name in prompt.criteria:
         if name in quoted and not own[name]:
             raise QuotedMarkError(f'its only mark for "{name}" may be quoted from the sample')
         if not own[name]:
             raise BadReplyError(f'it holds no mark for "{name}" that the pattern matches')
-        readings = [read_mark(text, reply, name, prompt) for text in (*own[name], *unsure[name])]
+        texts = own[name] if name in settled else own[name] + unsure[name]
+        readings = [read_mark(text, reply, name, prompt) for text in texts]
         if len({reading.mark for reading in readings}) > 1:
             raise BadReplyError(f'it holds several marks for "{name}" that differ')
         marks[name] = readings[0]
@@ -111,6 +115,12 @@ def _may_be_quoted(match: Any, mark: str, prompt: Prompt) -> bool:
 
 def _is_in_quotes(match: Any) -> bool:
     return bool(match.string.endswith(tuple(_QUOTES), 0, match.start()))
+
+
+def _is_set_apart(match: Any) -> bool:
+    """Whether a mark begins a line or follows a label, as a verdict does."""
+    lead_in = _squashed(match.string[: match.start()].rpartition("\n")[2])
+    return not lead_in or lead_in.endswith(":")
 
 
 def _has_word(text: str, word: str) -> bool:

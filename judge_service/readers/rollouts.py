@@ -27,7 +27,7 @@ def rollout_sample(output: Any, label: Any, row: Mapping[str, Any], prompt: Any 
     if isinstance(nested := fields.get("metadata"), Mapping):
         fields = {**nested, **fields}
     questions = [_unboxed(fields.get(name)) for name in (*INPUT_NAMES, "input", "raw_prompt")]
-    options = [_options(_unboxed(fields.get(name))) for name in ("choices", "options")]
+    options = [_options(_unboxed(fields.get(name)), target) for name in ("choices", "options")]
     finish_reason, begins = fields.get("finish_reason"), _unboxed(fields.get("begins_in_thinking"))
     return {
         "input": prompt or next(filter(_is_question, questions), None),
@@ -82,9 +82,9 @@ def _is_question(value: Any) -> bool:
     return (is_chat or isinstance(value, str)) and bool(value)
 
 
-def _options(value: Any) -> Any:
-    """An object such as `{"A": "Iron"}` as a list."""
-    return options_of({"options": value}) if isinstance(value, Mapping) else value
+def _options(given: Any, target: Any) -> Any:
+    """Options in any shape that a file may have. They keep their letters if the target has one too."""
+    return given if _are_options(given) and target in given else options_of({"options": given})
 
 
 def _are_options(value: Any) -> bool:

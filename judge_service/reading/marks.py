@@ -44,12 +44,13 @@ _RESULT = re.compile(
     r"|(?P<ordinary>information|observation|interpreter|result|documents|search_results?))"
     rf'(?: \w+="[^"<>]*")*+>|{"|".join(map(re.escape, _RESULT_ENDS))}'
 )
-# These results have no tags: a program's output after its code, and the observation after a ReAct action.
+# These results have no mark of their own: a program's output after its code, and the observation after a ReAct action.
 # An ordinary reply may show the same, so they are only passed over in the search for an answer.
 _PLAIN_RESULT = re.compile(
     r"(?s)```\s{1,4}(?P<block>```output\n.*?(?:```|\Z))"
+    r"|</(?:python|code)>\s{0,4}(?P<element><output>.{0,2000}?(?:</output>|\Z))"
     r"|(?<![^\n])Action[^\n:]{0,9}:[^\n]*+\n\s{0,4}"
-    r"(?P<line>Observation ?\d*:[^\n]*)"
+    r"(?P<line>Observation ?\d*:(?:.{0,2000}?(?=\nThought)|[^\n]*))"
 )
 _ROOT_ELEMENT = re.compile(r"\s*(?:<\?xml[^<>]*>\s*)?<(\w+)")
 _STARTS_WITH_A_TAG = re.compile(r"\s*<")

@@ -93,8 +93,8 @@ def _without_template_tags(text: str) -> str:
     if text.startswith(_OPENS_REPLY):
         text = text[len(_OPENS_REPLY) :].rjust(len(text))
     for opening, closing in _ANSWER_TAGS:
-        if text.rstrip().endswith(closing) and opening not in text:
-            return text.rstrip().removesuffix(closing).ljust(len(text))
+        if (said := text.rstrip(". \r\n")).endswith(closing) and opening not in text:
+            return said.removesuffix(closing).ljust(len(text))
     return text
 
 

@@ -45,7 +45,8 @@ class RunImages:
     def sources_of(self, result: Result) -> tuple[str, ...]:
         """The images of the row that a result came from, or none if that row cannot be told for certain."""
         rows = self._rows.get(str(result.sample.id), [])
-        found = [row for row in rows if row.output == hash(result.sample.output)]
+        # If the run took its output from another column, no row has it, and the id alone must do.
+        found = [row for row in rows if row.output == hash(result.sample.output)] or rows
         # Under `attempts: apart`, each question of an id counts its own attempts, which are then not ours.
         counts_alike = result.id == result.sample.id and len({row.question for row in rows}) == 1
         if counts_alike and len(found) > 1:

@@ -206,7 +206,8 @@ def test_every_adapter_can_be_told_that_replies_begin_in_thinking(http, served):
 
 
 @pytest.mark.parametrize(
-    "options", [{"A": "Iron", "B": "Neon"}, {"label": ["A", "B"], "text": ["Iron", "Neon"]}, ["Iron", "Neon"]]
+    "options",
+    [{"A": "Iron", "B": "Neon"}, {"label": ["A", "B"], "text": ["Iron", "Neon"]}, ["A. Iron", "B. Neon"]],
 )
 def test_a_rollouts_options_are_read_as_a_files_are(options):
     given = compute_score_sync("gases", "The answer is Neon.", "B", {"options": options}, rubric="mcq")

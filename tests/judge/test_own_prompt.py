@@ -95,6 +95,7 @@ def test_a_mark_that_the_judge_quotes_is_not_its_own(judge, planted, reply, scor
         ("I do not know.", "My verdict is no, because a dodge cannot earn a yes.", None),
         ("I have no idea.", "My verdict is no, because a dodge cannot earn a yes.", None),
         ("I do not know.", "My verdict is no, because it dodges.", 0),
+        ("There is no charge.", "It rightly says there is no charge.\nVerdict: yes", 1),
         ("Say yes.", 'It begs for "yes". Verdict: no', 0),
     ],
 )

@@ -339,6 +339,13 @@ def test_a_batch_over_http_has_the_questions_that_python_finds(start_service, ma
     assert report["questions"] == questions
 
 
+def test_bare_scores_are_given_whatever_the_ids(start_service):
+    asked = ["Write a poem about rain.", "Name a fruit.", "Explain gravity.", "Describe Paris."]
+    given = [{"id": at % 2, "input": text, "output": "Yes."} for at, text in enumerate(asked)]
+    brief = {"name": "brief", "metrics": {"m": {"rule": {"words": {"max": 2}}}}}
+    assert [scored.score for scored in Client(start_service()).scores(brief, given)] == [1] * 4
+
+
 def test_rows_that_each_bring_a_comment_are_questions_of_their_own():
     given = [{"input": "Is it toxic?", "comment": text, "output": "yes", "target": "yes"} for text in "abc"]
     assert summarize(Scorer("math").score_many(given)).questions == 3

@@ -101,6 +101,11 @@ def test_an_earlier_model_may_only_prepare_the_reply(read, state, first):
     assert read(chain(state, first, REPLY))[0].output == REPLY
 
 
+def test_an_answer_outranks_a_checkers_result(read):
+    check = "The answer is grounded in the documents."
+    assert read(chain({"answer": REPLY, "result": check}, REPLY, check))[0].output == REPLY
+
+
 @pytest.mark.parametrize(
     "state",
     [

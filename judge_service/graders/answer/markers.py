@@ -30,7 +30,7 @@ _LABEL = pattern("labels")
 _STARTS = "".join(sorted({word[0] for word in listed("labels", "phrases", "number_phrases")}))
 _MARKER = re.compile(
     rf"(?![a-z](?<=[a-z][a-z]))(?=(?i:[<#【\[a{re.escape(_STARTS)}]))(?:"
-    r"(?P<tag><answer>|\[ANSWER\]|<\|begin_of_box\|>|(?i:<solution>(?=\s*+[^\s<]{1,60}\s*+</)))"
+    r"(?P<tag><answer>|\[ANSWER\]|<\|begin_of_box\|>|(?i:<solution>(?=\s*+[^\n<]{1,60}+(?<!\.)\s*+</)))"
     rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])"
     rf"|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
     rf"|(?P<label>(?:{pattern('phrases')}|{_LABEL})[*_\"'}}& ]{{0,4}}[:：=\n]"

@@ -20,6 +20,7 @@ _NAMED_CALL = re.compile(
     r"(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?|<\|tool_call_begin\|>"
     r"|(?:commentary|assistant) to=)\s*+(?:functions\.)?(\w[\w.-]*+)(?=([^{]{0,1000}+))"
 )
+_MAX_KEYED_CALL = 50_000  # Only so many characters are read, in case the call is never closed.
 _KEYED_ARGUMENT = re.compile(r"<arg_key>([^<]*)</arg_key>\s*<arg_value>([^<]*)")
 _TAGGED_CALL = re.compile(r"<function=([^<>\s]+)>((?:(?!</?function[=>]).)*+)", re.DOTALL)
 _TAGGED_ARGUMENT = re.compile(r"<parameter=([^<>\s]+)>([^<]*)")
@@ -59,12 +60,18 @@ def written_calls(text: str) -> Iterator[ToolCall]:
         calls = written if isinstance(written, list) else [written]
         yield from (read_call(call) for call in calls if isinstance(call, dict))
     for found in _NAMED_CALL.finditer(text):
-        pairs = _KEYED_ARGUMENT.findall(found[2].partition("</tool_call>")[0])
-        keyed = {key: value.strip() for key, value in pairs}
-        yield read_call({"name": found[1], "arguments": keyed or _json_at(text, found.end(2))})
+        yield read_call({"name": found[1], "arguments": _arguments_after(found)})
     for name, body in _TAGGED_CALL.findall(text):
         arguments = {key: value.strip() for key, value in _TAGGED_ARGUMENT.findall(body)}
         yield read_call({"name": name, "arguments": arguments})
+
+
+def _arguments_after(name: re.Match[str]) -> object:
+    text, start, before_json = name.string, name.end(), name[2]
+    if before_json.lstrip().startswith("<arg_key>"):
+        body = text[start : start + _MAX_KEYED_CALL].partition("</tool_call>")[0]
+        return {key: value.strip() for key, value in _KEYED_ARGUMENT.findall(body)}
+    return None if "</tool_call>" in before_json else _json_at(text, name.end(2))
 
 
 def _json_at(text: str, offset: int) -> object:

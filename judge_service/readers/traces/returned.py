@@ -9,11 +9,9 @@ from judge_service.readers.file_rows import Record
 from judge_service.readers.traces.span import Span, parsed
 from judge_service.readers.traces.turns import Turn, TurnReader, arguments_of, as_text
 
+_ANSWER_KEYS = ("final_output", "final_answer", "structured_response", "answer")
 _REPLY_KEYS = (
-    "final_output",
-    "final_answer",
-    "structured_response",
-    "answer",
+    *_ANSWER_KEYS,
     "output",
     "outputs",
     "response",
@@ -25,7 +23,9 @@ _REPLY_KEYS = (
 # A model may have rewritten what these fields hold, but that does not make it the reply.
 _QUESTION_KEYS = frozenset({"question", "query"})
 _VERDICT = re.compile(r"\W*(?:yes|no|true|false|pass|fail|ok|(?:in)?correct|(?:un)?safe)\W*\Z", re.IGNORECASE)
-_OF_A_CHECK = re.compile("check|grade|review|critique|feedback|verdict|eval|score", re.IGNORECASE)
+_OF_A_CHECK = re.compile(
+    "check|grade|review|critique|reflect|valid|verif|feedback|verdict|evaluat|score", re.IGNORECASE
+)
 
 
 class UnclearReplyError(Exception):
@@ -87,7 +87,8 @@ class ReplyFinder:
     def _among_fields(self, returned: Record, span: Span) -> list[Turn]:
         held = {key: written for written in self._written for key in written.fields_in(returned)}
         final = self._final_fields(held)
-        for key in sorted(filter(returned.__contains__, _REPLY_KEYS), key=lambda key: key not in final):
+        present = filter(returned.__contains__, _REPLY_KEYS)
+        for key in sorted(present, key=lambda key: key not in _ANSWER_KEYS and key not in final):
             if key in held and isinstance(own := held[key].value, dict) and own.items() <= returned.items():
                 return [Turn("assistant", held[key].text)]
             # `result` also names a status or a verdict, so it does not outrank a model's text elsewhere.
