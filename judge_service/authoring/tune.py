@@ -258,6 +258,9 @@ def _in_words(pair: Joined, value: float) -> str:
     if value == pair.label == 0 and pair.step is None and len(marks) > 2:
         return "a fail, with no level named"
     names = [name for name, own in marks.items() if abs(own - value) < 1e-6]
+    # A mark from probabilities lies between the names. Given numbers, a small writer invents a scale.
+    if marks and not names:
+        return f"nearest to {min(marks, key=lambda name: abs(marks[name] - value))}"
     return " or ".join(names) or f"{value * criterion.max:.3g} of {criterion.max:g}"
 
 

@@ -44,8 +44,8 @@ _RESULT = re.compile(
     r"|(?P<ordinary>information|observation|interpreter|result|documents|search_results?))"
     rf'(?: \w+="[^"<>]*")*+>|{"|".join(map(re.escape, _RESULT_ENDS))}'
 )
-# These results have no mark of their own: a program's output after its code, and the observation after a ReAct action.
-# An ordinary reply may show the same, so they are only passed over in the search for an answer.
+# These results have no mark of their own: a program's output after its code, and the observation after a
+# ReAct action. An ordinary reply may show the same, so they are only passed over in the search for an answer.
 _PLAIN_RESULT = re.compile(
     r"(?s)```\s{1,4}(?P<block>```output\n.*?(?:```|\Z))"
     r"|</(?:python|code)>\s{0,4}(?P<element><output>.{0,2000}?(?:</output>|\Z))"

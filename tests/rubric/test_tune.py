@@ -10,7 +10,7 @@ from judge_service.authoring.guidelines import without_quotations
 from judge_service.authoring.held_out import Hit, choose_held_out, group_rows, measure_gain
 from judge_service.rubric import parse_rubric
 from tests.report.conftest import command  # noqa: F401
-from tests.scripted_judge import completion, verdict
+from tests.scripted_judge import completion, one_token, verdict
 
 RUBRIC = """# Our house style.
 format_version: 3
@@ -157,6 +157,15 @@ def test_shuffled_labels_show_a_gain_in_no_more_than_a_twentieth_of_runs(size):
 def test_learning_only_the_commonest_label_is_no_gain():
     gain = measure_gain([Hit(str(n), "fine", n < 90, n >= 90, n < 90) for n in range(100)])
     assert (gain.change.significant, gain.improved) == (True, False)
+
+
+def test_the_writer_is_told_a_mark_from_probabilities_by_its_name(judge, tune):
+    judge.default = lambda request: (
+        answer(request) if is_writer(request) else one_token({"yes": 0.7, "no": 0.3})
+    )
+    assert tune("--marks", "probability").code == 0
+    (written,) = filter(is_writer, judge.requests)
+    assert ("nearest to yes" in written.text, "0.7 of 1" in written.text) == (True, False)
 
 
 def test_rows_go_together_by_their_question_and_their_passages():
