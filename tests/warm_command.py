@@ -8,7 +8,7 @@ import atexit
 import gc
 import json
 import os
-import select
+import selectors
 import signal
 import socket
 import subprocess
@@ -17,7 +17,7 @@ import threading
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile
 
 ROOT = Path(__file__).parent.parent
 # These are slow to import too, and read no variable while they are imported.
@@ -31,7 +31,7 @@ class Command:
 
     def __init__(self, *arguments, stdin="", **variables):
         self.returncode = None
-        self._streams = [TemporaryFile("a+b") for _ in range(3)]  # noqa: SIM115
+        self._streams = [NamedTemporaryFile("a+b") for _ in range(3)]  # noqa: SIM115
         os.pwrite(self._streams[0].fileno(), stdin.encode(), 0)
         self._channel, theirs = socket.socketpair()
         with _starting, theirs:
@@ -50,8 +50,11 @@ class Command:
         return self._written(2)
 
     def poll(self, timeout=0):
-        if self.returncode is None and select.select([self._channel], [], [], timeout)[0]:
-            self.returncode = self._receive()
+        if self.returncode is None:
+            with selectors.DefaultSelector() as selector:
+                selector.register(self._channel, selectors.EVENT_READ)
+                if selector.select(timeout):
+                    self.returncode = self._receive()
         return self.returncode
 
     def wait(self, timeout=120):
@@ -74,8 +77,7 @@ class Command:
         return int(self._channel.recv(10, socket.MSG_WAITALL))
 
     def _written(self, number):
-        file = self._streams[number].fileno()
-        return os.pread(file, os.fstat(file).st_size, 0).decode()
+        return Path(self._streams[number].name).read_text("utf-8")
 
     def __del__(self):
         for held in (self._channel, *self._streams):
