@@ -144,11 +144,20 @@ def is_stream(path: Path) -> bool:
     return path.exists() and (not path.is_file() or path.absolute().parent in (Path("/dev"), Path("/dev/fd")))
 
 
+def stream_target(path: Path) -> Path | int:
+    """What to give `open` in order to write to a stream.
+
+    Where standard output leads to a file, opening /dev/stdout anew would empty that file, and what is printed
+    afterwards would overwrite what was written.
+    """
+    return os.dup(1) if path.absolute() in (Path("/dev/stdout"), Path("/dev/fd/1")) else path
+
+
 @contextmanager
 def write_whole(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
     """Open a draft that takes the place of `path` only if the block ends well."""
     if is_stream(path):
-        with path.open("w", encoding=encoding, newline="") as file:
+        with open(stream_target(path), "w", encoding=encoding, newline="") as file:  # noqa: PTH123
             yield file
         return
     path = path.resolve()

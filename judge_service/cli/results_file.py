@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from judge_service.cli.terminal import note
 from judge_service.errors import InputError
-from judge_service.files import is_stream
+from judge_service.files import is_stream, stream_target
 from judge_service.result import Result
 
 
@@ -35,7 +35,7 @@ class ResultsFile:
     def __init__(self, out: Path) -> None:
         self._out = out
         self.path = out if is_stream(out) else partial_path(out)
-        self._file = out.open("wb") if self.path == out else _claim(self.path)
+        self._file = open(stream_target(out), "wb") if self.path == out else _claim(self.path)  # noqa: PTH123, SIM115
 
     def add(self, result: Result) -> None:
         self._file.write(result.model_dump_json().encode() + b"\n")
