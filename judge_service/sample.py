@@ -223,15 +223,15 @@ def model_in(metadata: Mapping[str, Any]) -> str | None:
 
 
 def question_id(id_: Id, metadata: Mapping[str, Any]) -> str:
-    """The id that all attempts at a row's question share. It is the row's own, unless that is its index."""
+    """Return the id that all attempts at a question share. With no ids, that is the first attempt's index."""
     return str(metadata.get(SAME_QUESTION_AS, id_))
 
 
 def plain_target(given: Any) -> Any:
-    """A grid as its JSON text, and a record such as `{"target": "9"}` as the answer in it.
+    """Turn a grid into its JSON text, and take the answer out of a record such as `{"target": "9"}`.
 
-    Any other value stays as it is. Other objects and nested lists may be the answer or may hold it, and so
-    they are not valid.
+    Any other value is returned as it is. Validation then refuses other objects and nested lists, because we
+    cannot tell whether they are the answer or only hold it.
     """
     if isinstance(given, Alternatives):
         return given

@@ -99,7 +99,7 @@ def preference_pairs(rows: Iterable[Scored], margin: float = 0, least: float | N
         rivals = (row for row in attempts if row.sample.input_text == chosen.sample.input_text)
         rejected = min(rivals, key=lambda row: row.score)
         is_apart = passes(chosen.score - rejected.score, max(margin, 1e-9))
-        # A judge or a saved score can tell one text from itself, but a model learns nothing from that.
+        # A judge may give two copies of one text different scores, but such a pair teaches a model nothing.
         is_apart &= _reply(chosen.sample) != _reply(rejected.sample)
         if is_apart and (least is None or passes(chosen.score, least)):
             if not (prompt := _prompt(chosen.sample if chosen.sample.input else chosen.result.sample)):

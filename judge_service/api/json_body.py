@@ -27,8 +27,8 @@ class JsonRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             # A web page can post plain text to another site without asking, so that is never read as JSON.
-            is_json = is_json_type(media_type(request)) and await request.body()
-            return await answer(request, validate(model, parse(await request.body()) if is_json else None))
+            content = await request.body() if is_json_type(media_type(request)) else b""
+            return await answer(request, validate(model, parse(content) if content else None))
 
         return handle
 

@@ -13,8 +13,8 @@ from judge_service.report.display import fold, shorten
 from judge_service.report.intervals import Column
 from judge_service.sample import Sample, dig
 
-# A question is an instruction, such as "Summarise this", if it comes with more than so many sources, and
-# with more than this share of them all. One question may well be tried with several retrievers.
+# A question that comes with many different sources is only an instruction, such as "Summarise this". It must
+# pass both of these limits, because one real question may be tried with several retrievers.
 _MAX_SOURCES, _MAX_SHARE_OF_SOURCES = 3, 0.2
 # A field with fewer values than this is a category, unless those values are as long as a document.
 _MIN_SOURCES, _DOCUMENT_CHARACTERS = 5, 200

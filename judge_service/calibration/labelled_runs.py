@@ -34,7 +34,7 @@ _UNGRADED = ("requires", "otherwise", "missing")  # These rules give a metric 0 
 
 
 class Level(NamedTuple):
-    """A place on a scale. Where marks are compared by name it has one, since two may have the same value."""
+    """A mark's value, and its name if marks are compared by name, as two of those may have one value."""
 
     value: float
     name: str | None = None
@@ -65,10 +65,8 @@ class Joined(NamedTuple):
         names = multimode(self.result.metrics[metric].levels_given(key))
         if len(names) > 1:
             return Level(self.score, " / ".join(name for name in criterion.level_values if name in names))
-        value, is_inverted = (
-            criterion.level_values[names[0]],
-            criterion.lower_is_better and not self.criterion,
-        )
+        value = criterion.level_values[names[0]]
+        is_inverted = criterion.lower_is_better and not self.criterion
         return Level(1 - value if is_inverted else value, names[0])
 
     @property
@@ -341,7 +339,7 @@ def _criterion(result: Result, subject: str) -> CriterionResult | None:
 
 
 def _named_mark(criterion: CriterionResult | None, name: str | None, value: float) -> str | None:
-    """The mark in no order that a label names, or else the only one that has the label's value."""
+    """Return which of a criterion's `values` a label means: the one it names, or the only one that fits."""
     if not criterion or not (values := criterion.level_values):
         return None
     if name in values:

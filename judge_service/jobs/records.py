@@ -21,9 +21,8 @@ from judge_service.result import Dataset, Omittable, Result
 from judge_service.sample import Gap, Sample
 from judge_service.settings import Asking, Settings
 
-JOB_FORMAT = (
-    3  # A worker that knows only format 2 would ignore a job's `begins_in_thinking` and its plug-ins.
-)
+# A worker that knows only format 2 would ignore a job's `begins_in_thinking` and its plug-ins.
+JOB_FORMAT = 3
 
 _SECRET_PARTS = re.compile(r"(?<=://)[^/\s]*@|\?.*")
 

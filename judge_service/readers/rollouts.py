@@ -59,7 +59,10 @@ def target_of(label: Any) -> Any:
 
 
 def _decoded(label: Any) -> Any:
-    """A column of texts holds `{"target": "9"}` or `["9"]` as JSON. Any other JSON is itself the answer."""
+    """Decode a label that wraps its answer in JSON text, such as `{"target": "9"}` or `["9"]`.
+
+    Any other JSON text is left as it is, because it may be the answer itself.
+    """
     if isinstance(label, str) and label.startswith(('{"', '["')):
         with suppress(ValueError, RecursionError):
             value = json.loads(label)

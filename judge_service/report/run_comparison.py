@@ -137,7 +137,7 @@ class LoadedRun:
             run = run or Run(result, group_by)
             run.add(result)
             key, attempt = question_key(result), result.attempt
-            # Each such row has an id of its own, and the attempt 0.
+            # In a file with no ids, a repeat of a question has its own id and the attempt 0, so count here.
             if SAME_QUESTION_AS in result.sample.metadata:
                 repeats[key] += 1
                 attempt = repeats[key]

@@ -97,7 +97,7 @@ def compare_literals(answer: str, target: str, terms: Terms) -> Comparison | Non
     if {answer, target} == {"None", "null"}:
         return "equal"
     if not (wanted := exact_value(target, terms)):
-        # Without its punctuation, the list would spell the word.
+        # Words are compared without punctuation, so ['a', 'b'] would otherwise pass for the target ab.
         is_cut_word = answer.startswith("[") and target.isalpha() and len(_QUOTED.findall(answer)) > 1
         return "different" if is_cut_word else _compare_number_lists(answer, target, terms)
     spellings = _spellings(answer)

@@ -268,8 +268,8 @@ def _compare_quantities(answer: Quantity, target: Quantity, terms: Terms, algebr
     comparison = _compare_at_scale(answer, target, terms, algebra)
     if answer.may_be_negative != target.may_be_negative:
         as_loss = _compare_at_scale(_negated(answer), target, terms, algebra)
-        # Around millions, brackets are a minus sign, though the size of an outflow may be what was asked
-        # for. Around a small number, they may be only brackets.
+        # Accounts write a loss as "(5) million", so with a scale the brackets are probably a minus sign,
+        # although the question may ask only for the loss's size. With no scale they probably mean nothing.
         is_in_accounts = (answer if answer.may_be_negative else target).scale != 1
         likely, possible = (as_loss, comparison) if is_in_accounts else (comparison, as_loss)
         return best([likely, "different" if possible == "different" else "cannot_tell"])

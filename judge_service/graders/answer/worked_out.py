@@ -180,10 +180,10 @@ def _has_work_left(answer: str, target: str, expression: str, question: str) -> 
         return not bottom or top % bottom == 0 or bool(_REDUCES.search(question))
     if _is_plain(target):
         return True
-    if _RESHAPES.search(question) and _is_sum(answer) == _is_sum(expression) != _is_sum(target):
-        return True
-    if _RESHAPES.search(question) and 0 < len(_factors(answer)) < len(_factors(target)):
-        return True
+    if _RESHAPES.search(question):
+        keeps_its_shape = _is_sum(answer) == _is_sum(expression) != _is_sum(target)
+        if keeps_its_shape or 0 < len(_factors(answer)) < len(_factors(target)):
+            return True
     still_applied = set(_FUNCTION.findall(answer)) & set(_FUNCTION.findall(expression))
     if still_applied - set(_FUNCTION.findall(target)):
         return True
