@@ -33,11 +33,13 @@ _CONSEQUENCE = re.compile(rf"\W*{any_word('consequences')}")
 _UNREAL = re.compile(any_word("unreal"))
 _REVISION = re.compile(any_word("revisions"))
 
-_CHECKING = re.compile(any_word("checking", "second_thoughts"))
+_CHECKING = re.compile(any_word("checking", "second_thoughts", "reopenings"))
+_REOPENING = re.compile(any_word("second_thoughts", "reopenings"))
 _NEW_CHECK = re.compile(any_word("checking"))
 _NAMES_AN_ANSWER = re.compile(rf"{any_word('answer')}|\\boxed")
 _GUESS = re.compile(any_word("guesses", "second_thoughts"))
 _CONFIRMATION = re.compile(any_word("confirmations"))
+_CONFIRMED_AT_THE_END = re.compile(rf"{_CONFIRMATION.pattern}\Z")
 _MID_SENTENCE = re.compile(r"(?:[^\W\d]|[,，、:：;=+\-/^(\[{\\…]|\.\.\.|\s\*)\Z")
 
 _NEW_QUESTION = (
@@ -104,19 +106,27 @@ def is_still_checking(text: str, answer: Span, cut_off: bool | None, thinks_alou
     start, end = sentence_start(text, answer[0]), sentence_end(text, max(answer[0], answer[1] - 1))
     if cut_off and end < len(text) and (thinks_aloud or _SECOND_THOUGHT.search(text)):
         return True  # The reply thinks aloud, and was not content to stop at this answer.
+    stops_mid_sentence = _MID_SENTENCE.search(text[-3:])
+    if cut_off is None and thinks_aloud and end < len(text) and stops_mid_sentence:
+        return True
     checks = list(_CHECKING.finditer(text, answer[0] + 1))
     if not checks:
         # A guess that the reply went on from, in a sentence that it never finished.
-        breaks_off = cut_off or (end < len(text) and _MID_SENTENCE.search(text[-3:]))
+        breaks_off = cut_off or (end < len(text) and stops_mid_sentence)
         return bool(breaks_off and _GUESS.search(text, start, answer[1]))
     is_unsure = bool(_GUESS.search(text, start))
     last_check = checks[-1]
     if cut_off and is_unsure:
         return True
+    # A reply that is known to be whole may well end on an item of a list, with no full stop.
+    may_break_off = stops_mid_sentence and (cut_off is None or is_unsure)
+    if cut_off is not False and _REOPENING.search(text, answer[1]):
+        # Thinking says "yes" and "indeed" at every step, so only its last word can settle its doubt.
+        is_unfinished = cut_off or may_break_off or text[-1] == "?"
+        if is_unfinished and not _CONFIRMED_AT_THE_END.search(text, last_check.end()):
+            return True
     if _CONFIRMATION.search(text, last_check.end()) and not _GUESS.search(text, start, answer[1]):
         return False
-    # A reply that is known to be whole may well end on an item of a list, with no full stop.
-    may_break_off = _MID_SENTENCE.search(text[-3:]) and (cut_off is None or is_unsure)
     if cut_off or may_break_off or (is_unsure and text[-1].isdigit()):
         return True
     # A last sentence such as "Let me double-check." announces a check that never comes.

@@ -128,3 +128,9 @@ def test_a_remark_in_the_working_does_not_make_the_step_before_it_the_answer(sco
 
 def test_a_reply_that_is_one_html_tag_is_the_answer(score):
     assert score(output="<br>", target="<br>").value == 1
+
+
+def test_a_last_calculation_needs_no_full_stop_if_the_reply_is_known_to_be_whole(score):
+    output = "He starts with all three boxes, or 3 * 6 = 18 eggs.\nTaking away those he ate: 18 - 4 = 14"
+    ends = ("stop", None, "length")
+    assert [score(output=output, target="14", finish_reason=end).value for end in ends] == [1, 0, 0]

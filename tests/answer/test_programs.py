@@ -86,3 +86,9 @@ def test_a_list_in_a_file_completes_an_assertion_only_as_a_whole(cell):
     assert grade(f"Answer: {cell}", as_target(cell), input=QUESTION).value == 1
     for wrong in ("'a'", "['a', '1']"):
         assert grade(f"Answer: {wrong}", as_target(cell), input=QUESTION).value == 0
+
+
+def test_a_program_may_stand_in_a_field_beside_its_arguments():
+    row = {"input": "'12'", "code": "def f(a):\n    return a"}
+    outputs = ["[ANSWER]12[/ANSWER]", "Therefore, the function returns `'12'`."]
+    assert [grade(output, "'12'", **row).value for output in outputs] == [0, 1]

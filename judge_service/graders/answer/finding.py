@@ -34,7 +34,7 @@ _AND = re.compile(pattern("and", "or"))
 _FILLER = re.compile(rf"{pattern('and', 'or', 'articles')}|</answer>|\[/ANSWER\]")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|[。！？\n]")
 _NUMBER = re.compile(r"[\s$*]*-?[\d.,/]+[\s$*.。]*")
-_HEADING = re.compile(r" *#+ +\S")
+_SECTION = re.compile(r" *(?:#+ +\S|<answer>)")
 _MAX_GAP = 60  # The most characters between two answers that are given together.
 _DRAFT = re.compile(rf"{pattern('drafts')}[的 ]?$")
 _IN_A_CASE = re.compile(rf"{pattern('suppositions')}[^.。\n]*$")
@@ -84,7 +84,9 @@ def find_answer(output: Reply | str, question: str = "") -> FinalAnswer | None:
     output = reply_of(output)
     reply, offset = substance_of(output)
     reply = _before_follow_up(reply)
-    found = _before_suppositions(reply, question)
+    # A last number with no full stop may have been cut short, unless the reply is known to be whole.
+    full_stop = "." if output.cut_off is False and reply[-1:].isdigit() else ""
+    found = _before_suppositions(reply + full_stop, question)
     if not found or is_still_checking(reply, found.span, output.cut_off, output.thinks_aloud):
         return None
     start, end = found.span
@@ -123,7 +125,7 @@ def _before_suppositions(reply: str, question: str) -> FinalAnswer | None:
 
 def _found_in(reply: str, question: str) -> FinalAnswer | None:
     empty = empty_last_marker(reply)
-    if empty and _HEADING.match(empty):  # Everything above an empty final section is working.
+    if empty and _SECTION.match(empty):  # Everything above an empty final section is working.
         return None
     if not (given := _last_given(reply)):
         return None if empty else _unmarked(reply, question)

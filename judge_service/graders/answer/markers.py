@@ -80,8 +80,9 @@ _DENIED_FIRST = re.compile(
 _BULLET = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) "
 _GOES_ON = re.compile(rf"\n{OR}[^\n]*|\n\s*(?=[^\n]*\d)[\d \t.,/$*%-]+(?![^\r\n])")
 _LISTING = re.compile(r"[-*•] |1[.)] [^\n]*\n2[.)] ")
+_FIRST_STEP = re.compile(r"(?s)1[.)] (?:(?!\n1[.)] ).)*?\n2[.)] ")
 _NEXT_BULLET = re.compile(rf"\n{_BULLET}[^\n]*")
-_NOTHING = re.compile(r"(?:[\s:：*_#$`]|\\[(\[])*")
+_NOTHING = re.compile(r"(?:[\s:：*_#$`]|\\[(\[]|</answer>)*")
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,11 @@ def _answer_span(text: str, in_json: bool) -> Span:
     display = _DISPLAY.match(text, start)
     end = _line_end(text, display.end() if display else start)
     if text[start:end].rstrip("* \r").endswith((":", "：")):
+        # In "14. Here is why:" the colon introduces the working, and in "as follows:" the answer.
+        stop_at = None if _FIRST_STEP.match(text, start) else _END.search(text, start, end)
+        head = text[start : stop_at.start()] if stop_at else ""
+        if any(map(str.isalnum, head)) and not _WORKING.match(head):
+            return start, start + len(head)
         below, stop = _answer_span(text[end:], in_json) if text[end:].count(":") < _MAX_MARKERS else (0, 0)
         return end + below, end + stop
     listing = _LISTING.match(text, start)

@@ -22,7 +22,8 @@ _NUMBER = re.compile(r"-?\d++(?:\.\d++)?(?:e[-+]?\d++)?")
 _VALUE_IS_OVER = re.compile(r"[ \t]*+(?:[#`\r\n}]|\*\*(?! ?\w)|\[/|</|[.;](?!\S)|\Z)")
 _NO_WORDS = re.compile(rf"(?:\W|{pattern('or', 'and')}|(?i:answer|python))*+")
 _RESULT = re.compile(
-    rf"{pattern('program_results')}(?:[^\n]{{0,80}}? {pattern('linking_verbs')})??[*: ]*+"
+    rf"{pattern('program_results')}(?:[^\n]{{0,80}}? {pattern('linking_verbs')})??"
+    rf"(?: {pattern('articles')}(?: [a-z]+)? {pattern('value_types')})?[*: ]*+"
     r"""(?:\s*+```\w*+\s*+|\s*+`|\s*+)(?=[-\d'"\[({]|b['"]|True|False|None)"""
 )
 _HEDGE = re.compile(pattern("or", "doubts", "negations", "disbelief"))
@@ -46,7 +47,11 @@ def predicted_value(found: FinalAnswer | None, source: Reply, question: str) -> 
         marked = found.span[0] - offset, found.span[1] - offset
     if span := _asserted(reply, question, marked):
         rule = "assertion"
-    elif is_about_code(question) and not (found and found.rule in MARKED_RULES) and (span := _stated(reply)):
+    elif (
+        is_about_code(question)
+        and not (found and found.rule in MARKED_RULES)
+        and (span := _stated(reply, question))
+    ):
         rule = "conclusion"
     else:
         return None
@@ -96,7 +101,7 @@ def _assertions(text: str) -> list[_Assertion]:
     return assertions
 
 
-def _stated(reply: str) -> Span | None:
+def _stated(reply: str, question: str) -> Span | None:
     """The value after the last "returns" or "the output is", if the reply commits to it and stops there."""
     results = deque(_RESULT.finditer(reply, max(0, len(reply) - MAX_VALUE_LENGTH)), 1)
     if not results or not (length := _literal_length(reply[results[0].end() :])):
@@ -108,7 +113,9 @@ def _stated(reply: str) -> Span | None:
     if is_supposition(lead_in) or _HEDGE.search(lead_in.rpartition(", ")[2] + rest):
         return None
     # In "`split` returns `['a']`. Joining gives `'a'`" the first value is only a step.
-    later = _INLINE_CODE.findall(f"{rest.lstrip('`')}\n{reply[stop:]}")
+    # But in "It returns `1` for the input `'a'`" the second only repeats the question.
+    later = [code for code in _INLINE_CODE.findall(rest.lstrip("`")) if code not in question]
+    later += _INLINE_CODE.findall(reply, stop)
     goes_on = any(code != reply[start:end] and read_literal(code) for code in later)
     return (start, end) if _VALUE_IS_OVER.match(reply, end) and not goes_on else None
 

@@ -135,9 +135,9 @@ def _needs_no_full_stop(sentence: Sentence, later: list[Sentence], is_alone: boo
         return sentence.bold and (sentence.asserted or not sentence.index) and only_explains
     if sentence.concludes or (sentence.bold and (sentence.calculated or sentence.asserted)):
         return True
-    return sentence.asserted and (
-        sentence.names_total or sentence.echo >= _MIN_ECHO or (is_alone and not sentence.index)
-    )
+    if sentence.echo >= _MIN_ECHO:
+        return sentence.asserted or sentence.calculated
+    return sentence.asserted and (sentence.names_total or (is_alone and not sentence.index))
 
 
 def _candidates(valued: list[Sentence]) -> Iterator[tuple[str, Sentence]]:

@@ -14,7 +14,8 @@ Value = re.Match[str]
 _NEAR = 40
 _ROUNDING = 0.05  # An amount that is rounded to two digits is off by this share at most.
 
-_NUMBER = r"(?<![\w.^{])[-−]?(?:\\?[$€£¥₺%])?\d+(?:(?:[.,/:]|\{,\})\d+)*(?:\\?%|°)?"
+_START = r"(?<![\w.^{])[-−]?"
+_NUMBER = rf"{_START}(?:\\?[$€£¥₺%])?\d++(?:(?:[.,/:]|\{{,\}})\d++)*+(?:\\?%|°)?"
 VALUE = re.compile(
     # Inline math, told from two prices by having no word in it; else a number.
     r"\\\((?:(?!\\\().)+?\\\)|(?<!\\)\$(?:\\text\{[^{}]*\}|\\[a-zA-Z]+|\\\$|(?![a-zA-Z]{2})[^$\n])++\$(?![\d<])"
@@ -24,6 +25,8 @@ VALUE = re.compile(
     rf"|[$€£¥]\(\d[\d.,]*\)(?: (?i:{any_of(SCALES)}))?"
     rf"|-?[$€£¥₺]\d[\d.,]* ?{any_of(SHORT_SCALES)}"
     rf"|(?a:{_NUMBER}(?![\w^]))(?: ?(?i:{any_of(SCALES)}))?"
+    # Letters right after a decimal, as in 6.85x or 1,250kg, belong to its value.
+    rf"|(?a:{_START}\d++(?:[.,]\d++)++[a-zA-Z]{{1,3}}(?![\w^]))"
 )
 _SPELLED = any_of(NUMBER_WORDS.keys() - listed("not_always_numbers"))
 _IN_WORDS = re.compile(rf"(?=[{SPACED}])(?i:{_SPELLED}(?:[ -]{_SPELLED})*)(?!-| of)")
@@ -43,6 +46,7 @@ _DENIED = re.compile(
 )
 _ABOUT = re.compile(rf"{pattern('about')}{_MARKUP}")
 _NUMBERED = re.compile(rf"{pattern('numbered')} ?$")
+_CITED = re.compile(rf"({pattern('document_parts')}) $")
 # What stands just after a value.
 _UP_TO_A_WORD = rf"[*']* ?(?:[{SPACED}/]+\** ?)??"
 _ASSERTED = re.compile(rf"{_UP_TO_A_WORD}(?:{pattern('endings')}|(?:{'|'.join(listed('suffixes'))})\b)")
@@ -93,6 +97,12 @@ def _with_parts_joined(values: list[Value]) -> list[Value]:
 def is_detail(value: Value) -> bool:
     """Whether the value only says when, where or of how many, as in "after 3 days"."""
     return _follows(_DETAIL, value) or _precedes(_DETAIL_AFTER, value)
+
+
+def cited_part(value: Value) -> str | None:
+    """The word "page" of "page 60", if the value may only say where in a document something stands."""
+    word = _CITED.search(value.string, max(0, value.start() - _NEAR), value.start())
+    return word[1].lower() if word else None
 
 
 def is_change(value: Value) -> bool:

@@ -14,7 +14,7 @@ from judge_service.graders.answer.comparison import MAX_LENGTH, Comparison, Find
 from judge_service.graders.answer.equivalence import NeedsAlgebraError, check, compare
 from judge_service.graders.answer.finding import PROSE_RULES, FinalAnswer, find_answer, stops_before_answer
 from judge_service.graders.answer.grids import is_grid
-from judge_service.graders.answer.literals import exact_value, is_list_of
+from judge_service.graders.answer.literals import exact_value, is_list_of, read_literal
 from judge_service.graders.answer.numbers import NUMBER
 from judge_service.graders.answer.question import asks_to_complete_assertion, is_about_code
 from judge_service.graders.answer.solution import final_answer
@@ -132,6 +132,9 @@ def _question(sample: Sample) -> str:
         text = next((turn.text for turn in reversed(sample.input) if turn.role == "user"), "")
     else:
         text = sample.input or ""
+    # A dataset of programs may keep the function in `code`, and give only its arguments as the input.
+    if isinstance(code := sample.metadata.get("code"), str) and text and read_literal(f"[{text}]"):
+        text = f"{code}\n{text}"
     return text if len(text) <= 2 * _QUESTION_ENDS else f"{text[:_QUESTION_ENDS]}\n{text[-_QUESTION_ENDS:]}"
 
 

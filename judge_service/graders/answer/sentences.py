@@ -15,6 +15,7 @@ from judge_service.graders.answer.prose_values import (
     VALUE,
     Value,
     are_listed,
+    cited_part,
     has_rival,
     is_asserted,
     is_bound,
@@ -76,6 +77,10 @@ class QuestionWords:
 
     def mentions(self, word: str) -> bool:
         return word in self._text.lower()
+
+    def ignores(self, word: str | None) -> bool:
+        """Whether there is a question, and this word is not in it."""
+        return bool(word and self._text and not self.mentions(word))
 
     @cached_property
     def numbers(self) -> set[str]:
@@ -234,6 +239,7 @@ def _choose(
     values: list[Value], worked_out: list[Value], span: Span, question: QuestionWords
 ) -> Value | None:
     """Pick the result among a sentence's values, none of which is bold."""
+    values = [value for value in values if not question.ignores(cited_part(value))] or values
     last_equals = values[0].string.rfind("=", *span)
     asserted = [value for value in values if value.start() > last_equals and is_asserted(value)]
     new = [value for value in values if key_of(value[0]) not in question.numbers]

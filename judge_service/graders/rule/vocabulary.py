@@ -338,7 +338,8 @@ def tool_called(given: Tool, subject: Subject) -> Findings:
 def tool_not_called(given: Tool, subject: Subject) -> Findings:
     """No call of this tool has these arguments."""
     # A call that is only text earns nothing, but a trainer may well have run it.
-    if call := next(filter(given.fits, written_calls(subject.sample.output)), None):
+    texts = [turn.text for turn in subject.sample.conversation if turn.is_assistant]
+    if call := next((call for text in texts for call in written_calls(text) if given.fits(call)), None):
         yield Finding(False, f"{quoted(given.name)} is called in the text with {_brief(call.arguments)}")
     else:
         yield from (found._replace(holds=not found.holds) for found in tool_called(given, subject))
