@@ -1,6 +1,6 @@
 """From a command's flags to the samples and the scorer that it works on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -67,6 +67,7 @@ def open_inputs(
     sample: int | None = None,
     seed: int = 0,
     model: str | None = None,
+    parts: Sequence[Path] = (),
 ) -> Inputs:
     if limit and sample:
         raise InputError("--limit takes the first rows and --sample draws at random", "give one of them")
@@ -87,6 +88,7 @@ def open_inputs(
         has_options=scorer.needs.options,
         needs_target=scorer.needs.target,
         transcripts=scorer.needs.transcript,
+        parts=parts,
     )
     note(f"Reading {'standard input' if str(file) == '-' else file} as {source.layout}.")
     known = {

@@ -74,25 +74,28 @@ def score(
     from judge_service.cli.inputs import Inputs, open_inputs
     from judge_service.cli.per_benchmark import Rubrics, dataset_for
     from judge_service.cli.run import run_and_exit
+    from judge_service.readers.traces.logs import group_logs
     from judge_service.rubric import Catalog
     from judge_service.settings import Settings, load_settings
 
     calls = CallRoute(settings := load_settings(Settings, **judge), dry_run, **route)
     rubrics, dataset = Rubrics(rubric or (), Catalog(settings)), reading.pop("dataset", None)
+    # The results of an earlier run may lie inside a folder that is scored.
+    skipped = [None if out in files else out, dataset, *map(Path, rubrics.all)]
+    runs = group_logs(data_files(files, skipped))
 
     def opened(file: Path, its_rubric: str) -> Inputs:
-        own = {"model": model_name, "dataset": dataset_for(file, dataset), **reading}
+        own = {"model": model_name, "dataset": dataset_for(file, dataset), "parts": runs[file], **reading}
         return open_inputs(file, its_rubric, calls.panel, limit=limit, sample=sample, seed=seed, **own)
 
-    if len(files) == 1 and not files[0].is_dir():
-        reporting, its_rubric = (
-            Reporting(as_json, html, csv, group_by, min_score, junit),
-            rubrics.of(files[0]),
-        )
+    (file, parts), *others = runs.items()
+    if not others and (files == [file] or len(parts) > 1):
+        reporting = Reporting(as_json, html, csv, group_by, min_score, junit)
+        its_rubric = rubrics.of(file)
         rubrics.check_all_used()
         if out and out.is_dir():
-            out /= f"{data_stem(files[0])}.jsonl"
-        inputs = opened(files[0], its_rubric)
+            out /= f"{data_stem(file)}.jsonl"
+        inputs = opened(file, its_rubric)
         run_and_exit(
             inputs, calls, reporting, rubric=its_rubric, out=out, reports=[html, csv, junit], as_json=as_json
         )
@@ -103,7 +106,5 @@ def score(
         )
     from judge_service.cli.many_files import Wanted, score_files
 
-    # The results of an earlier run may lie inside a folder that is scored.
-    skipped = [None if out in files else out, dataset, *map(Path, rubrics.all)]
     wanted = Wanted(out, as_json, html, list(map(parse_minimum, min_score or ())), junit)
-    raise Exit(score_files(data_files(files, skipped), rubrics, opened, calls, wanted))
+    raise Exit(score_files(list(runs), rubrics, opened, calls, wanted))

@@ -74,6 +74,8 @@ def settle_ids(
             return Settled(rows, [])
         contested, example = {str(pair.id) for pair in exceptions}, exceptions[0]
     note = f"Rows that share an id were told apart by their questions, since {example.describe()}"
+    if finding.verdict == "different" and ids_restart and not any(map(input_of, map(kind.fields, rows()))):
+        return Settled(partial(_by_place, rows, kind), [note])
     return Settled(partial(_by_question, rows, kind, contested), [note])
 
 
@@ -173,6 +175,24 @@ def with_subjects(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
             if (first := all_fields(fields).get(SAME_QUESTION_AS)) is not None:
                 row = kind.with_metadata(row, {SAME_QUESTION_AS: f"{value}/{first}"})
         yield row
+
+
+def _by_place(rows: Rows[T], kind: RowKind[T]) -> Iterator[T]:
+    """Give an id a new ending each time that it comes back, as it does where shards are joined.
+
+    This is for rows with no text, where two questions often have the same target by chance.
+    """
+    questions: Counter[str] = Counter()
+    last = None
+    for row in rows():
+        fields = kind.fields(row)
+        if (given := fields.get("id")) is None:
+            yield row
+            continue
+        question = (id_ := str(given)), Wording.of(fields).answer
+        questions[id_] += question != last
+        last = question
+        yield row if questions[id_] == 1 else kind.changed(row, {"id": f"{id_}~{questions[id_]}"})
 
 
 def _by_question(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) -> Iterator[T]:

@@ -16,7 +16,16 @@ T = TypeVar("T")
 MAX_MODELS = 1000  # A field with more values than this names no language models.
 # These fields name the model only where they tell several apart. Otherwise they may hold a system prompt,
 # a car's engine, or a server's name for a model that the user calls something else.
-_MAY_NAME_A_MODEL = ("system", "engine", API_MODEL)
+_MAY_NAME_A_MODEL = (
+    "system",
+    "engine",
+    "agent",
+    "deployment",
+    "ckpt",
+    "model_version",
+    "model_type",
+    API_MODEL,
+)
 # "gpt-4o mini" and "System A" are names, and "Be brief" is a prompt.
 _NAME = re.compile(
     r"(?:[\w./:@+-]*\d[\w./:@+-]*(?: [\w.()+-]+){1,3}|[\w./:@+-]+(?: [A-Z\d(][\w.()+-]*){0,3})", re.ASCII
@@ -29,6 +38,7 @@ class Answered:
 
     def __init__(self) -> None:
         self.ids, self.texts, self.texts_and_targets = array("q"), array("q"), array("q")
+        self.has_targets = False
 
     def add(self, id_: object, fields: Fields) -> None:
         self.ids.append(hash(str(id_)))
@@ -36,6 +46,7 @@ class Answered:
             target = target_text(fields.get("target"))
             # Targets in two notations, such as a letter and the option's text, do not contradict each other.
             text = hash((str(asked), str(fields.get("choices") or ""), target and target_kind(target)))
+            self.has_targets |= bool(target)
             self.texts.append(text)
             self.texts_and_targets.append(hash((text, target)))
 
@@ -60,6 +71,9 @@ def are_several_models(answered: Mapping[str, Answered]) -> bool:
     texts = [set(questions.texts) for questions in named]
     repeats, room = _repeats(texts)
     with_targets, _ = _repeats([set(questions.texts_and_targets) for questions in named])
+    # In an application's log, a fallback model may answer a few common questions. That makes no second run.
+    if not any(questions.has_targets for questions in named) and 5 * repeats < max(map(len, texts)):
+        return False
     return len(set(chain(*texts))) > 1 and with_targets >= max(1, room / 2, 0.9 * repeats)
 
 

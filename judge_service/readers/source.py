@@ -1,7 +1,7 @@
 """A file of outputs, as samples."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -167,6 +167,7 @@ def read_samples(
     name: str | None = None,
     dataset_name: str | None = None,
     siblings: bool = True,
+    parts: Sequence[Path] = (),
 ) -> Source:
     """Open a file of outputs, and recognise its format and layout.
 
@@ -183,6 +184,7 @@ def read_samples(
         name: What messages call the file, by default its path.
         dataset_name: The same for the dataset.
         siblings: Whether files that a tool saved beside this one may be read too.
+        parts: The files to read, if `path` is the folder of one log of traces.
 
     Returns:
         The samples. A row that cannot be read is a `Gap` among them.
@@ -196,7 +198,8 @@ def read_samples(
     open_table = partial(
         open_document, encoding=encoding, force_encoding=not dataset, columns=list(mapping.values())
     )
-    document = with_traces_as_rows(open_table(path, name=name))
+    first, *others = parts or [path]
+    document = with_traces_as_rows(open_table(first, name=name), map(open_table, others))
     questions = open_table(dataset, name=dataset_name) if dataset else None
     for_outputs, for_dataset = split_mapping(mapping, document, questions)
     if questions:
@@ -205,7 +208,7 @@ def read_samples(
     layout.any_ending |= transcripts
     if needs_target is False and not has_options and isinstance(layout, Table) and "target" not in mapping:
         layout.set_labels_aside()
-    files = [file for file in (path, dataset) if file and file != STANDARD_INPUT]
+    files = [file for file in (first, *others, dataset) if file and file != STANDARD_INPUT]
     if siblings and (companion := layout.companion(path)) and companion.is_file():
         layout.load_companion(open_document(companion))
         files.append(companion)

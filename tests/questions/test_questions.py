@@ -233,7 +233,9 @@ def means(samples):
 
 
 @pytest.mark.parametrize("ids", [True, False])
-@pytest.mark.parametrize("key", ["model name", "modelName", "model_path", "engine", "system", "System"])
+@pytest.mark.parametrize(
+    "key", ["model name", "modelName", "model_path", "engine", "system", "System", "model_version", "ckpt"]
+)
 def test_a_model_may_be_named_under_other_keys(save, key, ids):
     given = answers_of(lambda name, _: {key: name}, ("gpt-4o mini", "Our System"), ids)
     path, dataset = save("run.jsonl", given), save("key.jsonl", rows(EATS, "A" * 8))
@@ -465,3 +467,18 @@ def test_errors_do_not_pass_the_regression_gate(run, tmp_path, old, new, code):
     files = [made.save(tmp_path / name, results(values)) for name, values in (("old", old), ("new", new))]
     done = run("compare", *files, "--fail-on-regression")
     assert (done.code, "Passed" in done.err) == (code, not code)
+
+
+def test_shards_with_no_questions_make_no_attempts_of_targets_that_match_by_chance():
+    shards = [
+        Scorer("mcq").score_many({"output": "A", "target": key} for key in keys)
+        for keys in (KEYS, "ABBBDCAA")
+    ]
+    assert summarize([*shards[0], *shards[1]]).questions == 16
+
+
+def test_a_fallback_model_that_answers_a_few_common_questions_makes_no_second_run():
+    log = [{"id": n, "input": f"Question {n}?", "output": "Hello", "model": "main"} for n in range(40)]
+    log += [row | {"id": 40 + row["id"], "model": "fallback"} for row in log[:2]]
+    scorer = Scorer({"name": "r", "metrics": {"m": {"rule": {"contains": "Hello"}}}})
+    assert summarize(scorer.score_many(log)).score.mean == 1

@@ -356,5 +356,73 @@ def test_a_response_has_the_turns_of_those_that_it_goes_on_from(read):
             ("r1", {"input": QUESTION}, call),
         ]
     ]
-    last, _, bare = read([*rows, rows[0]["response"] | {"id": "r3"}])
+    last, bare = read([*rows, rows[0]["response"] | {"id": "r3"}])
     assert (last.input[0].text, last.tool_calls[0].name, bare.output) == (QUESTION, "weather", REPLY)
+
+
+def test_a_long_chat_is_read_from_the_raw_request_or_refused(read):
+    chat = [{"role": role, "content": f"{role} {n}"} for n in range(3) for role in ("user", "assistant")]
+    cut = span("call", 1, 2, {}, None, droppedAttributesCount=4) | openinference(chat[:3], chat[5])
+    [gap] = read([cut])
+    assert "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" in gap.reason
+    cut["attributes"]["input.value"] = json.dumps({"messages": chat[:5]})
+    [sample] = read([cut])
+    assert (sample.input[-1].text, sample.output) == ("user 2", "assistant 2")
+
+
+def test_a_refusal_is_the_reply(read):
+    empty = {"role": "assistant", "content": None}
+    saved = span("call", 1, 2, {}, None) | openinference(CHAT[:2], empty)
+    saved["attributes"]["output.value"] = json.dumps({"choices": [{"message": empty | {"refusal": "No."}}]})
+    in_a_part = span("call", 1, 2, {}, None, "t2") | new_genai(CHAT[:2], CHAT[4])
+    parts = [{"type": "refusal", "content": "No."}]
+    in_a_part["attributes"]["gen_ai.output.messages"] = json.dumps([{"role": "assistant", "parts": parts}])
+    assert [sample.output for sample in read([saved, in_a_part])] == ["No.", "No."]
+
+
+def test_a_printed_object_and_a_prepared_request_are_no_replies(read):
+    root, *steps = agent(openinference)
+    root["attributes"] |= {"openinference.span.kind": "CHAIN", "output.value": "StopEvent(result=Output(..."}
+    given = {"openinference.span.kind": "LLM", "output.value": '{"messages": ["ChatMessage(role=..."]}'}
+    [sample] = read([root, span("OpenAI._prepare_chat_with_tools", 0, 1, given), *steps])
+    assert (sample.input, sample.output, len(sample.output_messages)) == (QUESTION, REPLY, 3)
+
+
+def test_the_spans_of_langfuses_sdk_give_the_question_passages_tokens_and_tags(read):
+    def observed(id_, start, kind, parent="root", **given):
+        own = {f"langfuse.observation.{key}": json.dumps(value) for key, value in given.items()}
+        tags = {"langfuse.observation.type": kind, "langfuse.trace.metadata.plan": '"pro"'}
+        return span(id_, start, 9, own | tags, parent)
+
+    [sample] = read(
+        [
+            observed("root", 0, "span", None, input={"args": ["s4"], "kwargs": {"question": QUESTION}}),
+            observed("search", 1, "retriever", output=[{"id": 1, "payload": {"text": "It drizzles."}}]),
+            observed("call", 2, "generation", input=CHAT[:2], output=CHAT[4], usage_details={"input": 9}),
+        ]
+    )
+    found = [sample.metadata[name] for name in ("contexts", "tokens", "plan")]
+    assert (sample.input, found) == (QUESTION, [["It drizzles."], 9, "pro"])
+
+
+@pytest.mark.parametrize(
+    ("files", "samples"),
+    [
+        ([agent(trace="t1"), agent(trace="t2")], 2),
+        ([agent(trace="t1") + agent(trace="t2")[:2], agent(trace="t2")[2:]], 2),
+        ([agent(trace="t1") + agent(trace="t2"), agent(trace="t3")], None),
+        ([agent(), agent()], None),
+    ],
+)
+def test_the_files_of_one_log_are_one_run(cli, tmp_path, files, samples):
+    (folder := tmp_path / "log").mkdir()
+    for number, spans in enumerate(files):
+        (folder / f"part{'ab'[number]}.json").write_text(json.dumps(spans))
+    (rubric := tmp_path / "r.json").write_text(
+        '{"name": "r", "metrics": {"m": {"rule": {"contains": "coat"}}}}'
+    )
+    found = json.loads(cli("score", folder, "--rubric", rubric, "--json").stdout)
+    if samples:
+        assert (found["scored"], found["score"]["mean"]) == (samples, 1)
+    else:
+        assert {name for row in found["rows"] for name in row["cells"]} == {"parta", "partb"}

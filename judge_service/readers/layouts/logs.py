@@ -37,6 +37,7 @@ class Responses(Table):
             document, {"output": "response" if "request" in document.columns else "output", **mapping}
         )
         self._is_mapped = "output" in mapping
+        self.one_sample_per_row = False
 
     @classmethod
     def matches(cls, document: Document) -> bool:
@@ -45,6 +46,13 @@ class Responses(Table):
 
     def may_repeat_ids(self) -> bool:
         return True
+
+    def read(self, record: Record) -> Iterator[Draft]:
+        """A response that only waits for a tool is a step of the one that goes on from it, and no reply."""
+        response = _response_in(record)
+        last_item = (response.get("output") or [{}])[-1]
+        if not (str(last_item.get("type")).endswith("_call") and response.get("id") in self._continued):
+            yield from super().read(record)
 
     def question(self, record: Record) -> Draft:
         response, request = _response_in(record), record.get("request") or {}

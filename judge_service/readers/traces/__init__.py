@@ -1,6 +1,7 @@
 """Traces to records. `otel` and `langfuse` read spans, and `trace` makes one sample of each trace's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -15,29 +16,38 @@ from judge_service.readers.traces.trace import Trace
 _MISSHAPEN = "a span is not shaped as its convention says; correct or remove it"
 
 
-def with_traces_as_rows(document: Document) -> Document:
+def holds_spans(document: Document) -> bool:
+    return any(otel.holds_spans(record) or langfuse.holds_spans(record) for record in document.head[:5])
+
+
+def with_traces_as_rows(document: Document, more: Iterable[Document] = ()) -> Document:
     """If a document holds spans, return one that has a row for each trace. Return any other as it is.
+
+    Args:
+        document: Any file.
+        more: The other files of the same log.
 
     Raises:
         InputError: If none of its traces is about a model.
     """
-    if not any(otel.holds_spans(record) or langfuse.holds_spans(record) for record in document.head[:5]):
+    if not holds_spans(document):
         return document
     traces: dict[str, dict[str, Span]] = {}
     broken: list[Row] = []
-    # A download from Langfuse has its trace beside the list of observations.
-    beside = [(document.name, document.wrapper)] if langfuse.holds_spans(document.wrapper) else []
-    for location, record in chain(document.rows(), beside):
+    names: dict[str, str] = {}  # The file in which each trace begins.
+    rows_of_parts = ((part.name, row) for part in chain([document], more) for row in _records(part))
+    for name, (location, record) in rows_of_parts:
         try:
             if isinstance(record, BadRow):
                 broken.append((location, record))
                 continue
             for span in _spans(record):
                 _merge(traces.setdefault(span.trace, {}), span)
+                names.setdefault(span.trace, name)
         except WRONG_SHAPE as error:
             broken.append((location, BadRow(str(error) if "; " in str(error) else _MISSHAPEN)))
     rows = [
-        (f"{document.name}: trace {id_[:40]}", row) for id_ in list(traces) if (row := _row(traces.pop(id_)))
+        (f"{names[id_]}: trace {id_[:40]}", row) for id_ in list(traces) if (row := _row(traces.pop(id_)))
     ]
     if not rows:
         raise InputError(
@@ -52,6 +62,24 @@ def with_traces_as_rows(document: Document) -> Document:
     return replace(
         document, format=Traces.format, typed=True, rows=lambda: iter(rows), count=lambda: len(rows)
     )
+
+
+def span_ids(document: Document) -> set[tuple[str, str]]:
+    """Each span's trace and id. A span that cannot be read is passed over here, and reported later."""
+    ids: set[tuple[str, str]] = set()
+    for _, record in _records(document):
+        with suppress(*WRONG_SHAPE):
+            ids.update(
+                () if isinstance(record, BadRow) else ((span.trace, span.id) for span in _spans(record))
+            )
+    return ids
+
+
+def _records(document: Document) -> Iterator[Row]:
+    yield from document.rows()
+    # A download from Langfuse has its trace beside the list of observations.
+    if langfuse.holds_spans(document.wrapper):
+        yield document.name, document.wrapper
 
 
 def _spans(record: Record) -> Iterator[Span]:

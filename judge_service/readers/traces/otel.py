@@ -42,6 +42,7 @@ _WHOLE = (
     "gen_ai.retrieval.documents",
     "final_result",
 )
+_INDEXED_MESSAGES = ("llm.input_messages.", "gen_ai.prompt.")
 _KIND_KEYS = (
     "openinference.span.kind",
     "gen_ai.operation.name",
@@ -167,12 +168,19 @@ def _span(record: Record, resource: Record) -> Span:
     given |= details
     is_openinference = "openinference.span.kind" in given or "span_kind" in record
     written = str(first(given, *_KIND_KEYS) or record.get("span_kind")).lower()
+    if str(record.get("name")).endswith("._prepare_chat_with_tools"):
+        written = "chain"  # LlamaIndex marks the method that builds a request as a call to a model too.
     asked, replied = _asked(given) or asked, _replied(given) or replied
     model = first(given, *_MODEL_KEYS)
     kind = KINDS.get(written) or (
         "model" if (asked or replied or model) and "embed" not in written else "other"
     )
+    # Each message takes two attributes, and an SDK keeps only 128, so a long chat survives only as raw text.
+    is_cut = kind == "model" and _lacks_messages(record, given)
+    if is_cut and "input.value" in given:
+        asked, replied, is_cut = [], [] if "output.value" in given else replied, False
     asked, replied = _input(kind, asked, given), _output(kind, replied, given)
+    usage = parsed(given.get("langfuse.observation.usage_details"))
     reasons = parsed(first(given, "gen_ai.response.finish_reasons", "llm.finish_reason"))
     trace, id_ = _ids(record)
     return Span(
@@ -199,17 +207,26 @@ def _span(record: Record, resource: Record) -> Span:
         model=model,
         finish_reason=str(reasons[0]) if isinstance(reasons, list) and reasons else reasons or None,
         tokens=token_counts(
-            first(given, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+            first(given, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+            or first(usage, "input", "input_tokens", "prompt_tokens"),
             first(
                 given,
                 "gen_ai.usage.output_tokens",
                 "gen_ai.usage.completion_tokens",
                 "llm.token_count.completion",
-            ),
+            )
+            or first(usage, "output", "output_tokens", "completion_tokens"),
         ),
         metadata=_tags(resource | given) if kind in ("model", "step", "other") else {},
         setting=_OPENINFERENCE_SETTING if is_openinference else _GENAI_SETTING,
+        is_cut=is_cut,
     )
+
+
+def _lacks_messages(record: Record, given: Record) -> bool:
+    """Whether a span that gives each message attributes of its own has lost some attributes."""
+    dropped = first(record, "droppedAttributesCount", "dropped_attributes_count")
+    return bool(int(dropped or 0)) and any(key.startswith(_INDEXED_MESSAGES) for key in given)
 
 
 def _log_record(record: Record) -> Span:
@@ -240,11 +257,20 @@ def _output(kind: Kind, messages: Any, given: Record) -> Any:
         return [{"role": "assistant", "content": result if isinstance(result, str) else as_text(result)}]
     elif kind == "model" and isinstance(messages, list) and len(messages) > 1:
         # The response itself shows whether its messages are choices or the steps of one reply.
-        if isinstance(response := parsed(given.get("output.value")), dict) and is_saved_reply(response):
+        if response := _response(given):
             return response
         if str(given.get("gen_ai.request.choice.count", 1)) != "1":
             messages = messages[:1]
+    # OpenInference has no attribute for a refusal, which is then only in the response itself.
+    elif messages == [{"role": "assistant", "content": None}] and (response := _response(given)):
+        return response
     return _or_value(messages, given, "output")
+
+
+def _response(given: Record) -> Record | None:
+    """The provider's own response, if the span kept it."""
+    value = parsed(given.get("output.value"))
+    return value if isinstance(value, dict) and is_saved_reply(value) else None
 
 
 def _or_value(found: Any, given: Record, side: str) -> Any:
@@ -352,7 +378,7 @@ def _tags(given: Record) -> Record:
     tags = {}
     for key, value in given.items():
         if key.startswith(_TAG_PREFIXES):
-            tags[key.rpartition(".")[2]] = value
+            tags[key.rpartition(".")[2]] = parsed(value)
         elif key.partition(".")[0] not in _STANDARD:
             tags[key] = value
     own = parsed(given.get("metadata"))

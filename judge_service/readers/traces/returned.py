@@ -23,6 +23,8 @@ _REPLY_KEYS = (
 # A model may have rewritten what these fields hold, but that does not make it the reply.
 _QUESTION_KEYS = frozenset({"question", "query"})
 _VERDICT = re.compile(r"\W*(?:yes|no|true|false|pass|fail|ok|(?:in)?correct|(?:un)?safe)\W*\Z", re.IGNORECASE)
+# An object such as LlamaIndex's `StopEvent(result=...)` may be recorded as Python prints it.
+_REPR = re.compile(r"[A-Z]\w*\(\w+=")
 _OF_A_CHECK = re.compile(
     "check|grade|review|critique|reflect|valid|verif|feedback|verdict|evaluat|score", re.IGNORECASE
 )
@@ -75,6 +77,9 @@ class ReplyFinder:
     def _find(self, recorded: Any, span: Span) -> list[Turn]:
         value = parsed(recorded)
         if not isinstance(value, dict | list):
+            is_object = _REPR.match(str(value)) and all(written.text != value for written in self._written)
+            if self._models and is_object:
+                return []
             return self._reader.replied(recorded)
         if same := [written for written in self._written if written.value == value]:
             return [Turn("assistant", same[-1].text)]

@@ -24,7 +24,17 @@ KINDS: dict[str, Kind] = {
     ),
 }
 REDACTED = "__REDACTED__"  # OpenInference puts this in place of whatever it was told to hide.
-_PASSAGE_KEYS = ("content", "page_content", "pageContent", "text", "document", "node", "kwargs")
+_PASSAGE_KEYS = (
+    "content",
+    "page_content",
+    "pageContent",
+    "text",
+    "chunk",
+    "document",
+    "node",
+    "kwargs",
+    "payload",
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +45,7 @@ class Span:
         name: For a tool, the tool's name.
         is_whole_trace: Whether it stands for the trace itself, and so holds every span that has no parent.
         setting: What makes its convention record messages.
+        is_cut: Whether the SDK dropped some of its messages, because it had too many attributes.
         metadata: The user's own tags.
     """
 
@@ -56,6 +67,7 @@ class Span:
     metadata: Record = field(default_factory=dict)
     is_whole_trace: bool = False
     setting: str = ""
+    is_cut: bool = False
 
 
 def first(record: Any, *keys: str) -> Any:

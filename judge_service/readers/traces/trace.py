@@ -10,6 +10,10 @@ from judge_service.readers.traces.span import Span, parsed
 from judge_service.readers.traces.transcript import Transcript, as_messages
 from judge_service.readers.traces.turns import Turn, TurnReader, result_text
 
+_CUT = (
+    "the SDK dropped some of the trace's messages; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT, and record it again"
+)
+
 
 class Trace:
     """The spans of one trace, sorted into the parts that they play."""
@@ -45,6 +49,8 @@ class Trace:
     def _outcome(self, question: list[Turn], sent: list[Turn]) -> tuple[Draft, Span | None]:
         """The fields of the reply or of a gap, and the call that wrote the reply, or else the last call."""
         last = self._top_models[-1] if self._top_models else None
+        if any(span.is_cut for span in self._top_models):
+            return bad_sample(_CUT), last
         finder = ReplyFinder(self._reader, self._top_models)
         try:
             outer_reply = next(filter(None, map(finder.returned_by, self._outer)), [])

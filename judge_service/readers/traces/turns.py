@@ -19,8 +19,8 @@ _QUESTION_KEYS = (
     "prompt",
     "user_input",
     "message",
-    "args",
     "kwargs",
+    "args",
 )
 _SPEAKERS = ("system", "user", "human", "assistant", "ai")
 # A function that streams its reply returns an object, which is recorded by its name alone.
@@ -190,6 +190,8 @@ def _from_genai_part(part: Any) -> Any:
             return rest | {"type": "tool_call", "arguments": arguments}
         case {"type": "server_tool_call_response", "server_tool_call_response": details, **rest}:
             return rest | {"type": "tool_call_response", "response": details}
+        case {"type": "refusal", "content": str(text)}:
+            return {"type": "text", "text": text}
     if not (isinstance(part, dict) and part.get("modality") == "image"):
         return part
     url = part.get("uri") or f"data:{part.get('mime_type')};base64,{part.get('content')}"

@@ -1,0 +1,45 @@
+"""Which files of traces are parts of one log, and so make one run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence, Set
+from pathlib import Path
+
+from judge_service.errors import InputError
+from judge_service.readers.formats import open_document
+from judge_service.readers.traces import holds_spans, span_ids
+
+
+def group_logs(files: Iterable[Path]) -> dict[Path, list[Path]]:
+    """Return the files of each run, under the run's path: its one file, or the folder of a log in parts."""
+    folders: defaultdict[Path, list[Path]] = defaultdict(list)
+    for file in (files := list(files)):
+        folders[file.parent].append(file)
+    # A run is named after its path, and "." has no name.
+    logs = {folder: folder.resolve() for folder, inside in folders.items() if _are_one_log(inside)}
+    runs: dict[Path, list[Path]] = {}
+    for file in files:
+        runs.setdefault(logs.get(file.parent, file), []).append(file)
+    return runs
+
+
+def _are_one_log(files: Sequence[Path]) -> bool:
+    """Langfuse downloads each trace as a file, and a collector may start a new file within a trace."""
+    # A pipe could not be read a second time.
+    if len(files) < 2 or not all(file.is_file() for file in files):
+        return False
+    ids = []
+    for file in files:
+        try:
+            if not holds_spans(document := open_document(file)):
+                return False
+            ids.append(span_ids(document))
+        except InputError:
+            return False  # Each file is then a run of its own, so that this one fails alone.
+    if _overlap(ids):
+        return False  # These are two copies of a log, or two runs that number their traces alike.
+    traces = [{trace for trace, _ in spans} for spans in ids]
+    return max(map(len, traces)) == 1 or _overlap(traces)
+
+
+def _overlap(sets: Sequence[Set[object]]) -> bool:
+    return len(set().union(*sets)) < sum(map(len, sets))
