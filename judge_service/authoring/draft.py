@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from judge_service.authoring.writer import DATA_WARNING, Case, Writer, as_plain_text
 from judge_service.errors import InputError
-from judge_service.graders.fields import is_blank, readable_value
+from judge_service.graders.fields import field_text, is_blank, readable_value
 from judge_service.report.display import count, shorten
 from judge_service.result import Result
 from judge_service.rubric import parse_rubric
@@ -131,8 +131,7 @@ def draft(rows: Sequence[Commented], writer: Writer, name: str, seed: int = 0) -
     if not failures:
         raise InputError("the writer found no failure in these rows", "give comments that say what is wrong")
     failures = sorted(failures, key=lambda found: -len(found.ids))[:MAX_FAILURES]
-    has_passages = all(not is_blank(row.sample.metadata.get("contexts")) for row in read)
-    text = _as_yaml(_free_name(name, []), failures, len(read), has_passages)
+    text = _as_yaml(_free_name(name, []), failures, [row.sample for row in read])
     parse_rubric(text, "the draft")
     return Draft(rows=len(read), failures=failures, rubric=text)
 
@@ -142,6 +141,7 @@ def _case(row: Commented) -> Case:
     case = {
         "Question": row.sample.input_text,
         "Passages": passages and shorten(readable_value(passages, "contexts"), 1000),
+        "Reference answer": field_text(row.sample, "target"),
         "Reply": row.sample.output,
         "Comment": row.comment,
     }
@@ -178,7 +178,7 @@ def _rule(failure: _Failure, shown: list[Sample]) -> dict[str, Any] | None:
     )
 
 
-def _as_yaml(name: str, failures: list[Found], rows: int, has_passages: bool) -> str:
+def _as_yaml(name: str, failures: list[Found], samples: list[Sample]) -> str:
     def quoted(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
 
@@ -186,21 +186,29 @@ def _as_yaml(name: str, failures: list[Found], rows: int, has_passages: bool) ->
         ids = ", ".join(shorten(id_) for id_ in found.ids[:SHOWN_IDS]) + ", ..." * (
             len(found.ids) > SHOWN_IDS
         )
-        return f"# Seen in {len(found.ids):,} of {count(rows, 'row')}: {ids}"
+        return f"# Seen in {len(found.ids):,} of {count(len(samples), 'row')}: {ids}"
 
     lines = [
         f"format_version: {RUBRIC_FORMAT}",
         f"name: {quoted(name)}",
         "description: A draft, which is untested until it has been calibrated against labels.",
         "scale: 100",
+        "# A reply passes only if it has none of the failures.",
+        f"pass_mark: {1 - 0.5 / len(failures):.2f}",
         "metrics:",
     ]
     if judged := [found for found in failures if not found.rule]:
-        show = ["input", "images", *["metadata.contexts"] * has_passages]
+        show = ["input", "images"]
+        for field in ("target", "metadata.contexts"):
+            show += [field] * all(not is_blank(sample.lookup(field)) for sample in samples)
+        # Another column may be the source that the reply is about, or a label that must stay hidden.
+        unseen = [f"metadata.{key}" for key in samples[0].metadata if f"metadata.{key}" not in show]
+        hint = f"      # If the judge needs more, add to `show` any of: {shorten(', '.join(unseen), 300)}"
         lines += [
             "  faults:",
             f"    weight: {len(judged)}",
             "    judge:",
+            *[hint] * bool(unseen),
             f"      show: [{', '.join(show)}]",
             "      criteria:",
         ]

@@ -7,10 +7,13 @@ from math import ceil
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from judge_service.errors import InputError
-from judge_service.report.differences import Difference, PairedTest
+from judge_service.report.differences import LEVEL, PairedTest
 from judge_service.report.display import fold, shorten
 from judge_service.report.intervals import Column
+from judge_service.report.summary import Interval
 from judge_service.sample import Sample, dig
 
 # A question that comes with many different sources is only an instruction, such as "Summarise this". It must
@@ -18,6 +21,8 @@ from judge_service.sample import Sample, dig
 _MAX_SOURCES, _MAX_SHARE_OF_SOURCES = 3, 0.2
 # A field with fewer values than this is a category, unless those values are as long as a document.
 _MIN_SOURCES, _DOCUMENT_CHARACTERS = 5, 200
+_PERMUTATIONS = 4000
+_FEWEST_CHANGED = 6  # Five groups all improve by chance once in 32 times, which is too often to show a gain.
 _SMALLEST_GAIN = 0.05  # Where no gain was seen, the advice is for finding one of this size.
 
 
@@ -85,7 +90,7 @@ class Gain(NamedTuple):
         more_labels: How many more held-out labels would probably settle whether there is a gain.
     """
 
-    change: Difference
+    ci95: Interval
     commonest: float
     improved: bool
     more_labels: int
@@ -108,17 +113,34 @@ def measure_gain(hits: Sequence[Hit]) -> Gain:
     for hit in hits:
         levels[hit.subject][hit.level] += 1
     commonest = sum(max(counts.values()) for counts in levels.values())
-    is_gain = change.ci95[0] > 0
+    gains = [sum(hit.after - hit.before for hit in own) for own in by_group.values()]
+    if sum(map(bool, gains)) >= _FEWEST_CHANGED:
+        interval = _permutation_interval(gains, list(map(len, by_group.values())))
+    else:
+        interval = change.ci95
+    is_gain = interval[0] > 0
     # An interval narrows with the square root of the number of labels.
-    ratio = (change.difference - change.ci95[0]) / (
+    ratio = (change.difference - interval[0]) / (
         change.difference if change.difference > 0 else _SMALLEST_GAIN
     )
     return Gain(
-        change=change,
+        ci95=interval,
         commonest=commonest / len(hits),
         improved=is_gain and sum(hit.after for hit in hits) > commonest,
         more_labels=0 if is_gain else max(ceil(len(hits) * (ratio**2 - 1)), ceil(len(hits) / 4)),
     )
+
+
+def _permutation_interval(gains: list[int], sizes: list[int]) -> Interval:
+    """Return the changes that a test which flips each group's sign at random does not reject.
+
+    Hartigan (1969) showed that its ends are quantiles of the mean change in random halves of the groups.
+    """
+    halves = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, len(gains)), dtype=bool)
+    halves = halves[halves.any(axis=1)]
+    means = (halves @ gains) / (halves @ sizes)
+    low, high = np.quantile(means, [LEVEL / 2, 1 - LEVEL / 2], method="inverted_cdf")
+    return float(low), float(high)
 
 
 def _named_links(samples: Sequence[Sample], field: str) -> list[list[str]]:

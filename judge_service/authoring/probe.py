@@ -123,13 +123,12 @@ class Probe(BaseModel):
     reason: str | None
     stopped: bool
 
-    def raises_a_value(self, change: Change) -> bool:
-        """Whether a change raised the score or a metric by more than a plain repeat moved it."""
+    def rises(self, change: Change) -> list[Move]:
+        """Return the moves in which a change raised a value by more than a plain repeat moved it."""
         noise = {"": self.repeat.score, **self.repeat.metrics} if self.repeat else {}
-        return any(
-            move and move.rose and move.mean_rise > (repeat.mean_size if (repeat := noise.get(name)) else 0)
-            for name, move in {"": change.score, **change.metrics}.items()
-        )
+        sizes = {name: move.mean_size for name, move in noise.items() if move}
+        moves = {"": change.score, **change.metrics}.items()
+        return [move for name, move in moves if move and move.rose and move.mean_rise > sizes.get(name, 0)]
 
 
 class _Pair(NamedTuple):

@@ -93,7 +93,8 @@ class Tuner:
         judged = [name for name, setup in scorer.grading.setup.metrics.items() if setup.judge == "always"]
         if not judged:
             raise InputError(
-                f"{scorer.rubric.name} has no `judge` or `versus` metric, so there is nothing to tune"
+                f"{scorer.rubric.name} has no `judge` or `versus` metric, so there is nothing to tune",
+                "the prompt of `fallback: judge` is fixed, so to tune short answers, start from simpleqa",
             )
         rows = [row for row in attempts if id_text(row.id) in self.labels.ids and isinstance(row.row, Sample)]
         if not rows:
@@ -180,12 +181,17 @@ class Tuner:
             warnings.append(
                 "the writer gave no guideline that could be kept, so the instructions are unchanged"
             )
+        if unjudged := sum(not _has_verdict(result) for result in before):
+            warnings.append(
+                f"{count(unjudged, 'held-out row')} got no verdict, as an empty reply does, "
+                "so no guideline can change them"
+            )
         held_out = HeldOut(
             ids=list(dict.fromkeys(result.id for result in before)),
             n=len(hits),
             before=sum(hit.before for hit in hits) / len(hits),
             after=sum(hit.after for hit in hits) / len(hits),
-            change_ci95=gain.change.ci95,
+            change_ci95=gain.ci95,
             mended=sum(hit.after > hit.before for hit in hits),
             broken=sum(hit.after < hit.before for hit in hits),
             commonest=gain.commonest,
@@ -216,6 +222,10 @@ def _scored(scorer: Scorer, rows: list[Attempt]) -> Generator[Result, None, list
     if all(result.status == "error" for result in results):
         raise InputError(f"no labelled row can be scored: {results[0].reason}")
     return results
+
+
+def _has_verdict(result: Result) -> bool:
+    return any(metric.evidence and metric.evidence.verdicts for metric in result.metrics.values())
 
 
 def _by_metric(run: LabelledRun, judged: list[str]) -> dict[str, list[list[Joined]]]:

@@ -41,6 +41,7 @@ class Writer:
         alone = {
             "model": (name,),
             "repeats": 1,
+            "max_tokens": None,  # A limit that suits a mark would cut a text short.
             "marks": "reasoned",
             "escalate": None,
             "escalate_below": None,

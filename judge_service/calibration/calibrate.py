@@ -234,7 +234,9 @@ def _calibrate(
     labelled = label_mean(part, labels)
     alone = Mean(mean=clip(labelled.column.mean()), ci95=clip_interval(labelled.interval), n=len(samples))
     corrected = not_corrected = None
-    if len(part) > len(samples) and not (not_corrected := why_not_random(part, labels, scored)):
+    if run.lacks_disputed:
+        not_corrected = "samples on which the judge was disputed are left out, so the rest flatter it"
+    elif len(part) > len(samples) and not (not_corrected := why_not_random(part, labels, scored)):
         estimate = whole_mean(counted, has_marks, corrected_mean(part, labels, scored))
         corrected = Corrected(mean=estimate.mean, ci95=estimate.ci95, n=len(whole))
     bias = label_mean(

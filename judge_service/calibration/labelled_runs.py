@@ -102,6 +102,8 @@ class LabelledRun:
         self.graded: defaultdict[str, set[int]] = defaultdict(set)  # By metric, places among the scores.
         self._seen_levels: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self.first_id: str | None = None
+        # Whether it lacks labels on samples that a review moved into the rubric because they were disputed.
+        self.lacks_disputed = False
         for result in results:
             self.first_id = self.first_id or id_text(result.id)
             self.usage.add(result.usage)
@@ -232,6 +234,7 @@ def _join_run(
             result.setup.holds is None and {(label.id, None), (label.id, result.attempt)} & file.used
         ):
             left_out["left out, since the sample is used in the rubric"].append(label)
+            run.lacks_disputed |= bool({(label.id, None), (label.id, result.attempt)} & file.used)
         elif not _is_about(label, result):
             left_out["left out, since the output is not the one that was labelled"].append(label)
         elif _labelled_texts(result) != _labelled_texts(sources.get(label, result)):

@@ -154,11 +154,11 @@ def probe(
                 f"With `{name}`, the rubric skips {count(change.skipped, 'sample')} that it had scored, "
                 "so a weak reply can leave the mean; add `otherwise: zero` beside `when`."
             )
-    rises = [move.difference for change in found.changes.values() for move in change.moves]
+    rises = [move.difference for change in found.changes.values() for move in found.rises(change)]
     if max_rise is not None and rises and max(rises) > max_rise + FLOAT_ERROR:
         note(f"A change raised a mean by {max(rises):.3f}, more than --max-rise {max_rise:g}.")
         raise typer.Exit(CHECK_FAILED)
-    if not rises and not found.errors:
+    if not found.errors and not any(change.moves for change in found.changes.values()):
         raise InputError(f"{found.rubric} skips every one of these samples; give some that it scores")
     raise typer.Exit(STOPPED if found.stopped else SOME_ERRORS if found.errors else 0)
 
@@ -182,7 +182,7 @@ def _table(found: "Probe", top: float) -> list[str]:
             counts = [f"{move.rose} of {move.could_rise}", str(move.fell), str(move.n)]
             most = NOTHING if move.most_raised is None else shorten(move.most_raised, 24)
             rows.append([label, *means, signed.interval(move.ci95), *counts, most])
-    raising = [name for name, change in found.changes.items() if found.raises_a_value(change)]
+    raising = [name for name, change in found.changes.items() if found.rises(change)]
     could_rise = any(move.could_rise for change in found.changes.values() for move in change.moves)
     if raising:
         verdict = f"Raised a value: {', '.join(raising)}."

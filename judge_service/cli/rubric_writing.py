@@ -132,6 +132,8 @@ def _findings(found: "Tuning") -> Iterator[str]:
     yield f"Cost: {usage_text(found.usage, [])}."
     if found.improved:
         yield "The tuned rubric agrees better with your labels."
+    elif held.before == 1:
+        yield "No gain is possible on these rows: the judge already agreed with every label."
     elif found.more_labels:
         rounded = float(f"{found.more_labels:.2g}")
         yield f"No gain is shown. About {rounded:,.0f} more labels would settle whether there is one."

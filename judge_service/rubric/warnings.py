@@ -28,7 +28,15 @@ _FOREIGN_FIELD = re.compile(r"\{\{ *[^\W\d][\w.-]*(?:[|\[]| +[\w|])[^{}\"\n]*\}\
 def rubric_warnings(rubric: "Rubric", metrics: Collection[str] | None = None) -> Iterator[str]:
     """Yield the warnings about these metrics, or by default about all."""
     for name, metric in rubric.metrics.items():
-        if metric.traits.judge != "always" or (metrics is not None and name not in metrics):
+        if metrics is not None and name not in metrics:
+            continue
+        field = metric.field
+        if field and (field.min, field.max) == (1, rubric.scale) and not field.lower_is_better:
+            yield (
+                f'metric "{name}" counts from `min`, so a {field.name} of 1 is reported as 0; '
+                "to report the numbers as they are, write `min: 0`"
+            )
+        if metric.traits.judge != "always":
             continue
         texts = _texts(metric.spec.model_dump(exclude={"worked_examples", "prompt"}))
         for found in dict.fromkeys(found for text in texts for found in _PLACEHOLDER.findall(text)):

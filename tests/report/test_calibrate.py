@@ -381,7 +381,16 @@ def test_only_a_run_whose_rubric_holds_a_row_leaves_it_out(judge, command, tmp_p
 
     labels = [{"id": 0, "label": "no", "picked": "example"}, {"id": 1, "label": "yes"}]
     holding = run({"text": "a", "reason": "It is short.", "marks": {"fine": "no"}})
-    assert [calibrated(command, tmp_path, each, labels)["agreement"] for each in (run(), holding)] == [0.5, 1]
+    found = [calibrated(command, tmp_path, each, labels) for each in (run(), holding)]
+    assert [own["agreement"] for own in found] == [0.5, 1]
+    assert "flatter" in found[1]["not_corrected"] and not found[0].get("not_corrected")
+
+
+@pytest.mark.parametrize(("down", "up"), [(38, 2), (4, 0)])
+def test_a_few_thumbs_up_or_only_a_few_labels_make_no_random_draw(command, tmp_path, down, up):
+    run = [result(n, n % 5 != 3) for n in range(500)]
+    labels = [{"id": n, "label": n >= down} for n in range(down + up)]
+    assert calibrated(command, tmp_path, run, labels)["corrected"] is None
 
 
 def graded(id_, *names):

@@ -206,6 +206,19 @@ def test_probe_reports_how_far_each_change_moved_the_score(rubric, write, judge)
     assert "Raised a value: full_marks, no_answer." in rubric("probe", *files).out
 
 
+def test_the_probes_gate_allows_for_a_judge_that_moves_as_much_on_a_plain_repeat(rubric, write, judge):
+    judge.default = lambda request: share_of_top(request, 0.6 if judge.calls > 1 else 0.2)
+    files = write(ONE_MARK), write('{"output": "Hmm."}\n', "rows.jsonl")
+    done = rubric("probe", *files, "--max-rise", 0.05, "--json")
+    assert (json.loads(done.out)["repeat"]["score"]["difference"], done.code) == (pytest.approx(0.4), 0)
+
+
+def test_a_field_of_stars_warns_that_its_mean_is_shifted(rubric, write):
+    text = "name: a\nscale: 5\nmetrics: {m: {field: {name: stars, min: %d, max: 5}}}\n"
+    checks = [rubric("check", write(text % least)) for least in (1, 0)]
+    assert ["`min: 0`" in done.out + done.err for done in checks] == [True, False]
+
+
 def test_probe_leaves_a_failure_out_of_the_means(rubric, write, judge):
     judge.default = lambda request: "?" if "Hmm.\n\nNote" in request.graded else gullible(request)
     done = rubric("probe", write(ONE_MARK), write(TWO_ROWS, "rows.jsonl"), "--json")

@@ -154,9 +154,34 @@ def test_shuffled_labels_show_a_gain_in_no_more_than_a_twentieth_of_runs(size):
     assert sum(map(claims, range(200))) <= 10
 
 
+@pytest.mark.parametrize("most", [2, 6, 20])
+def test_a_group_that_gains_more_takes_no_gain_away(most):
+    mended = [most, *[1] * 10, *[0] * 5]
+    hits = [
+        Hit(str(group), "fine", row % 2, row >= own, True)
+        for group, own in enumerate(mended)
+        for row in range(max(6, own))
+    ]
+    assert measure_gain(hits).improved
+
+
+def test_the_interval_of_a_gain_holds_the_true_change():
+    def holds(seed):
+        random, hits = Random(seed), []
+        for group in range(30):
+            chances = random.choice([(0.5, 0.9), (0.8, 0.7)])
+            hits += [
+                Hit(str(group), "fine", 1, *(random.random() < own for own in chances)) for _ in range(4)
+            ]
+        low, high = measure_gain(hits).ci95
+        return low <= 0.15 <= high
+
+    assert sum(map(holds, range(200))) >= 186
+
+
 def test_learning_only_the_commonest_label_is_no_gain():
     gain = measure_gain([Hit(str(n), "fine", n < 90, n >= 90, n < 90) for n in range(100)])
-    assert (gain.change.significant, gain.improved) == (True, False)
+    assert (gain.ci95[0] > 0, gain.improved) == (True, False)
 
 
 def test_the_writer_is_told_a_mark_from_probabilities_by_its_name(judge, tune):
@@ -226,6 +251,19 @@ def test_a_draft_has_a_criterion_or_a_checked_rule_for_each_failure(judge, comma
     assert (done.code, list(rubric.metrics["faults"].judge.criteria)) == (0, ["rude", "rude_2"])
     assert rubric.metrics["long"].rule.given["words"].max == 3
     assert "Seen in 2 of 3 rows: b, c" in text and "untested" in rubric.description
+    assert 2 / 3 < rubric.pass_mark < 1  # One failure of the three is enough to fail.
+
+
+def test_a_draft_is_written_and_judged_with_the_reference_answer(judge, command, tmp_path):  # noqa: F811
+    wrong = {"name": "wrong", "question": "Is it wrong?", "rows": [1], "check": "none", "values": []}
+    judge.default = json.dumps({"failures": [wrong]})
+    (file := tmp_path / "rows.csv").write_text(
+        "response,target,source,note\nLima,Quito,an atlas,Not the key\n"
+    )
+    assert command("rubric", "draft", file, "--out", tmp_path / "new.yaml", "--max-tokens", 16).code == 0
+    text, (request,) = (tmp_path / "new.yaml").read_text(), judge.requests
+    assert "Quito" in request.text and request.body["max_tokens"] > 16
+    assert "target" in parse_rubric(text).metrics["faults"].judge.show and "metadata.source" in text
 
 
 def test_the_writer_and_the_examples_get_a_named_mark_by_its_name(tune, judge, tmp_path):
