@@ -104,11 +104,13 @@ def is_still_checking(text: str, answer: Span, cut_off: bool | None, thinks_alou
     """
     text = text.rstrip()
     start, end = sentence_start(text, answer[0]), sentence_end(text, max(answer[0], answer[1] - 1))
-    if cut_off and end < len(text) and (thinks_aloud or _SECOND_THOUGHT.search(text)):
+    stops_mid_sentence = bool(_MID_SENTENCE.search(text[-3:]))
+    if cut_off:
+        is_thinking = thinks_aloud or bool(_SECOND_THOUGHT.search(text))
+    else:
+        is_thinking = cut_off is None and thinks_aloud and stops_mid_sentence
+    if is_thinking and end < len(text):
         return True  # The reply thinks aloud, and was not content to stop at this answer.
-    stops_mid_sentence = _MID_SENTENCE.search(text[-3:])
-    if cut_off is None and thinks_aloud and end < len(text) and stops_mid_sentence:
-        return True
     checks = list(_CHECKING.finditer(text, answer[0] + 1))
     if not checks:
         # A guess that the reply went on from, in a sentence that it never finished.
@@ -122,7 +124,8 @@ def is_still_checking(text: str, answer: Span, cut_off: bool | None, thinks_alou
     may_break_off = stops_mid_sentence and (cut_off is None or is_unsure)
     if cut_off is not False and _REOPENING.search(text, answer[1]):
         # Thinking says "yes" and "indeed" at every step, so only its last word can settle its doubt.
-        is_unfinished = cut_off or may_break_off or text[-1] == "?"
+        lacks_full_stop = is_unsure and text.rstrip('*_$"”')[-1] not in ".!。！"
+        is_unfinished = cut_off or may_break_off or lacks_full_stop or text[-1] == "?"
         if is_unfinished and not _CONFIRMED_AT_THE_END.search(text, last_check.end()):
             return True
     if _CONFIRMATION.search(text, last_check.end()) and not _GUESS.search(text, start, answer[1]):
