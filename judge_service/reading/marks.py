@@ -66,6 +66,7 @@ _END_TOKEN = (
 # the turn either, since it may stand before the reply.
 _END_MARK = re.compile(rf"(?P<token>{_END_TOKEN})|<eo[ae]>|<pad>|<\|(?:pad|finetune_right_pad_id)\|>")
 _BRACKETED_MARK = re.compile(r"\[(?:(?i:/?think\])|TOOL_RESULTS|\|endofturn|(?:BEGIN|END) FINAL)")
+_TAG_START = re.compile(r"<[^\s\d<]")  # Neither `x < 3` nor GSM8K's `<<2*9=18>>` begins a tag.
 _COMMENT = re.compile("<!--")
 _HTML_TAG = (
     r"</?(?:html|head|body|div|section|main|nav|header|footer|form|table|tr|ul|ol|li|p|h[1-6]|svg)\b[^<>]*>"
@@ -165,7 +166,7 @@ def last_thinking_tag(prompt: str) -> re.Match[str] | None:
 def _may_have_marks(output: str) -> bool:
     """Searching for marks is slow, and most replies hold nothing that could be one."""
     return (
-        ("<" in output and (">" in output or "<!--" in output))
+        ("<" in output and bool(_TAG_START.search(output)))
         or "◁" in output
         or ("]" in output and bool(_BRACKETED_MARK.search(output)))
         or ("`" in output and "```output" in output)

@@ -25,11 +25,13 @@ _BARE_BOX = re.compile(
 _ANY_BOX = re.compile(f"{_BOX.pattern}|{_BARE_BOX.pattern}")
 _BRACE = re.compile(rf"{_BOX.pattern}|\\[\\{{}}]|[{{}}]")
 _LABEL = pattern("labels")
-# Most offsets lie inside a word or hold a letter that starts no marker. Testing that first is much quicker
-# than trying every language's words.
-_STARTS = "".join(sorted({word[0] for word in listed("labels", "phrases", "number_phrases")}))
+# Most offsets lie inside a word, or hold letters that start no marker. Testing one letter and then two is
+# much quicker than trying every language's words.
+_STARTS = sorted({word[:2] for word in listed("labels", "phrases", "number_phrases")})
+_FIRST_LETTERS = re.escape("".join(dict.fromkeys(start[0] for start in _STARTS)))
 _MARKER = re.compile(
-    rf"(?![a-z](?<=[a-z][a-z]))(?=(?i:[<#【\[a{re.escape(_STARTS)}]))(?:"
+    rf"(?![a-z](?<=[a-z][a-z]))(?=(?i:[<#【\[a{_FIRST_LETTERS}]))"
+    rf"(?=[<#【\[A]|(?i:{'|'.join(map(re.escape, _STARTS))}))(?:"
     r"(?P<tag><answer>|\[ANSWER\]|<\|begin_of_box\|>|(?i:<solution>(?=\s*+[^\n<]{1,60}+(?<!\.)\s*+</)))"
     rf"|(?P<phrase>{pattern('phrases')}(?![*_ ]{{0,4}}[:：\n])"
     rf"|{pattern('number_phrases')}(?= [-*$]{{0,3}}\d))"
