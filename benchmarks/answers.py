@@ -70,6 +70,12 @@ def integrals(path: Path) -> Iterator[Row]:
         yield row["best_full_model_response"], row["expected_answer"], row["question"], row["best_score"] == 1
 
 
+def math_reviews(path: Path) -> Iterator[Row]:
+    for row in lines_of(path):
+        score = row["sample_score"]["score"]
+        yield score["prediction"], row["target"], None, score["value"]["acc"] == 1
+
+
 SAVED = {
     "mathvista-free-form.json.gz": mathvista,
     "gsm8k-solutions.jsonl.gz": gsm8k,
@@ -131,6 +137,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--pairs", type=Path, nargs="+", default=[], help="samples with metadata.equal")
     parser.add_argument("--saved", type=Path, help=f"a folder with any of {', '.join(SAVED)}")
+    parser.add_argument("--math", type=Path, help="EvalScope's reviews of replies to MATH")
     parser.add_argument("--growth", action="store_true", help="time replies of up to 1 MB")
     parser.add_argument("--speed", action="store_true", help="time both checkers, in place of counting")
     given = parser.parse_args()
@@ -140,6 +147,8 @@ def main() -> None:
     for name, read in SAVED.items():
         if given.saved and (given.saved / name).exists():
             compare(name, list(read(given.saved / name)))
+    if given.math:
+        compare(given.math.name, list(math_reviews(given.math)))
     if given.growth:
         growth()
 
