@@ -202,7 +202,8 @@ def _as_yaml(name: str, failures: list[Found], samples: list[Sample]) -> str:
         for field in ("target", "metadata.contexts"):
             show += [field] * all(not is_blank(sample.lookup(field)) for sample in samples)
         # Another column may be the source that the reply is about, or a label that must stay hidden.
-        unseen = [f"metadata.{key}" for key in samples[0].metadata if f"metadata.{key}" not in show]
+        others = (key for key in samples[0].metadata if key.lower() not in (*COMMENT_NAMES, "label"))
+        unseen = [f"metadata.{key}" for key in others if f"metadata.{key}" not in show]
         hint = f"      # If the judge needs more, add to `show` any of: {shorten(', '.join(unseen), 300)}"
         lines += [
             "  faults:",

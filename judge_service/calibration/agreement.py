@@ -28,7 +28,7 @@ CORNER_WEIGHT = 0.25
 # A random draw lies this far from its run about once in a thousand times.
 _STANDARD_ERRORS, _UNLIKELY = 3.3, 0.001
 _FEW_TO_TELL = 5
-_NEARLY_ALL, _UNLIKELY_FOR_FEW = 0.85, 0.01
+_NEARLY_ALL, _UNLIKELY_FOR_FEW = 0.9, 0.01
 
 Floats = NDArray[np.float64]
 Figure = tuple[float | None, Interval | None]
@@ -169,11 +169,11 @@ def why_not_random(run: Column, labels: Column, scores: Column) -> str | None:
         chance = (mean if label else 1 - mean) ** size
         if size >= _FEW_TO_TELL and chance < _UNLIKELY:
             return f"every label is {label:g}, though the run scores {mean:.2f}"
-    # Such feedback has a few exceptions too. If the labels were a random draw, the judge would be worse than
-    # a coin, and could correct nothing.
+    # Such feedback has a few exceptions too. If such labels were a random draw, the judge would be wrong
+    # on most samples.
     for label, in_run in ((0, 1 - mean), (1, mean)):
         share = labels.values.count(label) / len(labels)
-        if share >= _NEARLY_ALL and in_run < 0.5 and in_run ** (share * size) < _UNLIKELY_FOR_FEW:
+        if share >= _NEARLY_ALL and in_run < 1 / 3 and in_run ** (share * size) < _UNLIKELY_FOR_FEW:
             return f"{share:.0%} of the labels are {label}, though the run scores {mean:.2f}"
     return None
 

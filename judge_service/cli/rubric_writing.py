@@ -175,7 +175,8 @@ def draft(
     calls = CallRoute(
         load_settings(Settings, **judge | ({"model": [writer]} if writer else {})), dry_run, **route
     )
-    source = read_samples(file, mapping=parse_mapping(reading.pop("mapping", [])), **reading)
+    mapping = parse_mapping(reading.pop("mapping", []))
+    source = read_samples(file, mapping=mapping, needs_target=False, **reading)
     calls.check_outputs([out], source.files)
     if source.layout == Results.title and not comments:
         rows = drafting.from_results(read_results(file))

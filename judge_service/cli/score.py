@@ -17,7 +17,7 @@ from judge_service.cli.reporting import (
     parse_minimum,
 )
 from judge_service.errors import InputError
-from judge_service.files import data_files, data_stem
+from judge_service.files import DATA_ENDINGS, data_files, data_stem
 
 
 @options.option_group("route", options.ROUTE)
@@ -93,6 +93,8 @@ def score(
         reporting = Reporting(as_json, html, csv, group_by, min_score, junit)
         its_rubric = rubrics.of(file)
         rubrics.check_all_used()
+        if out and len(parts) > 1 and not out.exists() and not DATA_ENDINGS.search(out.name):
+            out.mkdir(parents=True)
         if out and out.is_dir():
             out /= f"{data_stem(file)}.jsonl"
         inputs = opened(file, its_rubric)

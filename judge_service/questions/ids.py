@@ -1,6 +1,6 @@
 """Giving each question in one file an id of its own, so that rows with one id are attempts at it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -178,21 +178,26 @@ def with_subjects(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
 
 
 def _by_place(rows: Rows[T], kind: RowKind[T]) -> Iterator[T]:
-    """Give an id a new ending each time that it comes back, as it does where shards are joined.
+    """Tell apart rows with no text, where two questions often have the same target by chance.
 
-    This is for rows with no text, where two questions often have the same target by chance.
+    A row that comes back unchanged, as in joined shards, is a new question. One that names another attempt or
+    model is not.
     """
-    questions: Counter[str] = Counter()
+    returns: Counter[int] = Counter()
+    questions: defaultdict[str, dict[object, int]] = defaultdict(dict)
     last = None
     for row in rows():
         fields = kind.fields(row)
-        if (given := fields.get("id")) is None:
+        if fields.get("id") is None:
             yield row
             continue
-        question = (id_ := str(given)), Wording.of(fields).answer
-        questions[id_] += question != last
-        last = question
-        yield row if questions[id_] == 1 else kind.changed(row, {"id": f"{id_}~{questions[id_]}"})
+        id_, answer = str(fields["id"]), Wording.of(fields).answer
+        labels = {key: value for key, value in all_fields(fields).items() if key not in Sample.model_fields}
+        own = hash((id_, answer, repr(labels)))
+        returns[own] += own != last
+        last = own
+        number = questions[id_].setdefault((answer, returns[own]), len(questions[id_]) + 1)
+        yield row if number == 1 else kind.changed(row, {"id": f"{id_}~{number}"})
 
 
 def _by_question(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) -> Iterator[T]:

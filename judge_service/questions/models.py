@@ -19,12 +19,12 @@ MAX_MODELS = 1000  # A field with more values than this names no language models
 _MAY_NAME_A_MODEL = (
     "system",
     "engine",
-    "agent",
-    "deployment",
+    API_MODEL,
     "ckpt",
     "model_version",
+    "agent",
+    "deployment",
     "model_type",
-    API_MODEL,
 )
 # "gpt-4o mini" and "System A" are names, and "Be brief" is a prompt.
 _NAME = re.compile(
@@ -86,7 +86,9 @@ def with_models(rows: Rows[T], kind: RowKind[T]) -> Rows[T]:
         for name in fields
         if str(name).lower() in _MAY_NAME_A_MODEL and _is_name(name, fields[name])
     )
-    column = next((name for name in columns if _tells_models_apart(map(kind.fields, rows()), name)), None)
+    # A field such as `model_type` may only group the models that an earlier one in our list names.
+    ranked = sorted(columns, key=lambda name: _MAY_NAME_A_MODEL.index(str(name).lower()))
+    column = next((name for name in ranked if _tells_models_apart(map(kind.fields, rows()), name)), None)
     if column is None:
         return rows
 

@@ -33,13 +33,14 @@ _CONSEQUENCE = re.compile(rf"\W*{any_word('consequences')}")
 _UNREAL = re.compile(any_word("unreal"))
 _REVISION = re.compile(any_word("revisions"))
 
-_CHECKING = re.compile(any_word("checking", "second_thoughts", "reopenings"))
+_CHECKING = re.compile(any_word("checking", "second_thoughts"))
 _REOPENING = re.compile(any_word("second_thoughts", "reopenings"))
 _NEW_CHECK = re.compile(any_word("checking"))
 _NAMES_AN_ANSWER = re.compile(rf"{any_word('answer')}|\\boxed")
 _GUESS = re.compile(any_word("guesses", "second_thoughts"))
 _CONFIRMATION = re.compile(any_word("confirmations"))
 _CONFIRMED_AT_THE_END = re.compile(rf"{_CONFIRMATION.pattern}\Z")
+_LIST_ITEM = re.compile(r" *(?:[-*•]|\d{1,2}[.)]) ")
 _MID_SENTENCE = re.compile(r"(?:[^\W\d]|[,，、:：;=+\-/^(\[{\\…]|\.\.\.|\s\*)\Z")
 
 _NEW_QUESTION = (
@@ -104,38 +105,41 @@ def is_still_checking(text: str, answer: Span, cut_off: bool | None, thinks_alou
     """
     text = text.rstrip()
     start, end = sentence_start(text, answer[0]), sentence_end(text, max(answer[0], answer[1] - 1))
-    stops_mid_sentence = bool(_MID_SENTENCE.search(text[-3:]))
-    if cut_off:
-        is_thinking = thinks_aloud or bool(_SECOND_THOUGHT.search(text))
-    else:
-        is_thinking = cut_off is None and thinks_aloud and stops_mid_sentence
-    if is_thinking and end < len(text):
+    if cut_off and end < len(text) and (thinks_aloud or _SECOND_THOUGHT.search(text)):
         return True  # The reply thinks aloud, and was not content to stop at this answer.
+    if _leaves_a_doubt_open(text[answer[1] :], cut_off):
+        return True
     checks = list(_CHECKING.finditer(text, answer[0] + 1))
     if not checks:
         # A guess that the reply went on from, in a sentence that it never finished.
-        breaks_off = cut_off or (end < len(text) and stops_mid_sentence)
+        breaks_off = cut_off or (end < len(text) and _MID_SENTENCE.search(text[-3:]))
         return bool(breaks_off and _GUESS.search(text, start, answer[1]))
     is_unsure = bool(_GUESS.search(text, start))
     last_check = checks[-1]
     if cut_off and is_unsure:
         return True
-    # A reply that is known to be whole may well end on an item of a list, with no full stop.
-    may_break_off = stops_mid_sentence and (cut_off is None or is_unsure)
-    if cut_off is not False and _REOPENING.search(text, answer[1]):
-        # Thinking says "yes" and "indeed" at every step, so only its last word can settle its doubt.
-        lacks_full_stop = is_unsure and text.rstrip('*_$"”')[-1] not in ".!。！"
-        is_unfinished = cut_off or may_break_off or lacks_full_stop or text[-1] == "?"
-        if is_unfinished and not _CONFIRMED_AT_THE_END.search(text, last_check.end()):
-            return True
     if _CONFIRMATION.search(text, last_check.end()) and not _GUESS.search(text, start, answer[1]):
         return False
+    # A reply that is known to be whole may well end on an item of a list, with no full stop.
+    may_break_off = _MID_SENTENCE.search(text[-3:]) and (cut_off is None or is_unsure)
     if cut_off or may_break_off or (is_unsure and text[-1].isdigit()):
         return True
     # A last sentence such as "Let me double-check." announces a check that never comes.
     rest = text[last_check.start() :]
     is_last = sentence_end(text, last_check.end() - 1) == len(text)
     return is_last and not any(map(str.isdigit, rest)) and (is_unsure or len(rest) < 40)
+
+
+def _leaves_a_doubt_open(rest: str, cut_off: bool | None) -> bool:
+    """Whether the text after an answer questions it, as "But wait" does, and stops before that is settled."""
+    # Thinking says "yes" and "indeed" at every step, so only its last word can settle its doubt.
+    if cut_off is False or not _REOPENING.search(rest) or _CONFIRMED_AT_THE_END.search(rest):
+        return False
+    if cut_off:
+        return True
+    if rest.rstrip('*_$"”').endswith((".", "!", "。", "！")) or _LIST_ITEM.match(rest.rpartition("\n")[2]):
+        return False
+    return bool(rest.endswith("?") or _MID_SENTENCE.search(rest[-3:]) or _GUESS.search(rest))
 
 
 def breaks_off_in_thought(text: str, cut_off: bool | None) -> bool:

@@ -482,3 +482,8 @@ def test_a_fallback_model_that_answers_a_few_common_questions_makes_no_second_ru
     log += [row | {"id": 40 + row["id"], "model": "fallback"} for row in log[:2]]
     scorer = Scorer({"name": "r", "metrics": {"m": {"rule": {"contains": "Hello"}}}})
     assert summarize(scorer.score_many(log)).score.mean == 1
+
+
+def test_shards_with_no_questions_keep_the_attempts_that_they_name():
+    shards = [rows([None] * 8, keys, trial=trial) for keys in (KEYS, "ABBBDCAA") for trial in range(2)]
+    assert summarize(Scorer("mcq").score_many([row for own in shards for row in own])).questions == 16

@@ -412,17 +412,19 @@ def test_the_spans_of_langfuses_sdk_give_the_question_passages_tokens_and_tags(r
         ([agent(trace="t1") + agent(trace="t2")[:2], agent(trace="t2")[2:]], 2),
         ([agent(trace="t1") + agent(trace="t2"), agent(trace="t3")], None),
         ([agent(), agent()], None),
+        ([agent(trace="t8"), agent(trace="t9")], None),
     ],
 )
 def test_the_files_of_one_log_are_one_run(cli, tmp_path, files, samples):
     (folder := tmp_path / "log").mkdir()
     for number, spans in enumerate(files):
-        (folder / f"part{'ab'[number]}.json").write_text(json.dumps(spans))
+        (folder / f"trace-t{number + 1}.json").write_text(json.dumps(spans))
     (rubric := tmp_path / "r.json").write_text(
         '{"name": "r", "metrics": {"m": {"rule": {"contains": "coat"}}}}'
     )
-    found = json.loads(cli("score", folder, "--rubric", rubric, "--json").stdout)
+    found = json.loads(cli("score", folder, "--rubric", rubric, "--json", "--out", tmp_path / "a/b").stdout)
+    assert (tmp_path / "a/b").is_dir()
     if samples:
         assert (found["scored"], found["score"]["mean"]) == (samples, 1)
     else:
-        assert {name for row in found["rows"] for name in row["cells"]} == {"parta", "partb"}
+        assert {name for row in found["rows"] for name in row["cells"]} == {"trace-t1", "trace-t2"}

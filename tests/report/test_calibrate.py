@@ -434,3 +434,9 @@ def test_labellers_who_name_two_marks_with_one_value_disagree(calibrate):
     labels = "id,labeller,label\n0,a,incorrect\n0,b,not_attempted\n1,a,incorrect\n1,b,0\n"
     found = calibrate([graded(0, "incorrect"), graded(1, "incorrect")], labels, "--json").json
     assert found["between_labellers"]["agreement"] == 0.5
+
+
+def test_a_random_draw_corrects_a_harsh_judge(command, tmp_path):
+    run = [result(n, n % 100 >= 54) for n in range(1000)]
+    labels = [{"id": n, "label": n >= 10} for n in range(100)]
+    assert calibrated(command, tmp_path, run, labels)["corrected"]["mean"] == pytest.approx(0.9, abs=0.01)

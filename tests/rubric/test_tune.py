@@ -266,6 +266,15 @@ def test_a_draft_is_written_and_judged_with_the_reference_answer(judge, command,
     assert "target" in parse_rubric(text).metrics["faults"].judge.show and "metadata.source" in text
 
 
+def test_a_draft_takes_no_label_for_the_reference_answer(judge, command, tmp_path):  # noqa: F811
+    rude = {"name": "rude", "question": "Is it rude?", "rows": [1], "check": "none", "values": []}
+    judge.default = json.dumps({"failures": [rude]})
+    (file := tmp_path / "rows.csv").write_text("response,label,note\nGo away,flunked,Rude\n")
+    command("rubric", "draft", file, "--out", tmp_path / "new.yaml")
+    assert "flunked" not in judge.requests[0].text
+    assert "target" not in parse_rubric((tmp_path / "new.yaml").read_text()).metrics["faults"].judge.show
+
+
 def test_the_writer_and_the_examples_get_a_named_mark_by_its_name(tune, judge, tmp_path):
     judge.default = lambda request: "- Be exact." if is_writer(request) else verdict(fine="wrong")
     (tmp_path / "labels.csv").write_text("id,fine\n" + "".join(f"r{n},declined\n" for n in range(4)))

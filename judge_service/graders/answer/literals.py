@@ -97,8 +97,8 @@ def compare_literals(answer: str, target: str, terms: Terms) -> Comparison | Non
     if {answer, target} == {"None", "null"}:
         return "equal"
     if not (wanted := exact_value(target, terms)):
-        # A program's string is exact, even where the target was saved without its quotes.
-        if _is_code(terms) and (string := read_literal(answer)) and isinstance(string.content, str):
+        # An asserted string is exact, even where the target was saved without its quotes.
+        if terms.in_assertion and (string := read_literal(answer)) and isinstance(string.content, str):
             return equal_if(string.content.strip() == target)
         # Words are compared without punctuation, so ['a', 'b'] would otherwise pass for the target ab.
         is_cut_word = answer.startswith("[") and target.isalpha() and len(_QUOTED.findall(answer)) > 1

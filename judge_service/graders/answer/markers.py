@@ -227,10 +227,10 @@ def _answer_span(text: str, in_json: bool) -> Span:
     display = _DISPLAY.match(text, start)
     end = _line_end(text, display.end() if display else start)
     if text[start:end].rstrip("* \r").endswith((":", "：")):
-        # In "14. Here is why:" the colon introduces the working, and in "as follows:" the answer.
+        # In "14. Here is why:" the colon introduces the working, but in "two roots. They are:" the answer.
         stop_at = None if _FIRST_STEP.match(text, start) else _END.search(text, start, end)
         head = text[start : stop_at.start()] if stop_at else ""
-        if any(map(str.isalnum, head)) and not _WORKING.match(head):
+        if _AMOUNT.fullmatch(head) or (any(map(str.isdigit, head)) and not count_words(head)):
             return start, start + len(head)
         below, stop = _answer_span(text[end:], in_json) if text[end:].count(":") < _MAX_MARKERS else (0, 0)
         return end + below, end + stop

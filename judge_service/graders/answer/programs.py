@@ -22,8 +22,10 @@ _NUMBER = re.compile(r"-?\d++(?:\.\d++)?(?:e[-+]?\d++)?")
 _VALUE_IS_OVER = re.compile(r"[ \t]*+(?:[#`\r\n}]|\*\*(?! ?\w)|\[/|</|[.;](?!\S)|\Z)")
 _NO_WORDS = re.compile(rf"(?:\W|{pattern('or', 'and')}|(?i:answer|python))*+")
 _RESULT = re.compile(
-    rf"{pattern('program_results')}(?:[^\n]{{0,80}}? {pattern('linking_verbs')})??"
-    rf"(?: {pattern('articles')}(?: [a-z]+)? {pattern('value_types')})?[*: ]*+"
+    # Words such as "the list" count only of the program itself, since they more often describe a step.
+    rf"(?:{pattern('programs')} (?:will )?{pattern('program_results')} {pattern('articles')}(?: [a-z]+)? "
+    rf"{pattern('value_types')}"
+    rf"|{pattern('program_results')}(?:[^\n]{{0,80}}? {pattern('linking_verbs')})??)[*: ]*+"
     r"""(?:\s*+```\w*+\s*+|\s*+`|\s*+)(?=[-\d'"\[({]|b['"]|True|False|None)"""
 )
 _HEDGE = re.compile(pattern("or", "doubts", "negations", "disbelief"))

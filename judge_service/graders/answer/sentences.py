@@ -62,6 +62,7 @@ _REASON = re.compile(rf"{pattern('reasons')}[^,，=]*$")
 # "You might think it is 10, but": only what follows is claimed.
 _CONCESSION = re.compile(rf"[^\d\n]{{0,40}}{pattern('doubts')}[^\n]{{0,120}}?[,，] ?{pattern('but')}")
 _FINISHED = re.compile(r"(?:[.!。！][*)\"_]*|\]|[a-z]{3}\)\Z|[\u2600-\u27bf\U0001f300-\U0001faff])\W{0,3}$")
+_MONEY = re.compile(r"-?[$€£¥₺]\(?\d[^$]*\Z")
 _TOTAL = re.compile(pattern("totals"))
 _COUNTED = re.compile(rf"{pattern('counted')} (\w+)")
 _CLAUSE = re.compile(rf"[,;，；](?!\d)|{pattern('and', 'but')}")
@@ -239,7 +240,8 @@ def _choose(
     values: list[Value], worked_out: list[Value], span: Span, question: QuestionWords
 ) -> Value | None:
     """Pick the result among a sentence's values, none of which is bold."""
-    values = [value for value in values if not question.ignores(cited_part(value))] or values
+    if any(_MONEY.match(value[0]) for value in values):  # Answers about accounts cite a page or a note.
+        values = [value for value in values if not question.ignores(cited_part(value))] or values
     last_equals = values[0].string.rfind("=", *span)
     asserted = [value for value in values if value.start() > last_equals and is_asserted(value)]
     new = [value for value in values if key_of(value[0]) not in question.numbers]

@@ -23,7 +23,7 @@ def group_logs(files: Iterable[Path]) -> dict[Path, list[Path]]:
 
 
 def _are_one_log(files: Sequence[Path]) -> bool:
-    """Langfuse downloads each trace as a file, and a collector may start a new file within a trace."""
+    """Langfuse names each download after its trace, and a collector may start a new file within a trace."""
     # A pipe could not be read a second time.
     if len(files) < 2 or not all(file.is_file() for file in files):
         return False
@@ -38,7 +38,8 @@ def _are_one_log(files: Sequence[Path]) -> bool:
     if _overlap(ids):
         return False  # These are two copies of a log, or two runs that number their traces alike.
     traces = [{trace for trace, _ in spans} for spans in ids]
-    return max(map(len, traces)) == 1 or _overlap(traces)
+    pairs = zip(files, traces, strict=True)
+    return all(len(own) == 1 and min(own) in file.name for file, own in pairs) or _overlap(traces)
 
 
 def _overlap(sets: Sequence[Set[object]]) -> bool:
