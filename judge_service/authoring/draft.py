@@ -1,7 +1,7 @@
 """A first rubric, from comments on replies or from the reasons that a judge gave."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import Any, Literal, NamedTuple
 
@@ -178,6 +178,19 @@ def _rule(failure: _Failure, shown: list[Sample]) -> dict[str, Any] | None:
     )
 
 
+def _show(samples: list[Sample]) -> Iterator[str]:
+    """Yield the lines of the draft that say which fields its judge sees."""
+    show = ["input", "images"]
+    for field in ("target", "metadata.contexts"):
+        if not any(is_blank(sample.lookup(field)) for sample in samples):
+            show.append(field)
+    # Any other column may be a source that the judge needs, or may give the label away, so the user decides.
+    others = (key for key in samples[0].metadata if key.lower() not in (*COMMENT_NAMES, "label"))
+    if unseen := [f"metadata.{key}" for key in others if f"metadata.{key}" not in show]:
+        yield f"      # If the judge needs more, add to `show` any of: {shorten(', '.join(unseen), 300)}"
+    yield f"      show: [{', '.join(show)}]"
+
+
 def _as_yaml(name: str, failures: list[Found], samples: list[Sample]) -> str:
     def quoted(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
@@ -198,21 +211,7 @@ def _as_yaml(name: str, failures: list[Found], samples: list[Sample]) -> str:
         "metrics:",
     ]
     if judged := [found for found in failures if not found.rule]:
-        show = ["input", "images"]
-        for field in ("target", "metadata.contexts"):
-            show += [field] * all(not is_blank(sample.lookup(field)) for sample in samples)
-        # Another column may be the source that the reply is about, or a label that must stay hidden.
-        others = (key for key in samples[0].metadata if key.lower() not in (*COMMENT_NAMES, "label"))
-        unseen = [f"metadata.{key}" for key in others if f"metadata.{key}" not in show]
-        hint = f"      # If the judge needs more, add to `show` any of: {shorten(', '.join(unseen), 300)}"
-        lines += [
-            "  faults:",
-            f"    weight: {len(judged)}",
-            "    judge:",
-            *[hint] * bool(unseen),
-            f"      show: [{', '.join(show)}]",
-            "      criteria:",
-        ]
+        lines += ["  faults:", f"    weight: {len(judged)}", "    judge:", *_show(samples), "      criteria:"]
         for found in judged:
             lines += [f"        {seen(found)}", f"        {quoted(found.name)}:"]
             lines += [f"          ask: {quoted(found.ask)}", "          lower_is_better: true"]

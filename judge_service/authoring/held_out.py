@@ -132,9 +132,9 @@ def measure_gain(hits: Sequence[Hit]) -> Gain:
 
 
 def _permutation_interval(gains: list[int], sizes: list[int]) -> Interval:
-    """Return the changes that a test which flips each group's sign at random does not reject.
+    """Return the 95% interval that matches a permutation test, which flips each group's gain at random.
 
-    Hartigan (1969) showed that its ends are quantiles of the mean change in random halves of the groups.
+    Its ends are quantiles of the mean change in random halves of the groups, as Hartigan (1969) showed.
     """
     halves = np.random.default_rng(0).integers(2, size=(_PERMUTATIONS, len(gains)), dtype=bool)
     halves = halves[halves.any(axis=1)]

@@ -41,7 +41,7 @@ class Writer:
         alone = {
             "model": (name,),
             "repeats": 1,
-            "max_tokens": None,  # A limit that suits a mark would cut a text short.
+            "max_tokens": None,  # The judge's limit is set for a mark, and would cut guidelines short.
             "marks": "reasoned",
             "escalate": None,
             "escalate_below": None,

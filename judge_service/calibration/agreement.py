@@ -169,8 +169,8 @@ def why_not_random(run: Column, labels: Column, scores: Column) -> str | None:
         chance = (mean if label else 1 - mean) ** size
         if size >= _FEW_TO_TELL and chance < _UNLIKELY:
             return f"every label is {label:g}, though the run scores {mean:.2f}"
-    # Such feedback has a few exceptions too. If such labels were a random draw, the judge would be wrong
-    # on most samples.
+    # Users' feedback may also hold a few labels of the other kind. It still counts as filtered if the run
+    # mostly says the opposite, since the judge would otherwise be wrong on most samples.
     for label, in_run in ((0, 1 - mean), (1, mean)):
         share = labels.values.count(label) / len(labels)
         if share >= _NEARLY_ALL and in_run < 1 / 3 and in_run ** (share * size) < _UNLIKELY_FOR_FEW:

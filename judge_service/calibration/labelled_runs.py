@@ -102,7 +102,7 @@ class LabelledRun:
         self.graded: defaultdict[str, set[int]] = defaultdict(set)  # By metric, places among the scores.
         self._seen_levels: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self.first_id: str | None = None
-        # Whether it lacks labels on samples that a review moved into the rubric because they were disputed.
+        # This is set if labels were left out because a review moved their disputed samples into the rubric.
         self.lacks_disputed = False
         for result in results:
             self.first_id = self.first_id or id_text(result.id)
@@ -228,13 +228,14 @@ def _join_run(
     for label in labels:
         if (result := run.find(label)) is None:
             left_out["with no result of that id and attempt"].append(label)
-        elif {(label.id, None), (label.id, result.attempt)} & file.picked:
+            continue
+        rows = {(label.id, None), (label.id, result.attempt)}
+        is_used = bool(rows & file.used)
+        if rows & file.picked:
             left_out["left out, since the sample was picked by hand"].append(label)
-        elif is_held(result) or (
-            result.setup.holds is None and {(label.id, None), (label.id, result.attempt)} & file.used
-        ):
+        elif is_held(result) or (result.setup.holds is None and is_used):
             left_out["left out, since the sample is used in the rubric"].append(label)
-            run.lacks_disputed |= bool({(label.id, None), (label.id, result.attempt)} & file.used)
+            run.lacks_disputed |= is_used
         elif not _is_about(label, result):
             left_out["left out, since the output is not the one that was labelled"].append(label)
         elif _labelled_texts(result) != _labelled_texts(sources.get(label, result)):

@@ -89,6 +89,7 @@ def score(
         return open_inputs(file, its_rubric, calls.panel, limit=limit, sample=sample, seed=seed, **own)
 
     (file, parts), *others = runs.items()
+    # One file or one log gets a report. Any other folder gets a table, even if it holds only one file.
     if not others and (files == [file] or len(parts) > 1):
         reporting = Reporting(as_json, html, csv, group_by, min_score, junit)
         its_rubric = rubrics.of(file)

@@ -183,7 +183,8 @@ def _by_place(rows: Rows[T], kind: RowKind[T]) -> Iterator[T]:
     A row that comes back unchanged, as in joined shards, is a new question. One that names another attempt or
     model is not.
     """
-    returns: Counter[int] = Counter()
+    returns: Counter[int] = Counter()  # How often each row has come up, not counting copies that follow it.
+    # Each id's questions are numbered from 1.
     questions: defaultdict[str, dict[object, int]] = defaultdict(dict)
     last = None
     for row in rows():

@@ -71,7 +71,7 @@ def are_several_models(answered: Mapping[str, Answered]) -> bool:
     texts = [set(questions.texts) for questions in named]
     repeats, room = _repeats(texts)
     with_targets, _ = _repeats([set(questions.texts_and_targets) for questions in named])
-    # In an application's log, a fallback model may answer a few common questions. That makes no second run.
+    # In an application's log, a fallback model may answer a few common questions. It is still one run.
     if not any(questions.has_targets for questions in named) and 5 * repeats < max(map(len, texts)):
         return False
     return len(set(chain(*texts))) > 1 and with_targets >= max(1, room / 2, 0.9 * repeats)
@@ -86,7 +86,7 @@ def with_models(rows: Rows[T], kind: RowKind[T]) -> Rows[T]:
         for name in fields
         if str(name).lower() in _MAY_NAME_A_MODEL and _is_name(name, fields[name])
     )
-    # A field such as `model_type` may only group the models that an earlier one in our list names.
+    # Fields are tried in the order of our list, because `model_type` may put several engines under one name.
     ranked = sorted(columns, key=lambda name: _MAY_NAME_A_MODEL.index(str(name).lower()))
     column = next((name for name in ranked if _tells_models_apart(map(kind.fields, rows()), name)), None)
     if column is None:

@@ -227,7 +227,8 @@ def _answer_span(text: str, in_json: bool) -> Span:
     display = _DISPLAY.match(text, start)
     end = _line_end(text, display.end() if display else start)
     if text[start:end].rstrip("* \r").endswith((":", "：")):
-        # In "14. Here is why:" the colon introduces the working, but in "two roots. They are:" the answer.
+        # The answer is usually below the colon. But in "14. Here is why:" a value comes first, and only its
+        # working follows.
         stop_at = None if _FIRST_STEP.match(text, start) else _END.search(text, start, end)
         head = text[start : stop_at.start()] if stop_at else ""
         if _AMOUNT.fullmatch(head) or (any(map(str.isdigit, head)) and not count_words(head)):

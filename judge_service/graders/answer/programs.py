@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"-?\d++(?:\.\d++)?(?:e[-+]?\d++)?")
 _VALUE_IS_OVER = re.compile(r"[ \t]*+(?:[#`\r\n}]|\*\*(?! ?\w)|\[/|</|[.;](?!\S)|\Z)")
 _NO_WORDS = re.compile(rf"(?:\W|{pattern('or', 'and')}|(?i:answer|python))*+")
 _RESULT = re.compile(
-    # Words such as "the list" count only of the program itself, since they more often describe a step.
+    # "The function returns the list" gives the result, but "`split` returns the list" is only a step.
     rf"(?:{pattern('programs')} (?:will )?{pattern('program_results')} {pattern('articles')}(?: [a-z]+)? "
     rf"{pattern('value_types')}"
     rf"|{pattern('program_results')}(?:[^\n]{{0,80}}? {pattern('linking_verbs')})??)[*: ]*+"

@@ -48,7 +48,7 @@ class Responses(Table):
         return True
 
     def read(self, record: Record) -> Iterator[Draft]:
-        """A response that only waits for a tool is a step of the one that goes on from it, and no reply."""
+        """Pass over a response that ends on a tool call if a later one continues it, and so includes it."""
         response = _response_in(record)
         last_item = (response.get("output") or [{}])[-1]
         if not (str(last_item.get("type")).endswith("_call") and response.get("id") in self._continued):

@@ -68,10 +68,9 @@ def span_ids(document: Document) -> set[tuple[str, str]]:
     """Each span's trace and id. A span that cannot be read is passed over here, and reported later."""
     ids: set[tuple[str, str]] = set()
     for _, record in _records(document):
-        with suppress(*WRONG_SHAPE):
-            ids.update(
-                () if isinstance(record, BadRow) else ((span.trace, span.id) for span in _spans(record))
-            )
+        if not isinstance(record, BadRow):
+            with suppress(*WRONG_SHAPE):
+                ids.update((span.trace, span.id) for span in _spans(record))
     return ids
 
 

@@ -1,7 +1,7 @@
 """Which files of traces are parts of one log, and so make one run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 from judge_service.errors import InputError
@@ -9,10 +9,13 @@ from judge_service.readers.formats import open_document
 from judge_service.readers.traces import holds_spans, span_ids
 
 
-def group_logs(files: Iterable[Path]) -> dict[Path, list[Path]]:
-    """Return the files of each run, under the run's path: its one file, or the folder of a log in parts."""
+def group_logs(files: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Return the files of each run, by the run's path.
+
+    Most runs are one file, which is also their path. A log in several files has its folder as its path.
+    """
     folders: defaultdict[Path, list[Path]] = defaultdict(list)
-    for file in (files := list(files)):
+    for file in files:
         folders[file.parent].append(file)
     # A run is named after its path, and "." has no name.
     logs = {folder: folder.resolve() for folder, inside in folders.items() if _are_one_log(inside)}
@@ -23,7 +26,11 @@ def group_logs(files: Iterable[Path]) -> dict[Path, list[Path]]:
 
 
 def _are_one_log(files: Sequence[Path]) -> bool:
-    """Langfuse names each download after its trace, and a collector may start a new file within a trace."""
+    """Whether these files are parts of one log.
+
+    They are if each is named after its one trace, as Langfuse's downloads are, or if a trace goes on from one
+    file into another, as when a collector starts a new file.
+    """
     # A pipe could not be read a second time.
     if len(files) < 2 or not all(file.is_file() for file in files):
         return False

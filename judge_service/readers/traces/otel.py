@@ -175,12 +175,14 @@ def _span(record: Record, resource: Record) -> Span:
     kind = KINDS.get(written) or (
         "model" if (asked or replied or model) and "embed" not in written else "other"
     )
-    # Each message takes two attributes, and an SDK keeps only 128, so a long chat survives only as raw text.
+    # An SDK keeps only 128 attributes, and each message takes two. Of a long chat, only the raw request and
+    # response are whole, so they are read in place of the messages.
     is_cut = kind == "model" and _lacks_messages(record, given)
     if is_cut and "input.value" in given:
-        asked, replied, is_cut = [], [] if "output.value" in given else replied, False
+        asked, is_cut = [], False
+        if "output.value" in given:
+            replied = []
     asked, replied = _input(kind, asked, given), _output(kind, replied, given)
-    usage = parsed(given.get("langfuse.observation.usage_details"))
     reasons = parsed(first(given, "gen_ai.response.finish_reasons", "llm.finish_reason"))
     trace, id_ = _ids(record)
     return Span(
@@ -206,25 +208,31 @@ def _span(record: Record, resource: Record) -> Span:
         error=_error(record, given),
         model=model,
         finish_reason=str(reasons[0]) if isinstance(reasons, list) and reasons else reasons or None,
-        tokens=token_counts(
-            first(given, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-            or first(usage, "input", "input_tokens", "prompt_tokens"),
-            first(
-                given,
-                "gen_ai.usage.output_tokens",
-                "gen_ai.usage.completion_tokens",
-                "llm.token_count.completion",
-            )
-            or first(usage, "output", "output_tokens", "completion_tokens"),
-        ),
+        tokens=_tokens(given),
         metadata=_tags(resource | given) if kind in ("model", "step", "other") else {},
         setting=_OPENINFERENCE_SETTING if is_openinference else _GENAI_SETTING,
         is_cut=is_cut,
     )
 
 
+def _tokens(given: Record) -> tuple[int, int] | None:
+    """The tokens in and out. Langfuse's SDK keeps both in one attribute of its own."""
+    usage = parsed(given.get("langfuse.observation.usage_details"))
+    return token_counts(
+        first(given, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+        or first(usage, "input", "input_tokens", "prompt_tokens"),
+        first(
+            given,
+            "gen_ai.usage.output_tokens",
+            "gen_ai.usage.completion_tokens",
+            "llm.token_count.completion",
+        )
+        or first(usage, "output", "output_tokens", "completion_tokens"),
+    )
+
+
 def _lacks_messages(record: Record, given: Record) -> bool:
-    """Whether a span that gives each message attributes of its own has lost some attributes."""
+    """Whether the SDK dropped attributes from a span that records its messages one by one."""
     dropped = first(record, "droppedAttributesCount", "dropped_attributes_count")
     return bool(int(dropped or 0)) and any(key.startswith(_INDEXED_MESSAGES) for key in given)
 
