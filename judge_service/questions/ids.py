@@ -1,6 +1,6 @@
 """Giving each question in one file an id of its own, so that rows with one id are attempts at it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -177,6 +177,25 @@ def with_subjects(rows: Rows[T], kind: RowKind[T], subject: str) -> Iterator[T]:
         yield row
 
 
+class _NewIds:
+    """Makes ids such as `7~2` for the later questions that share an id."""
+
+    def __init__(self, rows: Rows[T], kind: RowKind[T]) -> None:
+        self._taken = {str(kind.fields(row).get("id")) for row in rows()}
+        self._questions: Counter[str] = Counter()
+
+    def count(self, id_: str) -> int:
+        """Count one more question under this id, and return its number, from 1."""
+        self._questions[id_] += 1
+        return self._questions[id_]
+
+    def free(self, id_: str) -> str:
+        """Return an id for the question that was just counted. Joined results may already have `7~2`."""
+        while (new := f"{id_}~{self._questions[id_]}") in self._taken:
+            self._questions[id_] += 1
+        return new
+
+
 def _by_place(rows: Rows[T], kind: RowKind[T]) -> Iterator[T]:
     """Tell apart rows with no text, where two questions often have the same target by chance.
 
@@ -184,8 +203,8 @@ def _by_place(rows: Rows[T], kind: RowKind[T]) -> Iterator[T]:
     model is not.
     """
     returns: Counter[int] = Counter()  # How often each row has come up, not counting copies that follow it.
-    # Each id's questions are numbered from 1.
-    questions: defaultdict[str, dict[object, int]] = defaultdict(dict)
+    ids: dict[tuple[str, object, int], Any] = {}
+    new_ids = _NewIds(rows, kind)
     last = None
     for row in rows():
         fields = kind.fields(row)
@@ -197,16 +216,16 @@ def _by_place(rows: Rows[T], kind: RowKind[T]) -> Iterator[T]:
         own = hash((id_, answer, repr(labels)))
         returns[own] += own != last
         last = own
-        number = questions[id_].setdefault((answer, returns[own]), len(questions[id_]) + 1)
-        yield row if number == 1 else kind.changed(row, {"id": f"{id_}~{number}"})
+        if (question := (id_, answer, returns[own])) not in ids:
+            ids[question] = fields["id"] if new_ids.count(id_) == 1 else new_ids.free(id_)
+        yield row if str(ids[question]) == id_ else kind.changed(row, {"id": ids[question]})
 
 
 def _by_question(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) -> Iterator[T]:
     """An id's first question keeps it. Another takes the id that it had first, or else one such as `7~2`."""
-    taken = {str(kind.fields(row).get("id")) for row in rows()}
     first_ids: dict[int, Any] = {}  # By the hash of a question that has a text.
     ids: dict[tuple[str, int], Any] = {}
-    questions: Counter[str] = Counter()
+    new_ids = _NewIds(rows, kind)
     for row in rows():
         fields = kind.fields(row)
         if (given := fields.get("id")) is None:
@@ -215,15 +234,12 @@ def _by_question(rows: Rows[T], kind: RowKind[T], contested: Collection[str]) ->
         id_, wording = str(given), Wording.of(fields)
         question = hash((wording.question, wording.answer))
         if id_ in contested and (wording.text or wording.target) and (id_, question) not in ids:
-            questions[id_] += 1
-            if questions[id_] == 1:
+            if new_ids.count(id_) == 1:
                 ids[id_, question] = given
             elif question in first_ids:
                 ids[id_, question] = first_ids[question]
             else:
-                while f"{id_}~{questions[id_]}" in taken:
-                    questions[id_] += 1
-                ids[id_, question] = f"{id_}~{questions[id_]}"
+                ids[id_, question] = new_ids.free(id_)
         new = ids.get((id_, question), given)
         if wording.text:
             first_ids.setdefault(question, new)

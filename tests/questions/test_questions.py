@@ -487,3 +487,10 @@ def test_a_fallback_model_that_answers_a_few_common_questions_makes_no_second_ru
 def test_shards_with_no_questions_keep_the_attempts_that_they_name():
     shards = [rows([None] * 8, keys, trial=trial) for keys in (KEYS, "ABBBDCAA") for trial in range(2)]
     assert summarize(Scorer("mcq").score_many([row for own in shards for row in own])).questions == 16
+
+
+def test_joined_runs_with_no_questions_get_no_id_that_one_of_them_has():
+    def run(*shards):
+        return Scorer("mcq").score_many([row for keys in shards for row in rows([None] * 8, keys)])
+
+    assert summarize(run(KEYS, OTHER_KEYS) + run("DDACCBBA", "BCDAABCD")).questions == 32
